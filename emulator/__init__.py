@@ -1,0 +1,1 @@
+"""A local, scriptable emulator of the Claude Managed Agents API."""

@@ -1,0 +1,75 @@
+"""Errors, by who is at fault: the client's request, or the scenario. Any other is our bug."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from emulator.base.text import printable
+from emulator.base.wire import Json
+
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
+
+
+class ApiError(Exception):
+    """A refused request.
+
+    `text` is what the service would say and `hint` what only the emulator can. Either may be
+    left out. `code` is the `error_code` that SDKs pick an exception class by.
+    """
+
+    def __init__(
+        self, text: str = "", *, status: int = 400, hint: str = "", code: str | None = None
+    ) -> None:
+        super().__init__("\n".join(filter(None, [text, hint and f"emulator: {hint}"])))
+        self.status = status
+        self.code = code
+
+    def view(self) -> Json:
+        fallback = "api_error" if self.status >= 500 else "invalid_request_error"
+        error: Json = {"type": _ERROR_TYPES.get(self.status, fallback), "message": str(self)}
+        if self.code:
+            error["details"] = {"error_code": self.code}
+        return error
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Where:
+    """A place in a scenario. One given as data has no lines, so `file` holds its keys instead."""
+
+    file: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Problem:
+    where: Where
+    message: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.where}: {self.message}")
+
+    def as_warning(self) -> str:
+        return printable(f"{self.where}: warning: {self.message}")
+
+
+class ScenarioError(Exception):
+    """A scenario that cannot be loaded or played. Each line reads `file:line: problem`."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = sorted(set(problems))
+        super().__init__("\n".join(map(str, self.problems)))
+
+    @classmethod
+    def at(cls, where: Where, message: str) -> "ScenarioError":
+        return cls([Problem(where, message)])
