@@ -1,0 +1,1 @@
+"""The scenario format: reading it with line numbers, its models, templates and checks."""

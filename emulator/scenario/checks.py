@@ -1,0 +1,128 @@
+"""What can be known about a scenario before it runs."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from emulator.base.errors import Problem
+from emulator.base.text import quoted, suggest
+from emulator.scenario.fields import Part
+from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
+from emulator.scenario.steps import Await, Branch, Delegate, FollowUp, Report, Step, Tool
+from emulator.scenario.templates import Template
+
+
+def errors(document: Document) -> Iterator[Problem]:
+    if not document.agents:
+        yield Problem(document.where, '"agents" is empty')
+    yield from _duplicate_ids(document)
+    for key, entry in document.agents.items():
+        if key in (ANY_AGENT, SELF) and entry.is_declared:
+            yield Problem(entry.where, f'{quoted(key)} is no one agent, so has no "id" or "config"')
+        yield from _unknown_targets(key, entry, document)
+        yield from _unknown_threads(entry)
+        yield from _unknown_values(key, entry)
+
+
+def warnings(document: Document) -> Iterator[Problem]:
+    for entry in document.agents.values():
+        yield from _unreachable_turns(entry)
+        for script in _scripts(entry):
+            for step, following in pairwise(script):
+                if isinstance(step, Report):
+                    yield Problem(following.where, 'never runs: "report" ends the turn')
+
+
+def _duplicate_ids(document: Document) -> Iterator[Problem]:
+    for declared in (list(document.agents.values()), document.environments):
+        seen = set()
+        for part in declared:
+            if part.id is not None and part.id in seen:
+                yield Problem(part.where, f"the id {quoted(part.id)} is used twice")
+            seen.add(part.id)
+
+
+def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Problem]:
+    for task in entry.delegations():
+        if key == SELF:
+            yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
+        elif not {task.alias, task.agent, ANY_AGENT} & document.agents.keys():
+            advice = suggest(task.agent, document.agents)
+            if task.agent == SELF:
+                advice = "copies of the coordinator run that entry"
+            yield Problem(task.where, f'{quoted(task.agent)} has no entry in "agents"; {advice}')
+
+
+def _unknown_threads(entry: Entry) -> Iterator[Problem]:
+    known = {name for task in entry.delegations() for name in (task.name, task.agent)}
+    for step in entry.steps():
+        wanted = []
+        if isinstance(step, FollowUp):
+            wanted = [(task.name, task.where) for task in step.assignments]
+        elif isinstance(step, Await):
+            wanted = [(name, step.where) for name in step.names or ()]
+        for name, where in wanted:
+            if name not in known:
+                message = f"this agent never delegates to {quoted(name)}; {suggest(name, known)}"
+                yield Problem(where, message)
+
+
+def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
+    known = _value_names(entry)
+    for rule in entry.rules:
+        for template in _templates(rule):
+            for name, where in template.names():
+                if name not in known:
+                    yield Problem(
+                        where,
+                        f"{quoted(key)} never has the value <<{name}>> "
+                        f"(write \\<< for the marks themselves); {suggest(name, known)}",
+                    )
+
+
+def _value_names(entry: Entry) -> set[str]:
+    names = {"message"}
+    branches: list[Branch] = list(entry.rules)
+    for step in entry.steps():
+        if isinstance(step, Delegate | FollowUp):
+            names |= {f"reports.{task.name}" for task in step.assignments}
+        elif isinstance(step, Tool):
+            names |= {call.keep_as for call in step.calls if call.keep_as}
+            branches += [branch for call in step.calls for branch in call.if_result]
+    for branch in branches:
+        if branch.when and branch.when.pattern:
+            names.update(branch.when.pattern.group_names)
+    return names
+
+
+def _templates(value: object) -> Iterator[Template]:
+    if isinstance(value, Template):
+        yield value
+    elif isinstance(value, Part | list):
+        for child in vars(value).values() if isinstance(value, Part) else value:
+            yield from _templates(child)
+
+
+def _scripts(entry: Entry) -> Iterator[list[Step]]:
+    yield from (rule.script for rule in entry.rules)
+    for step in entry.steps():
+        for call in step.calls if isinstance(step, Tool) else ():
+            yield from call.scripts()
+
+
+def _unreachable_turns(entry: Entry) -> Iterator[Problem]:
+    repeating: list[Branch] = []
+    for rule in entry.rules:
+        if earlier := next((other for other in repeating if _shadows(other, rule)), None):
+            message = f"never runs: the turn at {earlier.where} repeats, and matches first"
+            yield Problem(rule.where, message)
+        if rule.repeat:
+            repeating.append(rule)
+
+
+def _shadows(earlier: Branch, later: Branch) -> bool:
+    if earlier.when is None or later.when is None:
+        return earlier.when is None
+    if earlier.when.pattern and later.when.pattern:
+        return earlier.when.source == later.when.source
+    substrings = not earlier.when.pattern and not later.when.pattern
+    return substrings and earlier.match(later.when.source) is not None

@@ -1,0 +1,198 @@
+"""The base of the scenario's models, and the kinds of value that they hold.
+
+Validators take nodes rather than plain data, so every problem has a line.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import ErrorDetails
+
+from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
+from emulator.scenario.templates import Template
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST_SECONDS = 366 * 86400
+
+
+class InvalidError(ValueError):
+    """Raised in a validator; pydantic collects these, so that all are reported at once."""
+
+    def __init__(self, where: Where, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(where, message)
+
+
+def describe(node: Node) -> str:
+    if isinstance(node, Scalar):
+        return quoted(node)
+    return "a mapping" if isinstance(node, Mapping) else "a list"
+
+
+def expected(what: str, node: Node) -> InvalidError:
+    return InvalidError(node.where, f"expected {what}, not {describe(node)}")
+
+
+class Part(BaseModel):
+    """A mapping in a scenario."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
+
+    where: SkipJsonSchema[Annotated[Where, PlainValidator(lambda where: where)]]
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items() if name != "where"]
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        """Turn a short form into the mapping that it stands for."""
+        return node
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, node: Node, info: ValidationInfo) -> dict[str, Any]:
+        node, keys = cls.expand(node), cls.keys()
+        if not isinstance(node, Mapping):
+            raise expected(f"a mapping with the keys {', '.join(keys)}", node)
+        problems: list[Problem] = info.context if info.context is not None else []
+        data: dict[str, Any] = {key: node[key] for key in keys if key in node}
+        for key, where in node.key_places().items():
+            if key not in keys:
+                problems.append(Problem(where, f"unknown key {quoted(key)}; {suggest(key, keys)}"))
+                # Read it as what was meant, or that key would be reported as missing too.
+                if meant := nearest(key, keys):
+                    data.setdefault(meant, node[key])
+        for name, field in cls.model_fields.items():
+            if name != "where" and field.is_required() and (field.alias or name) not in data:
+                raise InvalidError(node.where, f"{quoted(field.alias or name)} is required here")
+        return data | {"where": node.where}
+
+
+PartT = TypeVar("PartT", bound=Part)
+
+
+def validate(model: type[PartT], node: Node) -> PartT:
+    problems: list[Problem] = []
+    try:
+        part = model.model_validate(node, context=problems)
+    except ValidationError as failure:
+        found = (_problem(error, node.where) for error in failure.errors())
+        raise ScenarioError([*problems, *found]) from None
+    if problems:
+        raise ScenarioError(problems)
+    return part
+
+
+def _problem(error: ErrorDetails, fallback: Where) -> Problem:
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InvalidError):
+        return cause.problem
+    node = error["input"]
+    if error["type"] in ("list_type", "dict_type"):
+        return expected("a list" if error["type"] == "list_type" else "a mapping", node).problem
+    return Problem(getattr(node, "where", fallback), error["msg"])
+
+
+def reads(validator: Callable[..., Any], written_as: Any) -> PlainValidator:
+    """Read a node with `validator`. `written_as` is the type that editors should expect."""
+    return PlainValidator(validator, json_schema_input_type=written_as)
+
+
+def one_of(what: str, literal: Any) -> PlainValidator:
+    choices = get_args(literal)
+
+    def check(node: Node) -> str:
+        if (word := _name(node)) not in choices:
+            raise InvalidError(
+                node.where, f"unknown {what} {quoted(word)}; {suggest(word, choices)}"
+            )
+        return word
+
+    return reads(check, literal)
+
+
+def integer(minimum: int, maximum: int) -> PlainValidator:
+    def check(node: Node) -> int:
+        value = node.value if isinstance(node, Scalar) else None
+        if type(value) is not int or not minimum <= value <= maximum:
+            raise expected(f"a whole number from {minimum} to {maximum}", node)
+        return value
+
+    return reads(check, int)
+
+
+def as_list(node: Node) -> Sequence:
+    return node if isinstance(node, Sequence) else Sequence(node.where, [node])
+
+
+def _one_or_more(node: Node) -> Sequence:
+    if not (items := as_list(node)):
+        raise InvalidError(node.where, "the list is empty")
+    return items
+
+
+def _string(node: Node) -> str:
+    if not isinstance(node, Scalar):
+        raise expected("text", node)
+    return str(node)
+
+
+def _name(node: Node) -> str:
+    if not isinstance(node, Scalar) or not node.strip():
+        raise expected("a name", node)
+    if Template(node).names():
+        raise InvalidError(node.where, f"a name cannot hold a template: {quoted(node)}")
+    return canonical(str(node))
+
+
+def _text(node: Node) -> Template:
+    if isinstance(node, Sequence):
+        raise InvalidError(node.where, 'expected text, not a list; quote text that starts with "["')
+    if isinstance(node, Scalar) and not node:
+        raise InvalidError(node.where, "the text is empty")
+    return Template(node)
+
+
+def _mapping(node: Node) -> Mapping:
+    if not isinstance(node, Mapping):
+        raise expected("a mapping", node)
+    return node
+
+
+def _flag(node: Node) -> bool:
+    if not isinstance(node, Scalar) or not isinstance(node.value, bool):
+        raise expected("true or false", node)
+    return node.value
+
+
+def _duration(node: Node) -> float:
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+(?:e-[0-9]+)?) ?(ms|s|m|h|d)?", _string(node))
+    if not match or (seconds := float(match[1]) * _UNITS[match[2] or "s"]) > _LONGEST_SECONDS:
+        raise expected("a duration of up to a year, such as 250ms, 2s or 5m", node)
+    return seconds
+
+
+SCALAR = str | float | bool
+ONE_OR_MORE = BeforeValidator(_one_or_more)
+
+String = Annotated[str, reads(_string, SCALAR)]
+Name = Annotated[str, reads(_name, SCALAR)]
+Text = Annotated[Template, reads(_text, SCALAR | dict[str, Any])]
+Object = Annotated[Template, reads(lambda node: Template(_mapping(node)), dict[str, Any])]
+RawMapping = Annotated[Mapping, reads(_mapping, dict[str, Any])]
+Flag = Annotated[bool, reads(_flag, bool)]
+Duration = Annotated[float, reads(_duration, str | float)]

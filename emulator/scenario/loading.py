@@ -1,0 +1,149 @@
+"""From text, data or files to a sound `Scenario`, with `extends` resolved."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.text import canonical, quoted, suggest
+from emulator.scenario import checks
+from emulator.scenario.fields import expected, validate
+from emulator.scenario.model import Document, Scenario
+from emulator.scenario.nodes import Mapping, Node, Scalar, from_data, merge
+from emulator.scenario.reader import MAX_BYTES, decode, read
+from emulator.scenario.settings import Timing
+
+SUFFIXES = (".yaml", ".yml", ".json")
+
+Loaded = dict[str, Scenario]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A document that has been read, but not checked."""
+
+    name: str
+    nodes: Mapping
+    warnings: list[Problem]
+
+    @classmethod
+    def from_bytes(cls, content: bytes, file: str, name: str) -> "Source":
+        return cls._named(*read(decode(content, file), file), name)
+
+    @classmethod
+    def from_data(cls, data: object, file: str, name: str) -> "Source":
+        return cls._named(from_data(data, file), [], name)
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Source":
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise ScenarioError.at(Where(str(path), 0), _unreadable(path, error)) from None
+        return cls.from_bytes(content, str(path), path.stem)
+
+    @classmethod
+    def _named(cls, nodes: Node, warnings: list[Problem], default: str) -> "Source":
+        if not isinstance(nodes, Mapping):
+            raise ScenarioError([expected('a mapping with the key "agents"', nodes).problem])
+        name = nodes.get("name")
+        return cls(canonical(str(name) if isinstance(name, Scalar) else default), nodes, warnings)
+
+    @property
+    def extends(self) -> Scalar | None:
+        name = self.nodes.get("extends")
+        return name if isinstance(name, Scalar) else None
+
+
+def build(chain: list[Source], loaded: Loaded) -> Scenario:
+    """The first source, on top of those that it extends. The last may extend a loaded scenario."""
+    nodes = None
+    if base := chain[-1].extends:
+        if canonical(base) not in loaded:
+            advice = (
+                suggest(base, loaded) if loaded else "load it first, or put it beside this file"
+            )
+            raise ScenarioError.at(base.where, f"no scenario {quoted(base)} to extend; {advice}")
+        nodes = loaded[canonical(base)].nodes
+    for source in reversed(chain):
+        nodes = source.nodes if nodes is None else _extend(nodes, source.nodes)
+    assert nodes is not None
+    document = validate(Document, nodes)
+    if problems := list(checks.errors(document)):
+        raise ScenarioError(problems)
+    warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
+    return Scenario(chain[0].name, document, nodes, warnings)
+
+
+def read_chain(path: Path, read_file: Callable[[Path], Source] = Source.from_file) -> list[Source]:
+    """The file, followed by those beside it that it extends."""
+    paths, chain = [path], [read_file(path)]
+    while (base := chain[-1].extends) and (found := _beside(paths[-1], canonical(base))):
+        if found in paths:
+            circle = " -> ".join(each.name for each in [*paths, found])
+            raise ScenarioError.at(base.where, f"scenarios extend each other: {circle}")
+        paths.append(found)
+        chain.append(read_file(found))
+    return chain
+
+
+def scenario_files(paths: Iterable[Path]) -> list[Path]:
+    """The paths, with each folder replaced by the scenarios in it and below it."""
+    files = []
+    for path in paths:
+        files += _files_in(path, "**/*") if path.is_dir() else [path]
+    return files
+
+
+def _files_in(folder: Path, pattern: str) -> list[Path]:
+    return sorted(
+        path
+        for path in folder.glob(pattern)
+        if path.suffix.lower() in SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+    )
+
+
+def _beside(path: Path, name: str) -> Path | None:
+    siblings = [each for each in _files_in(path.parent, "*") if each.name != path.name]
+    by_stem = next((each for each in siblings if canonical(each.stem) == name), None)
+    return by_stem or next((each for each in siblings if _stated_name(each) == name), None)
+
+
+def _stated_name(path: Path) -> str | None:
+    try:
+        return Source.from_file(path).name
+    except ScenarioError:
+        return None
+
+
+def _unreadable(path: Path, error: OSError) -> str:
+    if not isinstance(error, FileNotFoundError):
+        return f"cannot be read: {error.strerror}"
+    siblings = [each.name for each in _files_in(path.parent, "*")]
+    return "no such file" + (f"; {suggest(path.name, siblings)}" if siblings else "")
+
+
+def _extend(base: Mapping, own: Mapping) -> Mapping:
+    inherited = {key: value for key, value in base.items() if key not in ("name", "description")}
+    overrides = dict(own)
+    if "timing" in inherited and "timing" in overrides:
+        for nodes in (inherited, overrides):
+            nodes["timing"] = Timing.expand(nodes["timing"])
+    base_agents, own_agents = inherited.get("agents"), overrides.get("agents")
+    if isinstance(base_agents, Mapping) and isinstance(own_agents, Mapping):
+        entries = ((k, _less_behaviour(v, own_agents.get(k))) for k, v in base_agents.items())
+        inherited["agents"] = Mapping(base_agents.where, entries)
+    merged = merge(Mapping(base.where, inherited.items()), Mapping(own.where, overrides.items()))
+    assert isinstance(merged, Mapping)
+    return merged
+
+
+def _less_behaviour(entry: Node, override: Node | None) -> Node:
+    """`script` and `turns` are two spellings of one thing, so either replaces both."""
+    spellings = {"script", "turns"}
+    if isinstance(entry, Mapping) and isinstance(override, Mapping) and spellings & override.keys():
+        return Mapping(entry.where, ((k, v) for k, v in entry.items() if k not in spellings))
+    return entry

@@ -1,0 +1,124 @@
+"""A scenario and its agents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from emulator.base.errors import Problem
+from emulator.base.text import canonical
+from emulator.scenario.fields import (
+    Flag,
+    InvalidError,
+    Name,
+    Part,
+    RawMapping,
+    String,
+    describe,
+    reads,
+)
+from emulator.scenario.nodes import Mapping, Node, Scalar
+from emulator.scenario.settings import Settings
+from emulator.scenario.steps import Assignment, Branch, Delegate, Hold, Script, Step, walk
+
+FORMAT_VERSION = 1
+ANY_AGENT = "*"
+SELF = "self"
+
+
+class TurnRule(Branch):
+    repeat: Flag = False
+
+
+class Entry(Part):
+    """What one agent does."""
+
+    script: Script | None = None
+    turns: list[TurnRule] | None = None
+    id: Name | None = None
+    config: RawMapping | None = None
+
+    @model_validator(mode="after")
+    def _script_or_turns(self) -> Self:
+        if (self.script is None) == (self.turns is None):
+            raise InvalidError(self.where, 'an agent has either "script" or "turns"')
+        return self
+
+    @cached_property
+    def rules(self) -> list[TurnRule]:
+        if self.turns is not None:
+            return self.turns
+        return [TurnRule.model_construct(where=self.where, script=self.script, repeat=True)]
+
+    @property
+    def is_declared(self) -> bool:
+        return self.id is not None or self.config is not None
+
+    def steps(self) -> Iterator[Step]:
+        for rule in self.rules:
+            yield from walk(rule.script)
+
+    def delegations(self) -> list[Assignment]:
+        return [a for step in self.steps() if isinstance(step, Delegate) for a in step.assignments]
+
+
+class DeclaredEnvironment(Part):
+    id: Name
+    name: String | None = None
+    config: RawMapping | None = None
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        return Mapping(node.where, [("id", node)]) if isinstance(node, Scalar) else node
+
+
+def _version(node: Node) -> int:
+    if node != str(FORMAT_VERSION):
+        message = f"this release reads format version {FORMAT_VERSION}, not {describe(node)}"
+        raise InvalidError(node.where, message)
+    return FORMAT_VERSION
+
+
+class Document(Settings):
+    """A scenario file."""
+
+    agents: dict[Name, Entry]
+    version: Annotated[int, reads(_version, int)] = FORMAT_VERSION
+    name: Name | None = None
+    description: String | None = None
+    extends: Name | None = None
+    environments: list[DeclaredEnvironment] = Field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A sound document. It never changes, so worlds share it."""
+
+    name: str
+    document: Document
+    nodes: Mapping
+    """What `extends` builds on."""
+    warnings: list[Problem]
+
+    @cached_property
+    def holds(self) -> set[str]:
+        entries = self.document.agents.values()
+        return {step.hold for entry in entries for step in entry.steps() if isinstance(step, Hold)}
+
+    def agent_name(self, key: str) -> str:
+        """The API's name for the agent under this key, which its `config` may set."""
+        entry = self.document.agents.get(key)
+        name = entry.config.get("name") if entry and entry.config else None
+        return canonical(str(name)) if isinstance(name, Scalar) else key
+
+    def key_for(self, agent_name: str) -> str | None:
+        """The key of this agent's own entry."""
+        name, keys = canonical(agent_name), self.document.agents
+        if name in keys:
+            return name
+        return next((key for key in keys if self.agent_name(key) == name), None)
+
+    def entry(self, name: str) -> Entry | None:
+        return self.document.agents.get(self.key_for(name) or ANY_AGENT)

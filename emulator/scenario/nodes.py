@@ -1,0 +1,86 @@
+"""A scenario document as a tree in which every key and value knows where it was written."""
+
+import math
+from collections.abc import Iterable
+from datetime import date
+from typing import Any, TypeAlias
+
+from emulator.base.errors import ScenarioError, Where
+
+MAX_DEPTH = 64
+
+
+class Scalar(str):
+    """The text as typed. `value` is what it means where more than text is allowed."""
+
+    where: Where
+    value: str | float | None
+
+    def __new__(cls, text: str, where: Where, value: str | float | None) -> "Scalar":
+        scalar = super().__new__(cls, text)
+        scalar.where, scalar.value = where, value
+        return scalar
+
+    @classmethod
+    def text(cls, text: str, where: Where) -> "Scalar":
+        return cls(text, where, str(text))
+
+
+class Mapping(dict[str, "Node"]):
+    def __init__(self, where: Where, items: Iterable[tuple[str, "Node"]] = ()) -> None:
+        super().__init__((Scalar.text(key, getattr(key, "where", where)), v) for key, v in items)
+        self.where = where
+
+    def key_places(self) -> dict[str, Where]:
+        return {str(key): getattr(key, "where", self.where) for key in self}
+
+
+class Sequence(list["Node"]):
+    def __init__(self, where: Where, items: Iterable["Node"] = ()) -> None:
+        super().__init__(items)
+        self.where = where
+
+
+Node: TypeAlias = Scalar | Mapping | Sequence
+
+
+def to_data(node: Node) -> Any:
+    if isinstance(node, Mapping):
+        return {str(key): to_data(value) for key, value in node.items()}
+    if isinstance(node, Sequence):
+        return [to_data(item) for item in node]
+    return node.value
+
+
+def from_data(data: object, source: str, path: tuple[str, ...] = ()) -> Node:
+    where = Where(f"{source} {''.join(path).removeprefix('.')}".rstrip(), 0)
+    if len(path) > MAX_DEPTH:
+        raise ScenarioError.at(Where(source, 0), f"nested more than {MAX_DEPTH} levels deep")
+    match data:
+        case dict():
+            keys = (Scalar.text(str(key), where) for key in data)
+            values = (from_data(value, source, (*path, f".{key}")) for key, value in data.items())
+            return Mapping(where, zip(keys, values, strict=True))
+        case list() | tuple():
+            return Sequence(
+                where, (from_data(item, source, (*path, f"[{i}]")) for i, item in enumerate(data))
+            )
+        case None:
+            return Scalar("null", where, None)
+        case bool():
+            return Scalar(str(data).lower(), where, data)
+        case int() | float() if math.isfinite(data):
+            return Scalar(str(data), where, data)
+        case str() | date():
+            return Scalar.text(str(data), where)
+    raise ScenarioError.at(where, f"this {type(data).__name__} has no form in JSON")
+
+
+def merge(base: Node, override: Node) -> Node:
+    """Mappings merge key by key, at every depth. Anything else is replaced."""
+    if not (isinstance(base, Mapping) and isinstance(override, Mapping)):
+        return override
+    merged = Mapping(override.where, base.items())
+    for key, value in override.items():
+        merged[key] = merge(base[key], value) if key in base else value
+    return merged

@@ -1,0 +1,200 @@
+"""From the text of a YAML 1.2 or JSON file to nodes.
+
+It also catches the ways in which YAML silently reads a sentence as something else.
+"""
+
+import io
+import json
+import math
+import re
+import warnings
+from itertools import pairwise
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml import nodes as yaml
+from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
+from ruamel.yaml.reader import ReaderError
+
+from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.text import canonical, quoted
+from emulator.scenario.nodes import MAX_DEPTH, Mapping, Node, Scalar, Sequence
+
+MAX_BYTES = 2 * 1024 * 1024
+MAX_NODES = 200_000
+
+_COMMA = "quote text that contains a comma"
+_TEXT_STEPS = ("say", "report", "advise")
+_CORE_TAG = "tag:yaml.org,2002:"
+_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]\S*")
+_SYNTAX_ADVICE = {
+    "mapping values are not allowed": 'quote text that contains ": ", and check the indentation',
+    "'\\t'": "indent with spaces, not tabs",
+    "cannot start any token": "quote text that starts with a symbol",
+    "undefined alias": 'quote text that starts with "*"',
+    "alphabetic or numeric character": 'quote text that starts with "*" or "&"',
+    "expected ',' or": 'close the bracket, or quote text that contains ": ", "?" or brackets',
+    "expected <block end>": "check the indentation, and quote text that starts with a symbol",
+    "unknown escape": "use single quotes around text that contains a backslash",
+    "another document": "a file holds one scenario",
+}
+
+
+def decode(content: bytes, source: str) -> str:
+    if len(content) > MAX_BYTES:
+        raise ScenarioError.at(Where(source), f"larger than {MAX_BYTES // 2**20} MiB")
+    try:
+        # YAML and JSON share the rule that tells UTF-8 from UTF-16 and UTF-32.
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ScenarioError.at(Where(source, line), "not UTF-8; save the file as UTF-8") from None
+
+
+def read(text: str, source: str) -> tuple[Node, list[Problem]]:
+    """The document, and warnings about it."""
+    text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
+    if _is_json(text):
+        text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
+    reader = _Reader(text, source)
+    document = reader.convert(_compose(text, source), depth=0)
+    if reader.problems:
+        raise ScenarioError(reader.problems)
+    return document, reader.warnings
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _compose(text: str, source: str) -> Any:
+    line = 1
+    try:
+        with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+            root = YAML(typ="safe", pure=True).compose(text)
+        if root is not None:
+            return root
+        problem = "the scenario is empty; it needs `agents`"
+    except MarkedYAMLError as error:
+        # What was never closed is found at the end of the file, but the fault is at its start.
+        unclosed = error.context_mark and re.search("stream|could not find", error.problem or "")
+        line = (error.context_mark if unclosed else error.problem_mark).line + 1
+        problem = error.problem or error.context
+        if advice := next((a for sign, a in _SYNTAX_ADVICE.items() if sign in problem), None):
+            problem += f"; {advice}"
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        problem = f"the control character U+{error.character:04X} is not allowed"
+    except RecursionError:
+        problem = f"nested more than {MAX_DEPTH} levels deep"
+    except (AssertionError, ValueError, OverflowError) as error:  # A bad directive or escape.
+        problem = f"not valid YAML: {error}"
+    raise ScenarioError.at(Where(source, line), problem)
+
+
+def _is_plain(node: Any) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
+def _meaning(text: str) -> str | float | None:
+    """YAML's core types, less the forms that JSON lacks: `007` and `1_000` stay text."""
+    if text in ("null", "Null", "NULL", "~"):
+        return None
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if number := _NUMBER.fullmatch(text):
+        value = float(text) if number[2] or number[3] else int(text)
+        return value if math.isfinite(value) else text
+    return text
+
+
+class _Reader:
+    def __init__(self, text: str, source: str) -> None:
+        self._text, self._source = text, source
+        self._count = 0
+        self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+
+    def convert(self, node: Any, depth: int) -> Node:
+        where = self._where(node)
+        self._count += 1
+        if depth > MAX_DEPTH:
+            raise ScenarioError.at(where, f"nested more than {MAX_DEPTH} levels deep")
+        if self._count > MAX_NODES:
+            raise ScenarioError.at(where, f"more than {MAX_NODES} values, with aliases expanded")
+        if not str(node.tag).startswith(_CORE_TAG):
+            self._refuse(node, 'quote text that starts with "!"')
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            self._check_commas(node)
+            return Sequence(where, [self.convert(item, depth + 1) for item in node.value])
+        return self._scalar(node)
+
+    def _scalar(self, node: Any) -> Scalar:
+        where = self._where(node)
+        try:
+            # JSON escapes a character beyond U+FFFF as two halves, which YAML leaves apart.
+            text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise ScenarioError.at(where, "a \\u escape is half a character") from None
+        if not _is_plain(node) or node.tag == _CORE_TAG + "str":
+            value: str | float | None = text
+        else:
+            value = _meaning(text)
+        if _is_plain(node) and (cut := _CUT_BY_COMMENT.match(self._text, node.end_mark.index)):
+            message = f"{quoted(cut[0].strip())} starts a comment; quote the text to keep it"
+            self.warnings.append(Problem(where, message))
+        return Scalar(text, where, value)
+
+    def _mapping(self, node: Any, depth: int) -> Mapping:
+        inherited: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        lines: dict[str, int] = {}
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                self._refuse(key_node, 'a key must be text; quote text that starts with "{" or "["')
+                continue
+            key = self._scalar(key_node)
+            if _is_plain(value_node) and not value_node.value:
+                advice = f"; {_COMMA}" if node.flow_style else ""
+                self._refuse(key_node, f"{quoted(key)} has no value{advice}")
+            elif key_node.tag == _CORE_TAG + "merge":
+                inherited = self._merged(value_node, depth) | inherited
+            elif first := lines.get(canonical(key)):
+                self._refuse(key_node, f"duplicate key {quoted(key)}, first used on line {first}")
+            else:
+                lines[canonical(key)] = key.where.line
+                own[key] = self.convert(value_node, depth)
+        return Mapping(self._where(node), (inherited | own).items())
+
+    def _merged(self, node: Any, depth: int) -> dict[str, Node]:
+        value = self.convert(node, depth)
+        merged: dict[str, Node] = {}
+        for part in value if isinstance(value, Sequence) else [value]:
+            if isinstance(part, Mapping):
+                merged = part | merged
+            else:
+                self._refuse(node, '"<<" merges mappings only')
+        return merged
+
+    def _check_commas(self, node: Any) -> None:
+        """`[say: Sorry, refuse]` is valid YAML, but may not be the two steps that it reads as."""
+        for item, following in pairwise(node.value if node.flow_style else ()):
+            if not isinstance(item, yaml.MappingNode) or len(item.value) != 1:
+                continue
+            key, text = item.value[0]
+            unbraced = item.start_mark.index == key.start_mark.index
+            if unbraced and key.value in _TEXT_STEPS and _is_plain(text) and _is_plain(following):
+                reading = f"{quoted(following.value)} would be a step of its own"
+                self._refuse(following, f"{reading}; {_COMMA}, or the text before a bare step")
+
+    def _where(self, node: Any) -> Where:
+        return Where(self._source, node.start_mark.line + 1)
+
+    def _refuse(self, node: Any, message: str) -> None:
+        self.problems.append(Problem(self._where(node), message))

@@ -1,0 +1,50 @@
+"""What a scenario sets besides its agents, and what a flag or a test may override."""
+
+from typing import Annotated, Literal, TypeVar
+
+from emulator.base.errors import Where
+from emulator.scenario.fields import Duration, Part, integer, one_of, validate
+from emulator.scenario.nodes import Mapping, Node, Scalar, from_data
+
+Mode = Literal["patient", "instant"]
+
+_DEFAULTS = Where("<defaults>", 0)
+_PartT = TypeVar("_PartT", bound=Part)
+
+
+class Timing(Part):
+    mode: Annotated[Mode, one_of("timing", Mode)] = "patient"
+    grace: Duration = 1.0
+    child_grace: Duration = 0.25
+    stuck_after: Duration | None = None
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        return Mapping(node.where, [("mode", node)]) if isinstance(node, Scalar) else node
+
+
+class Settings(Part):
+    timing: Timing = Timing.model_construct(where=_DEFAULTS)
+    seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
+
+
+NO_SETTINGS = Settings.model_construct(where=_DEFAULTS)
+
+
+def parse_settings(data: dict[str, object], source: str) -> Settings:
+    """Settings from flags or keywords, where `stuck_after` may stand by itself."""
+    data = dict(data)
+    if "stuck_after" in data:
+        timing = data.get("timing", {})
+        long_form = timing if isinstance(timing, dict) else {"mode": timing}
+        data["timing"] = {**long_form, "stuck_after": data.pop("stuck_after")}
+    return validate(Settings, from_data(data, source))
+
+
+def layer(base: _PartT, override: _PartT) -> _PartT:
+    """`base`, with whatever `override` states."""
+    stated = {}
+    for name in override.model_fields_set & type(base).model_fields.keys():
+        value = getattr(override, name)
+        stated[name] = layer(getattr(base, name), value) if isinstance(value, Part) else value
+    return base.model_copy(update=stated)

@@ -1,0 +1,62 @@
+"""`<<name>>` in a scenario's text: plain substitution, once, with no code."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from emulator.base.errors import Where
+from emulator.base.text import canonical
+from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
+
+# The name touches both marks, which leaves a shell's `cat <<EOF >>out` alone. Only an agent's
+# name, after the dot, may hold spaces.
+_MARK = re.compile(r"\\<<|<<([^\s<>]+|\w+\.[^<>\n]*[^\s<>])>>")
+
+Lookup = Callable[[str, Where], str]
+
+
+class Template:
+    """Text, or any JSON value, with names to fill in."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def names(self) -> list[tuple[str, Where]]:
+        return [
+            (canonical(mark[1]), scalar.where)
+            for scalar in _scalars(self.node)
+            for mark in _MARK.finditer(scalar)
+            if mark[1]
+        ]
+
+    def data(self, lookup: Lookup) -> Any:
+        return _render(self.node, lookup)
+
+    def text(self, lookup: Lookup) -> str:
+        if isinstance(self.node, Scalar):
+            return _substitute(self.node, lookup)
+        return json.dumps(self.data(lookup), ensure_ascii=False)
+
+
+def _scalars(node: Node) -> Iterator[Scalar]:
+    if isinstance(node, Scalar):
+        yield node
+    else:
+        for child in node.values() if isinstance(node, Mapping) else node:
+            yield from _scalars(child)
+
+
+def _render(node: Node, lookup: Lookup) -> Any:
+    if isinstance(node, Mapping):
+        return {str(key): _render(value, lookup) for key, value in node.items()}
+    if isinstance(node, Sequence):
+        return [_render(item, lookup) for item in node]
+    return _substitute(node, lookup) if isinstance(node.value, str) else node.value
+
+
+def _substitute(scalar: Scalar, lookup: Lookup) -> str:
+    def replace(mark: re.Match[str]) -> str:
+        return lookup(canonical(mark[1]), scalar.where) if mark[1] else "<<"
+
+    return _MARK.sub(replace, str(scalar))
