@@ -1,0 +1,1 @@
+"""The API's resources, a module each, on one collection type."""

@@ -1,0 +1,133 @@
+"""Agents and their versions."""
+
+from dataclasses import dataclass
+
+from emulator.base.clock import format_time
+from emulator.base.errors import ApiError
+from emulator.base.ids import is_well_formed
+from emulator.base.wire import Json
+from emulator.resources import definitions, rosters, toolsets
+from emulator.resources.collection import Collection, Record, patched_metadata
+from emulator.resources.paging import Listing
+from emulator.schema.agents import AgentCreate, AgentReference, AgentUpdate
+from emulator.schema.common import PageQuery
+from emulator.schema.sessions import AgentWithOverrides
+
+_SERVICE_ACCOUNT = {"type": "service_account"}
+_UNSET: Json = {
+    "description": None,
+    "execution_identity": _SERVICE_ACCOUNT,
+    "mcp_servers": [],
+    "metadata": {},
+    "multiagent": None,
+    "skills": [],
+    "system": None,
+    "tools": [],
+}
+
+
+@dataclass(eq=False, kw_only=True)
+class Agent(Record):
+    versions: list[Json]
+    saved_at: list[int]
+
+    def definition(self, version: int) -> Json:
+        """What a session copies: no metadata and no timestamps."""
+        fields = {
+            key: value for key, value in self.versions[version - 1].items() if key != "metadata"
+        }
+        return fields | {"id": self.id, "type": "agent", "version": version}
+
+    def view(self, version: int | None = None) -> Json:
+        version = version or len(self.versions)
+        if version > len(self.versions):
+            raise ApiError("Agent version not found.", status=404)
+        fields = self.versions[version - 1]
+        return {
+            **super().view(),
+            **fields,
+            "multiagent": rosters.as_references(fields["multiagent"], self.id, version),
+            "type": "agent",
+            "updated_at": format_time(self.saved_at[version - 1]),
+            "version": version,
+        }
+
+    def page_of_versions(self, query: PageQuery) -> Json:
+        numbers = range(1, len(self.versions) + 1)
+        return Listing(f"{self.id}/versions", numbers, int).page(query).view(self.view)
+
+    def for_session(
+        self, reference: AgentReference | AgentWithOverrides, find: rosters.FindMember
+    ) -> Json:
+        """The snapshot that a new session runs, with overrides applied and members copied in."""
+        if self.archived_at is not None:
+            raise ApiError(f"agent {self.id} is archived and cannot be used to create a session")
+        version = reference.version or len(self.versions)
+        if version > len(self.versions):
+            raise ApiError(f"agent.version: {version} not found", status=404)
+        agent = self.definition(version)
+        if isinstance(reference, AgentWithOverrides):
+            agent = definitions.replaced(agent, reference)
+            toolsets.check_servers_match_toolsets(agent)
+            if reference.sent("tools") and agent["skills"] and not agent["tools"]:
+                raise toolsets.invalid_configuration("tools cannot be cleared while skills remain")
+        return agent | {"multiagent": rosters.as_definitions(agent["multiagent"], agent, find)}
+
+
+class Agents(Collection[Agent]):
+    noun = prefix = "agent"
+
+    def not_found(self, record_id: str) -> ApiError:
+        if is_well_formed(self.prefix, record_id):
+            return super().not_found(record_id)
+        return ApiError("Invalid agent ID.")
+
+    def create(self, params: AgentCreate) -> Agent:
+        return self.add(self.build(params, None, self.find))
+
+    def build(self, params: AgentCreate, agent_id: str | None, find: rosters.FindMember) -> Agent:
+        """A new agent, checked but not yet stored."""
+        fields = _changed(_UNSET, params, agent_id, find)
+        birth = self.birth(agent_id)
+        return Agent(**birth, versions=[fields], saved_at=[birth["created_at"]])
+
+    def update(self, agent: Agent, params: AgentUpdate) -> Agent:
+        self.check_modifiable(agent)
+        if params.version not in (None, len(agent.versions)):
+            raise ApiError(
+                "Concurrent modification detected. Please fetch the latest version and retry.",
+                status=409,
+            )
+        current = agent.versions[-1]
+        fields = _changed(current, params, agent.id, self.find)
+        model, stored = params.model, current["model"]
+        if model and not model.effort and model.id == stored["id"] and "effort" in stored:
+            fields["model"]["effort"] = stored["effort"]
+        if fields != current:
+            agent.updated_at = self.clock.stamp()
+            agent.versions.append(fields)
+            agent.saved_at.append(agent.updated_at)
+        return agent
+
+
+def _changed(
+    current: Json, params: AgentCreate | AgentUpdate, agent_id: str | None, find: rosters.FindMember
+) -> Json:
+    fields = definitions.replaced(current, params)
+    if params.sent("name"):
+        if params.name is None:
+            raise ApiError("name: cannot be cleared")
+        fields["name"] = params.name
+    if params.sent("description"):
+        fields["description"] = params.description or None
+    if params.sent("execution_identity"):
+        identity = params.execution_identity
+        fields["execution_identity"] = identity.dump() if identity else _SERVICE_ACCOUNT
+    if params.sent("multiagent"):
+        fields["multiagent"] = params.multiagent and rosters.resolve(
+            params.multiagent, agent_id, find
+        )
+    fields["metadata"] = patched_metadata(current["metadata"], params.metadata)
+    toolsets.check_servers_match_toolsets(fields)
+    rosters.as_definitions(fields["multiagent"], fields, find)  # Refuses a mismatch of regions.
+    return fields

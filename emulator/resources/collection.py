@@ -1,0 +1,124 @@
+"""Lookup, paging, archiving and metadata: what every resource has in common."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import ClassVar, Generic, TypeVar
+
+from emulator.base.clock import Clock, format_optional_time, format_time
+from emulator.base.errors import ApiError
+from emulator.base.ids import Ids
+from emulator.base.text import quoted
+from emulator.base.wire import Json
+from emulator.resources.paging import Listing
+from emulator.schema.common import ArchivableQuery, Order, PageQuery
+
+_created_at = attrgetter("created_at")
+
+
+@dataclass(eq=False, kw_only=True)
+class Record:
+    id: str
+    created_at: int
+    updated_at: int
+    archived_at: int | None = None
+
+    def view(self) -> Json:
+        return {
+            "id": self.id,
+            "created_at": format_time(self.created_at),
+            "updated_at": format_time(self.updated_at),
+            "archived_at": format_optional_time(self.archived_at),
+        }
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Collection(Generic[R]):
+    """A subclass adds one resource's rules. It checks a request whole, then applies it."""
+
+    noun: ClassVar[str]
+    prefix: ClassVar[str]
+    two_way: ClassVar[bool] = False
+    null_at_end: ClassVar[bool] = False
+
+    def __init__(self, clock: Clock, ids: Ids) -> None:
+        self.clock, self.ids = clock, ids
+        self._by_id: dict[str, R] = {}
+        self._by_age: list[R] = []
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self._by_age)
+
+    def __len__(self) -> int:
+        return len(self._by_age)
+
+    def birth(self, record_id: str | None = None) -> Json:
+        """The `Record` fields of a new record."""
+        now = self.clock.stamp()
+        return {"id": record_id or self.ids.new(self.prefix), "created_at": now, "updated_at": now}
+
+    def add(self, record: R) -> R:
+        """Store the record, in place of any other with its id."""
+        self.discard(record.id)
+        self._by_id[record.id] = record
+        self._by_age.insert(self._index(record), record)
+        return record
+
+    def discard(self, record_id: str) -> None:
+        if (record := self._by_id.pop(record_id, None)) is not None:
+            del self._by_age[self._index(record)]
+
+    def find(self, record_id: str) -> R | None:
+        return self._by_id.get(record_id)
+
+    def get(self, record_id: str) -> R:
+        if (record := self.find(record_id)) is None:
+            raise self.not_found(record_id)
+        return record
+
+    def not_found(self, record_id: str) -> ApiError:
+        return ApiError(f"{self.noun.capitalize()} {record_id} not found.", status=404)
+
+    def archive(self, record: R) -> R:
+        if record.archived_at is None:
+            record.archived_at = record.updated_at = self.clock.stamp()
+        return record
+
+    def check_modifiable(self, record: R, code: str | None = None) -> None:
+        if record.archived_at is not None:
+            raise ApiError(f"Cannot modify archived {self.noun}", code=code)
+
+    def page(
+        self, query: PageQuery, order: Order = "desc", keep: Callable[[R], bool] = lambda _: True
+    ) -> Json:
+        hide_archived = isinstance(query, ArchivableQuery) and not query.include_archived
+        listing = Listing(self.noun, self._by_age, _created_at, self.two_way, self.null_at_end)
+        page = listing.page(
+            query, order, lambda r: not (hide_archived and r.archived_at) and keep(r)
+        )
+        return page.view(lambda record: record.view())
+
+    def _index(self, record: R) -> int:
+        return bisect_left(self._by_age, record.created_at, key=_created_at)
+
+
+def patched_metadata(
+    current: Mapping[str, str], patch: Mapping[str, str | None] | None, code: str | None = None
+) -> dict[str, str]:
+    """A string sets its key and null deletes it. The limits apply to the result."""
+    merged = {**current, **(patch or {})}
+    metadata = {key: value for key, value in merged.items() if value is not None}
+    problem = None
+    if len(metadata) > 16:
+        problem = f"metadata map would have {len(metadata)} entries, exceeding the maximum of 16"
+    for key, value in metadata.items():
+        if not 1 <= len(key) <= 64:
+            problem = f"key {quoted(key)} must be 1 to 64 characters long"
+        elif len(value) > 512:
+            problem = f"the value of {quoted(key)} exceeds the maximum of 512 characters"
+    if problem:
+        raise ApiError(f"invalid metadata: {problem}", code=code)
+    return metadata
