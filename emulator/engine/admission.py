@@ -1,0 +1,133 @@
+"""Whether a batch of events from the client is accepted. Nothing here changes anything."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from emulator.base.errors import ApiError
+from emulator.base.ids import is_well_formed
+from emulator.base.text import quoted
+from emulator.engine.state import Call, Session, Thread
+from emulator.schema.events import (
+    UserAnswer,
+    UserCustomToolResult,
+    UserEvent,
+    UserInterrupt,
+    UserMessage,
+    UserToolConfirmation,
+    UserToolResult,
+)
+
+
+def check(session: Session, events: Sequence[UserEvent]) -> None:
+    if session.status == "terminated":
+        raise ApiError(f"Cannot send events to archived session: {session.id}")
+    # Copies of the calls that the batch answers, as the events before each one will leave them.
+    rehearsed: dict[str, Call] = {}
+    for index, event in enumerate(events):
+        if isinstance(event, UserMessage):
+            _check_not_blocked(session, index, event.type, rehearsed)
+        elif isinstance(event, UserInterrupt):
+            interrupt_target(session, event)
+        else:
+            call = _answered_call(session, index, event)
+            call = rehearsed.setdefault(call.id, replace(call))
+            _check_answer(call, index, event)
+            record_answer(call, event)
+
+
+def call_id(answer: UserAnswer) -> str:
+    if isinstance(answer, UserCustomToolResult):
+        return answer.custom_tool_use_id
+    return answer.tool_use_id
+
+
+def record_answer(call: Call, answer: UserAnswer) -> bool:
+    """Note the answer on the call. False if it repeats one, or comes too late to matter."""
+    if not call.lacks_answer:
+        return False
+    if not isinstance(answer, UserToolConfirmation):
+        call.result = {"is_error": False} | answer.dump()
+    elif call.lacks_confirmation:
+        call.confirmation = answer.dump()
+    else:
+        return False
+    return True
+
+
+def interrupt_target(session: Session, event: UserInterrupt) -> Thread | None:
+    thread_id = event.session_thread_id
+    if thread_id is None:
+        return None
+    if not is_well_formed("sthr", thread_id):
+        raise ApiError(f"Invalid session_thread_id: {thread_id}")
+    if thread_id not in session.threads:
+        raise ApiError(f"Thread not found: {thread_id}", status=404)
+    if session.threads[thread_id].status == "terminated":
+        raise ApiError(f"Thread {thread_id} is terminated and cannot be interrupted")
+    return session.threads[thread_id]
+
+
+def _check_not_blocked(session: Session, index: int, kind: str, rehearsed: dict[str, Call]) -> None:
+    # The primary can read a message while a child waits, as long as the session runs.
+    blocking = session.open_calls if session.status == "idle" else session.primary.open_calls
+    if ids := [call.id for call in blocking if rehearsed.get(call.id, call).lacks_answer]:
+        raise ApiError(
+            f"Invalid {kind} event at events[{index}]: waiting on responses to events "
+            f"[{', '.join(ids)}]; only `user.tool_confirmation`, `user.custom_tool_result`, "
+            "`user.tool_result`, or `user.interrupt` may be sent (a `system.message` may trail a "
+            "tool result)"
+        )
+
+
+def _answered_call(session: Session, index: int, answer: UserAnswer) -> Call:
+    if isinstance(answer, UserToolResult):
+        raise ApiError(
+            f"events[{index}]: `user.tool_result` may only be sent with environment credentials "
+            "(the self-hosted runner's Session-Instance JWT); an API key or Console session cannot "
+            "post this event type",
+            status=403,
+            hint=_open_calls_hint(session),
+        )
+    wanted, custom = call_id(answer), isinstance(answer, UserCustomToolResult)
+    call = session.calls.get(wanted)
+    if call is None or (custom and call.kind != "custom"):
+        hint = _open_calls_hint(session)
+        if wanted.startswith("toolu_"):
+            hint = f"a call's id is the id of its event, never a toolu_ value; {hint}"
+        family = "custom_tool_use" if custom else "tool_use"
+        raise ApiError(
+            f"tool_use_id {wanted} does not match any {family} event in this session", hint=hint
+        )
+    return call
+
+
+def _check_answer(call: Call, index: int, answer: UserAnswer) -> None:
+    def refuse(problem: str, hint: str = "") -> ApiError:
+        return ApiError(f"Invalid {answer.type} event at events[{index}]: {problem}", hint=hint)
+
+    if isinstance(answer, UserToolConfirmation):
+        if answer.deny_message is not None and answer.result != "deny":
+            raise refuse('deny_message is only allowed when result is "deny"')
+        if call.permission != "ask":
+            problem = f"tool use {call.id} needs no confirmation (evaluated {call.permission})"
+            raise refuse(problem, _open_calls_hint(call.thread.session))
+    elif call.thread.status == "terminated":
+        raise refuse(f"the thread of tool use {call.id} is terminated")
+    elif call.lacks_confirmation and not call.closed:
+        raise refuse(f"tool use {call.id} must be confirmed before its result is sent")
+    elif answer.is_error and any(block.type != "text" for block in answer.content or ()):
+        raise refuse("content must be text only when is_error is true")
+
+
+def needed_answer(call: Call) -> str:
+    return "user.tool_confirmation" if call.lacks_confirmation else "user.custom_tool_result"
+
+
+def _open_calls_hint(session: Session) -> str:
+    calls = [
+        f"{call.id} ({quoted(call.spec.name)} on {quoted(call.thread.name)}, "
+        f"needs {needed_answer(call)})"
+        for call in session.open_calls
+        if call.lacks_answer
+    ]
+    return f"the open calls are {', '.join(calls)}" if calls else "no call is open"

@@ -1,0 +1,70 @@
+"""A thread's events: the history that lists show, and the feed that streams follow."""
+
+from collections.abc import Callable
+
+from emulator.base.wire import Json, encode
+
+
+class Event:
+    __slots__ = ("_encoded", "data", "position", "type")
+
+    def __init__(self, data: Json, position: int) -> None:
+        self.data = data
+        self.type: str = data["type"]
+        self.position = position
+        self._encoded = b""
+
+    @property
+    def encoded(self) -> bytes:
+        if not self._encoded:
+            self._encoded = encode(self.data)
+        return self._encoded
+
+
+class Log:
+    def __init__(self) -> None:
+        self.history: list[Event] = []
+        self.feed: list[Event] = []
+        self.cursors: list[Cursor] = []
+        self.ended = False
+
+    def append(self, event: Event) -> None:
+        self.history.append(event)
+        self.stream(event)
+
+    def stream(self, event: Event) -> None:
+        """Show the event on the streams that are open now, and nowhere else."""
+        if self.cursors and not self.ended:
+            self.feed.append(event)
+            self._notify()
+
+    def end(self) -> None:
+        self.ended = True
+        self._notify()
+
+    def _notify(self) -> None:
+        for cursor in self.cursors:
+            cursor.notify()
+
+
+class Cursor:
+    """An open stream. It starts at the end of the feed, since streams never replay."""
+
+    def __init__(self, log: Log, notify: Callable[[], None]) -> None:
+        self.log, self.notify = log, notify
+        self._position = len(log.feed)
+        log.cursors.append(self)
+
+    @property
+    def has_unread(self) -> bool:
+        return self._position < len(self.log.feed)
+
+    def read(self, limit: int) -> list[Event]:
+        events = self.log.feed[self._position : self._position + limit]
+        self._position += len(events)
+        return events
+
+    def close(self) -> None:
+        self.log.cursors.remove(self)
+        if not self.log.cursors:
+            self.log.feed.clear()

@@ -1,0 +1,46 @@
+"""When a thread that has work starts.
+
+Streams never replay and real agents are slow, so many clients subscribe only after they have
+sent. An instant agent would hang them all. A patient one starts when it is watched, or after a
+grace.
+"""
+
+from collections.abc import Callable
+
+from emulator.engine import pauses
+from emulator.engine.log import Cursor
+from emulator.engine.state import Thread
+
+
+def await_watcher(thread: Thread) -> None:
+    session, timing = thread.session, thread.session.settings.timing
+    if timing.mode == "instant" or thread.log.cursors:
+        return
+    if not session.primary.log.cursors:
+        # A child too can be what wakes a session, when the client answers its call.
+        if session.announced != "running":
+            pauses.delay(thread, "session_grace", timing.grace)
+    elif thread.started_at is None or thread.was_watched:
+        pauses.delay(thread, "child_grace", timing.child_grace)
+
+
+def open_stream(thread: Thread, notify: Callable[[], None]) -> Cursor:
+    cursor = Cursor(thread.log, notify)
+    _watch(thread)
+    return cursor
+
+
+def note_read(thread: Thread) -> None:
+    """One read may be a check before subscribing. The second is polling."""
+    thread.reads += 1
+    if thread.reads >= 2:
+        _watch(thread)
+
+
+def _watch(watched: Thread) -> None:
+    watched.was_watched = True
+    for thread in watched.session.running:
+        kind = thread.pause and thread.pause.kind
+        waits_for_session = kind == "session_grace" and watched.is_primary
+        if waits_for_session or (thread is watched and kind in ("session_grace", "child_grace")):
+            pauses.resume(thread)

@@ -1,0 +1,95 @@
+"""Which stream shows what. No other module knows about mirroring or direction."""
+
+from enum import Enum
+
+from emulator.base.clock import format_time
+from emulator.base.wire import Json, text_blocks
+from emulator.engine.log import Event
+from emulator.engine.state import Session, Task, Thread, ThreadMessage
+
+# Lists sort by `processed_at`, and put what has none after all that has.
+QUEUED = 2**62
+
+
+class Route(Enum):
+    """Where a child's event goes. The primary's events all go to its own log."""
+
+    OWN = "the child's stream only"
+    BOTH = "both streams, unchanged"
+    CALL = "the child's stream; the primary too, with session_thread_id, if it needs the client"
+    ANSWER = "both streams, under different ids; session_thread_id on the primary only"
+
+
+ROUTES = {
+    "session.thread_status_running": Route.BOTH,
+    "session.thread_status_idle": Route.BOTH,
+    "session.thread_status_terminated": Route.BOTH,
+    "agent.tool_use": Route.CALL,
+    "agent.mcp_tool_use": Route.CALL,
+    "agent.custom_tool_use": Route.CALL,
+    "user.tool_confirmation": Route.ANSWER,
+    "user.custom_tool_result": Route.ANSWER,
+}
+
+
+def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
+    """Give the event its time, and an id if it has none, and write it to the logs that show it."""
+    session = thread.session
+    event = _stamped(session, data)
+    route = Route.OWN if thread.is_primary else route or ROUTES.get(event.type, Route.OWN)
+    own, mirrored = event, None
+    if route is Route.BOTH:
+        mirrored = event
+    elif route is Route.CALL and session.calls[event.data["id"]].lacks_answer:
+        mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
+    elif route is Route.ANSWER:
+        mirrored = event
+        own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
+        del own.data["session_thread_id"]
+    thread.log.append(own)
+    if mirrored:
+        session.primary.log.append(mirrored)
+    return event
+
+
+def stream_only(session: Session, event_type: str) -> None:
+    session.primary.log.stream(_stamped(session, {"type": event_type}))
+
+
+def _stamped(session: Session, data: Json) -> Event:
+    at = session.clock.stamp()
+    event_id = data["id"] if "id" in data else session.ids.new("sevt")
+    return Event({"processed_at": format_time(at), **data, "id": event_id}, at)
+
+
+def accept(thread: Thread, data: Json) -> Event:
+    """Queue an event from the client. Only lists show it, until `process` logs it."""
+    session = thread.session
+    routed = {} if thread.is_primary else {"session_thread_id": thread.id}
+    event = Event(data | routed | {"id": session.ids.new("sevt")}, QUEUED + session.clock.stamp())
+    session.queue.append(event)
+    return event
+
+
+def process(thread: Thread, event: Event) -> Event:
+    thread.session.queue.remove(event)
+    return publish(thread, event.data)
+
+
+def send_message(sender: Thread, receiver: Thread, text: str, task: Task) -> None:
+    """One half of a message between threads. The receiver logs the other when it reads it."""
+    name = {} if receiver.is_primary else {"to_agent_name": receiver.agent["name"]}
+    sent = {"type": "agent.thread_message_sent", "to_session_thread_id": receiver.id, **name}
+    publish(sender, sent | {"content": text_blocks(text)})
+    receiver.inbox.append(ThreadMessage(sender, text, task))
+
+
+def receive_message(receiver: Thread, message: ThreadMessage) -> None:
+    sender = message.sender
+    name = {} if sender.is_primary else {"from_agent_name": sender.agent["name"]}
+    received = {
+        "type": "agent.thread_message_received",
+        "from_session_thread_id": sender.id,
+        **name,
+    }
+    publish(receiver, received | {"content": text_blocks(message.text)})

@@ -1,0 +1,36 @@
+"""Model requests: the spans around whatever an agent says and calls."""
+
+from emulator.engine.routing import publish
+from emulator.engine.state import ModelRequest, Thread
+from emulator.engine.usage import count_tokens
+
+
+def start(thread: Thread) -> None:
+    event = publish(thread, {"type": "span.model_request_start"})
+    thread.request, thread.owes_request = ModelRequest(event.data["id"]), False
+
+
+def write(thread: Thread, output: str | bytes) -> None:
+    assert thread.request is not None
+    thread.request.output_tokens += count_tokens(output)
+
+
+def end(thread: Thread, *, is_error: bool = False) -> None:
+    request, thread.request = thread.request, None
+    if request is None:
+        return
+    model = thread.agent["model"]
+    tokens = thread.context.request(max(1, request.output_tokens))
+    if is_error:
+        tokens = dict.fromkeys(tokens, 0)
+    for usage in (thread.usage, thread.session.usage):
+        usage.add_request(model["id"], tokens)
+    publish(
+        thread,
+        {
+            "type": "span.model_request_end",
+            "is_error": is_error,
+            "model_request_start_id": request.start_id,
+            "model_usage": tokens | {"speed": model["speed"]},
+        },
+    )

@@ -1,0 +1,51 @@
+"""Threads, and a session's running totals, as the API shows them."""
+
+from emulator.base.clock import SECOND, format_optional_time, format_time
+from emulator.base.wire import Json
+from emulator.engine.state import Session, Thread
+from emulator.engine.usage import Usage
+
+
+def thread_view(thread: Thread) -> Json:
+    session, now = thread.session, thread.session.clock.now
+    stats = usage = None
+    if thread.started_at is not None:
+        usage = thread.usage.view(now)
+        startup = thread.started_at - thread.created_at if thread.is_primary else 0
+        stats = {
+            **_stats(usage["active_seconds"], (thread.archived_at or now) - thread.created_at),
+            "startup_seconds": round(startup / SECOND, 3),
+        }
+    return {
+        "agent": {key: value for key, value in thread.agent.items() if key != "multiagent"},
+        "archived_at": format_optional_time(thread.archived_at),
+        "created_at": format_time(thread.created_at),
+        "id": thread.id,
+        "parent_thread_id": None if thread.is_primary else session.primary.id,
+        "session_id": session.id,
+        "stats": stats,
+        "status": thread.status,
+        "type": "session_thread",
+        "updated_at": format_time(thread.updated_at),
+        "usage": usage,
+        "workflow_run_id": None,
+    }
+
+
+def session_totals(session: Session) -> Json:
+    """Tokens and cost move when the session idles; its time moves as it runs."""
+    now = session.clock.now
+    usage = session.usage_at_idle or Usage().view(now) | {"cache_creation": None}
+    # `stats` adds the threads' time up, where `usage` counts overlapping threads once.
+    active = round(sum(thread.usage.active.seconds(now) for thread in session.threads.values()), 3)
+    return {
+        "stats": _stats(active, (session.terminated_at or now) - session.primary.created_at),
+        "usage": usage | {"active_seconds": session.usage.active.seconds(now)},
+    }
+
+
+def _stats(active_seconds: float, duration: int) -> Json:
+    return {
+        "active_seconds": active_seconds,
+        "duration_seconds": round(max(0, duration) / SECOND, 3),
+    }

@@ -1,0 +1,36 @@
+"""Who waits for what, in words."""
+
+from emulator.base.text import quoted
+from emulator.engine.admission import needed_answer
+from emulator.engine.state import Thread, Turn
+
+
+def current_turn(thread: Thread) -> Turn | None:
+    return next(iter([*thread.turns, *thread.waiting]), None)
+
+
+def waits_for(thread: Thread) -> list[str]:
+    waits = [_pause(thread)] if thread.pause else []
+    for call in thread.open_calls:
+        if call.lacks_answer:
+            tool = f"{quoted(call.spec.name)} ({call.id}, {call.spec.where})"
+            waits.append(f"a {needed_answer(call)} for {tool}")
+    for turn in thread.waiting:
+        names = dict.fromkeys(task.name for task in turn.awaiting if task.report is None)
+        if names:
+            waits.append(f"a report from {', '.join(map(quoted, names))}")
+    return waits
+
+
+def _pause(thread: Thread) -> str:
+    assert thread.pause is not None
+    detail = thread.pause.detail
+    return {
+        "hold": f"the release of the hold {quoted(detail)}",
+        "sleep": f"the end of a sleep of {detail}",
+        "session_grace": f"the client to stream or poll the session, or the grace of {detail}",
+        "child_grace": (
+            f"its own stream to open, or the child_grace of {detail} (raise it if the client "
+            "opens every child's stream; set it to 0 if it opens none)"
+        ),
+    }[thread.pause.kind]
