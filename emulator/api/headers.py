@@ -1,0 +1,66 @@
+"""The headers that a request needs, and those that a response carries."""
+
+import re
+
+from starlette.datastructures import Headers
+
+from emulator.api.betas import beta_exists
+from emulator.base.clock import SECOND, format_time
+from emulator.base.errors import ApiError
+from emulator.base.text import quoted
+from emulator.web.worlds import api_key
+from emulator.world.world import World
+
+MANAGED_AGENTS = "managed-agents-2026-04-01"
+VERSIONS = ("2023-06-01", "2026-10-21")
+
+
+def authenticate(headers: Headers) -> str:
+    if not (key := api_key(headers)):
+        hint = "send any key, as x-api-key or as a bearer token"
+        raise ApiError("Authentication failed", status=401, hint=hint)
+    return key
+
+
+def check(headers: Headers) -> None:
+    betas = {name.strip() for line in headers.getlist("anthropic-beta") for name in line.split(",")}
+    if MANAGED_AGENTS not in betas:
+        hint = f"this route needs the header anthropic-beta: {MANAGED_AGENTS}"
+        raise ApiError("not found", status=404, hint=hint)
+    if unknown := sorted(name for name in betas if name and not beta_exists(name)):
+        names = ", ".join(f"`{name}`" for name in unknown)
+        raise ApiError(f"Unexpected value(s) {names} for the `anthropic-beta` header.")
+    version = headers.get("anthropic-version")
+    if not version:
+        raise ApiError("anthropic-version: header is required")
+    if version not in VERSIONS:
+        raise ApiError(
+            f"anthropic-version: {quoted(version)} is not a valid version",
+            hint=f"expected {' or '.join(VERSIONS)}",
+        )
+    if not re.fullmatch(r"wrkspc_\w+", headers.get("anthropic-workspace-id", "wrkspc_any")):
+        raise ApiError("anthropic-workspace-id: is not a valid workspace ID")
+
+
+def account_headers(world: World, headers: Headers) -> dict[str, str]:
+    # Any key is accepted, so it belongs to whichever workspace the client says it does.
+    workspace_id = headers.get("anthropic-workspace-id", world.workspace_id)
+    return {
+        "anthropic-organization-id": world.organization_id,
+        "anthropic-workspace-id": workspace_id,
+    }
+
+
+def rate_limit_headers(route_name: str, world: World) -> dict[str, str]:
+    """The service's buckets, which never drain here: a test suite would empty them at once."""
+    if route_name in ("agents.create", "sessions.create"):
+        limit = 300
+    elif route_name.endswith((".archive", ".delete")):
+        limit = 1200
+    else:
+        return {}
+    return {
+        "anthropic-ratelimit-requests-limit": str(limit),
+        "anthropic-ratelimit-requests-remaining": str(limit - 1),
+        "anthropic-ratelimit-requests-reset": format_time(world.clock.now + 60 * SECOND)[:19] + "Z",
+    }

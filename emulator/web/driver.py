@@ -1,0 +1,68 @@
+"""Runs a world on the event loop."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from emulator.world.world import World
+
+T = TypeVar("T")
+
+# A few milliseconds of work, after which other worlds and the streams get their turn.
+_STEPS_PER_SLICE = 500
+
+
+class Driver:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.closed = False
+        self._alarm: asyncio.Handle | None = None
+        self._waiters: set[asyncio.Event] = set()
+
+    async def settle(self) -> None:
+        """Run until nothing can move.
+
+        Every request settles before and after it acts. It thus never sees half a transition, and
+        the same requests give the same events however busy the machine is.
+        """
+        while self._run_slice():
+            await asyncio.sleep(0)
+
+    async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
+        """What `find` returns once it returns something, or None after the timeout."""
+        changed = asyncio.Event()
+        self._waiters.add(changed)
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    while find() is None and not self.closed:
+                        changed.clear()
+                        await changed.wait()
+        finally:
+            self._waiters.discard(changed)
+        return find()
+
+    def close(self) -> None:
+        self.closed = True
+        self.world.close()
+        self._came_to_rest()
+
+    def _run_slice(self) -> bool:
+        more = not self.closed and self.world.run(_STEPS_PER_SLICE)
+        if not more:
+            self._came_to_rest()
+        return more
+
+    def _came_to_rest(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        seconds = None if self.closed else self.world.clock.seconds_to_next_timer()
+        loop = asyncio.get_running_loop()
+        self._alarm = None if seconds is None else loop.call_later(seconds, self._ring)
+        for waiter in self._waiters:
+            waiter.set()
+
+    def _ring(self) -> None:
+        if self._run_slice():
+            self._alarm = asyncio.get_running_loop().call_soon(self._ring)

@@ -1,0 +1,47 @@
+"""Reading a body, and writing a reply in the service's shape."""
+
+import logging
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from emulator.base.errors import ApiError
+from emulator.base.wire import encode
+
+MAX_BODY_BYTES = 32 * 1024 * 1024
+
+logger = logging.getLogger("emulator")
+
+
+async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
+    if request.method == "GET":
+        return b""
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise ApiError(
+                    f"Request exceeds the maximum size of {limit // 2**20} MB", status=413
+                )
+    except ClientDisconnect:
+        raise ApiError("The request's body ended early") from None
+    return bytes(body)
+
+
+def reply(content: object, status: int = 200) -> Response:
+    if isinstance(content, Response):
+        return content
+    body = content if isinstance(content, bytes) else encode(content)
+    return Response(body, status, media_type="application/json")
+
+
+def refusal(error: Exception, request_id: str) -> Response:
+    if not isinstance(error, ApiError):
+        logger.error("a request failed inside the emulator", exc_info=error)
+        error = ApiError(status=500, hint=f"this is a bug in the emulator: {error!r}")
+    envelope = {"type": "error", "error": error.view(), "request_id": request_id}
+    response = reply(envelope, error.status)
+    # SDKs retry 408, 409 and 5xx by themselves, and would only be refused again.
+    response.headers["x-should-retry"] = "false"
+    return response

@@ -1,0 +1,84 @@
+"""Declarative routes.
+
+A handler names what it needs as parameters: the path's own, `body` and `query` (each parsed into
+the model that it is annotated with), and `world`, `driver`, `worlds` or `request`.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import compile_path
+
+from emulator.base.errors import ApiError
+from emulator.schema.common import Params
+from emulator.schema.parsing import parse_body, parse_query
+from emulator.web.driver import Driver
+from emulator.web.replies import reply
+
+Handler = TypeVar("Handler", bound=Callable[..., object])
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    method: str
+    path: str
+    pattern: re.Pattern[str]
+    handler: Callable[..., object]
+    parameters: dict[str, Any]
+
+    async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
+        query_model = self.parameters.get("query", Params)
+        body_model = self.parameters.get("body", Params)
+        available = {
+            "query": parse_query(query_model, request.query_params.multi_items()),
+            "body": body if body_model is bytes else parse_body(body_model, body),
+            "request": request,
+            "driver": driver,
+            "world": driver.world,
+            **request.path_params,
+            **more,
+        }
+        await driver.settle()
+        result = self.handler(**{name: available[name] for name in self.parameters})
+        # The reply is written first, since it shows the state before the agents react.
+        response = reply(await result if inspect.isawaitable(result) else result)
+        await driver.settle()
+        return response
+
+
+class Router:
+    def __init__(self) -> None:
+        self.routes: list[Route] = []
+
+    def add(self, name: str, method_and_path: str) -> Callable[[Handler], Handler]:
+        method, path = method_and_path.split()
+
+        def register(handler: Handler) -> Handler:
+            parameters = {
+                p.name: p.annotation for p in inspect.signature(handler).parameters.values()
+            }
+            self.routes.append(
+                Route(name, method, path, compile_path(path)[0], handler, parameters)
+            )
+            return handler
+
+        return register
+
+    def match(self, request: Request) -> Route | None:
+        """The request's route. The path's parameters are put on the request."""
+        # The raw path keeps an id that holds an encoded slash in one piece.
+        path, method = request.scope["raw_path"].decode("latin-1"), request.method
+        for route in self.routes:
+            if route.method == method and (found := route.pattern.match(path)):
+                request.scope["path_params"] = {k: unquote(v) for k, v in found.groupdict().items()}
+                return route
+        if any(route.pattern.match(path) for route in self.routes):
+            raise ApiError("Method Not Allowed", status=405)
+        return None

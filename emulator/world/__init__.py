@@ -1,0 +1,1 @@
+"""One isolated account. It ties resources, scenarios and the engine together."""

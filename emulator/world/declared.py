@@ -1,0 +1,105 @@
+"""The agents and environments that a scenario says exist before the first request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from emulator.base.errors import ApiError, ScenarioError, Where
+from emulator.base.ids import derive_id
+from emulator.base.models import DEFAULT_MODEL
+from emulator.base.wire import Json
+from emulator.resources.agents import Agent, Agents
+from emulator.resources.environments import Environment, Environments
+from emulator.scenario.model import SELF, Scenario
+from emulator.scenario.nodes import Mapping, to_data
+from emulator.schema.agents import AgentCreate
+from emulator.schema.environments import EnvironmentCreate
+from emulator.schema.parsing import parse
+from emulator.schema.tools import BUILT_IN_TOOLSET
+
+
+@dataclass
+class Declared:
+    agents: dict[str, Agent] = field(default_factory=dict)
+    environments: dict[str, Environment] = field(default_factory=dict)
+
+
+def declare(scenario: Scenario, agents: Agents, environments: Environments) -> Declared:
+    """Build the records under the API's own rules, without storing them."""
+    declared = Declared()
+    builder = _AgentBuilder(scenario, agents, declared.agents)
+    for key, entry in scenario.document.agents.items():
+        if entry.is_declared:
+            builder.build(key, entry.where)
+    for environment in scenario.document.environments:
+        config = environment.config
+        body = {"name": environment.name or environment.id, "config": config and to_data(config)}
+        with _blamed_on(config, environment.where):
+            params = parse(EnvironmentCreate, body)
+            declared.environments[environment.id] = environments.build(params, environment.id)
+    return declared
+
+
+@contextmanager
+def _blamed_on(config: Mapping | None, fallback: Where) -> Iterator[None]:
+    """Report the API's refusal at the line of the key that it names."""
+    try:
+        yield
+    except ApiError as error:
+        message = str(error).replace("\nemulator:", ";")
+        places = config.key_places() if config else {}
+        named = (where for key, where in places.items() if key in message)
+        where = next(named, config.where if config else fallback)
+        raise ScenarioError.at(where, f"the API would refuse this: {message}") from None
+
+
+class _AgentBuilder:
+    def __init__(self, scenario: Scenario, agents: Agents, built: dict[str, Agent]) -> None:
+        self._scenario, self._agents, self._built = scenario, agents, built
+        self._entries = scenario.document.agents
+        self._started: set[str] = set()
+
+    def build(self, key: str, needed_at: Where) -> str:
+        """Build the agent, after the members of its roster, and return its id."""
+        entry = self._entries.get(key)
+        agent_id = (entry and entry.id) or derive_id("agent", key)
+        if agent_id in self._built:
+            return agent_id
+        if key in self._started:
+            raise ScenarioError.at(
+                needed_at, "these agents delegate to each other; the API allows one level"
+            )
+        self._started.add(key)
+        config, where = (entry.config, entry.where) if entry else (None, needed_at)
+        body: Json = {"name": key, "model": DEFAULT_MODEL, "tools": [{"type": BUILT_IN_TOOLSET}]}
+        body |= to_data(config) if config else {}
+        if "multiagent" in body:
+            body["multiagent"] = self._with_ids(body["multiagent"], key, where)
+        elif entry and (roles := dict.fromkeys(task.agent for task in entry.delegations())):
+            members = [self._member(role, key, where) for role in roles]
+            body["multiagent"] = {"type": "coordinator", "agents": members}
+        with _blamed_on(config, where):
+            params = parse(AgentCreate, body)
+            self._built[agent_id] = self._agents.build(params, agent_id, self._built.get)
+        return agent_id
+
+    def _member(self, key: str, owner: str, where: Where) -> Json:
+        if key in (SELF, owner):
+            return {"type": "self"}
+        return {"type": "agent", "id": self.build(key, where)}
+
+    def _with_ids(self, value: object, owner: str, where: Where) -> object:
+        """A roster, with the agents that it names by key or by id built and referred to by id."""
+        if isinstance(value, dict):
+            return {key: self._with_ids(item, owner, where) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._roster_entry(item, owner, where) for item in value]
+        return value
+
+    def _roster_entry(self, item: object, owner: str, where: Where) -> object:
+        name = item.get("id") if isinstance(item, dict) else item
+        keys = [key for key, entry in self._entries.items() if name and name in (key, entry.id)]
+        if not keys and name != SELF:
+            return item
+        member = self._member(keys[0] if keys else SELF, owner, where)
+        return item | member if isinstance(item, dict) and "id" in member else member

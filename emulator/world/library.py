@@ -1,0 +1,63 @@
+"""The scenarios that a world has loaded, and which of them a new session takes."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from emulator.base.errors import ApiError
+from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.scenario.loading import Source, build
+from emulator.scenario.model import ANY_AGENT, Scenario
+from emulator.scenario.settings import Settings
+from emulator.world.declared import Declared
+
+
+@dataclass(eq=False)
+class Loaded:
+    scenario: Scenario
+    settings: Settings
+    """The scenario's own, under those of the server and of the test."""
+    declared: Declared
+
+
+@cache
+def echo_scenario() -> Scenario:
+    data = {"agents": {ANY_AGENT: {"script": [{"say": "You said: <<message>>"}]}}}
+    return build([Source.from_data(data, "<built in>", "echo")], {})
+
+
+class Library:
+    def __init__(self) -> None:
+        self.loaded: dict[str, Loaded] = {}
+        """In the order of their last loading or activation."""
+
+    @property
+    def scenarios(self) -> dict[str, Scenario]:
+        return {name: loaded.scenario for name, loaded in self.loaded.items()}
+
+    @property
+    def holds(self) -> set[str]:
+        return {name for loaded in self.loaded.values() for name in loaded.scenario.holds}
+
+    def prefer(self, loaded: Loaded) -> None:
+        self.loaded.pop(loaded.scenario.name, None)
+        self.loaded[loaded.scenario.name] = loaded
+
+    def named(self, name: str, status: int = 404) -> Loaded:
+        if canonical(name) not in self.loaded:
+            hint = f"no scenario {quoted(name)} is loaded; {suggest(name, self.loaded)}"
+            raise ApiError(status=status, hint=hint)
+        return self.loaded[canonical(name)]
+
+    def choose(self, agent_name: str, named: Loaded | None) -> Loaded:
+        candidates = [named] if named else list(reversed(self.loaded.values()))
+        for wanted in (agent_name, ANY_AGENT):
+            for loaded in candidates:
+                if loaded.scenario.key_for(wanted):
+                    return loaded
+        entries = {k: e for each in candidates for k, e in each.scenario.document.agents.items()}
+        closest = nearest(agent_name, entries, cutoff=0) or next(iter(entries))
+        lacks = f"scenario {quoted(named.scenario.name)} has no" if named else "no scenario has an"
+        raise ApiError(
+            hint=f"{lacks} entry for the agent {quoted(agent_name)}; the nearest is "
+            f"{quoted(closest)} at {entries[closest].where}"
+        )

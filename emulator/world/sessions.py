@@ -1,0 +1,124 @@
+"""Sessions as a resource, around the engine's sessions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from emulator.base.clock import format_time
+from emulator.base.errors import ApiError
+from emulator.base.ids import is_well_formed
+from emulator.base.wire import Json
+from emulator.engine import endings, routing, views
+from emulator.engine.log import Event
+from emulator.engine.state import Session, Thread
+from emulator.resources import definitions
+from emulator.resources.collection import Collection, Record, patched_metadata
+from emulator.resources.paging import Listing, Page
+from emulator.schema.agents import AgentOverrides
+from emulator.schema.common import Order, PageQuery
+from emulator.schema.sessions import SessionListQuery, SessionUpdate, ThreadListQuery
+
+
+@dataclass(eq=False, kw_only=True)
+class SessionRecord(Record):
+    session: Session
+    environment_id: str
+    title: str | None
+    metadata: dict[str, str]
+
+    def view(self) -> Json:
+        session = self.session
+        return {
+            **super().view(),
+            **views.session_totals(session),
+            "agent": session.agent,
+            "async_tools": {"type": "disabled"},
+            "budget": None,
+            "environment_id": self.environment_id,
+            "metadata": self.metadata,
+            "outcome_evaluations": [],
+            "resources": [],
+            "status": session.status,
+            "title": self.title,
+            "type": "session",
+            "updated_at": format_time(max(self.updated_at, session.updated_at)),
+            "vault_ids": [],
+        }
+
+    def thread(self, thread_id: str) -> Thread:
+        if not is_well_formed("sthr", thread_id):
+            raise ApiError(f"Invalid thread ID: {thread_id}")
+        if thread_id not in self.session.threads:
+            raise ApiError(f"Thread not found: {thread_id}", status=404)
+        return self.session.threads[thread_id]
+
+    def page_of_threads(self, query: ThreadListQuery) -> Json:
+        threads = list(self.session.threads.values())
+        listing = Listing(f"{self.id}/threads", threads, attrgetter("created_at"))
+        page = listing.page(
+            query, "asc", lambda t: not query.statuses or t.status in query.statuses
+        )
+        return page.view(views.thread_view)
+
+
+def page_of_events(
+    thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
+) -> Page[Event]:
+    events = thread.log.history
+    # Time filters compare `processed_at`, which a queued event does not have.
+    if thread.is_primary and thread.session.queue and query.period() == (None, None):
+        events = events + thread.session.queue
+    listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
+    return listing.page(query, order, lambda event: not types or event.type in types)
+
+
+class Sessions(Collection[SessionRecord]):
+    noun, prefix = "session", "sesn"
+    two_way = True
+
+    def update(self, record: SessionRecord, params: SessionUpdate) -> SessionRecord:
+        self.check_modifiable(record)
+        session = record.session
+        if params.sent("vault_ids"):
+            raise ApiError("Updating vault_ids is not yet supported.")
+        if params.budget is not None:
+            raise ApiError(hint="budgets are not emulated")
+        agent = session.agent
+        if params.agent and params.agent.model_fields_set:
+            if session.status != "idle":
+                raise ApiError("Cannot update the agent of a session while it is running.")
+            sent = {key: getattr(params.agent, key) for key in params.agent.model_fields_set}
+            agent = definitions.replaced(agent, AgentOverrides.model_construct(**sent))
+        title = params.title if params.sent("title") else record.title
+        metadata = patched_metadata(record.metadata, params.metadata)
+
+        before = {"agent": session.agent, "title": record.title, "metadata": record.metadata}
+        after = {"agent": agent, "title": title, "metadata": metadata}
+        if changed := {key: value for key, value in after.items() if value != before[key]}:
+            session.primary.agent, record.title, record.metadata = agent, title, metadata
+            shown = {key: value for key, value in changed.items() if value != {}}
+            event = routing.publish(session.primary, {"type": "session.updated", **shown})
+            record.updated_at = event.position
+        return record
+
+    def archive(self, record: SessionRecord) -> SessionRecord:
+        endings.archive_session(record.session)
+        return super().archive(record)
+
+    def delete(self, record: SessionRecord) -> None:
+        endings.delete_session(record.session)
+        self.discard(record.id)
+
+    def filtered_page(self, query: SessionListQuery) -> Json:
+        def keep(record: SessionRecord) -> bool:
+            agent, status = record.session.agent, record.session.status
+            return (
+                query.agent_id in (None, agent["id"])
+                and (query.agent_id is None or query.agent_version in (None, agent["version"]))
+                and (not query.statuses or status in query.statuses)
+                and (query.include_archived or status != "terminated")
+                and query.deployment_id is None
+                and query.memory_store_id is None
+            )
+
+        return self.page(query, query.order, keep)

@@ -1,0 +1,35 @@
+"""Scenario files, checked as far as a world can check them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.text import quoted
+from emulator.scenario.loading import build, read_chain, scenario_files
+from emulator.scenario.model import Scenario
+from emulator.world.world import Setup, World
+
+
+@dataclass
+class Report:
+    scenarios: dict[str, Scenario] = field(default_factory=dict)
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def read_scenarios(paths: Iterable[Path]) -> Report:
+    report = Report()
+    for path in scenario_files(paths):
+        try:
+            scenario = build(read_chain(path), report.scenarios)
+            World("check", Setup((scenario,)))  # Declared agents must pass the API's rules.
+        except ScenarioError as error:
+            report.errors += [each for each in error.problems if each not in report.errors]
+            continue
+        report.warnings += [each for each in scenario.warnings if each not in report.warnings]
+        if earlier := report.scenarios.pop(scenario.name, None):
+            message = f"replaces {earlier.document.where.file}, also named {quoted(scenario.name)}"
+            report.warnings.append(Problem(Where(str(path)), message))
+        report.scenarios[scenario.name] = scenario
+    return report

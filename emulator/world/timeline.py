@@ -1,0 +1,43 @@
+"""An event in a few words, for a terminal."""
+
+import json
+from collections.abc import Mapping
+
+from emulator.base.text import printable, quoted
+from emulator.base.wire import Json, text_of
+
+
+def summary(event: Json, thread_names: Mapping[str, str]) -> str:
+    try:
+        return printable(" ".join(_words(event, thread_names)))
+    except (AttributeError, KeyError, TypeError):  # A raw event may have any shape.
+        return ""
+
+
+def _words(event: Json, thread_names: Mapping[str, str]) -> list[str]:
+    words = []
+    if "agent_name" in event:
+        words.append(thread_names.get(event["session_thread_id"], event["agent_name"]))
+    for way in ("to", "from"):
+        if peer := event.get(f"{way}_session_thread_id"):
+            name = thread_names.get(peer) or event.get(f"{way}_agent_name", "the primary")
+            words.append(f"{way} {name}:")
+    if "input" in event:
+        arguments = json.dumps(event["input"], ensure_ascii=False)
+        words += [event["name"], quoted(arguments, 60)[1:-1], event.get("evaluated_permission", "")]
+        words.append(event["id"])
+    if "result" in event and "tool_use_id" in event:
+        words += [event["result"], event["tool_use_id"]]
+    if event.get("is_error"):
+        words.append("error")
+    if text := text_of(event.get("content", ())):
+        words.append(quoted(text, 60))
+    if reason := event.get("stop_reason"):
+        words.append(f"({reason['type']})")
+    if error := event.get("error"):
+        words.append(f"{error['type']}: {error['message']}")
+    if "session_thread_id" in event and "agent_name" not in event:
+        words.append(
+            f"[{thread_names.get(event['session_thread_id'], event['session_thread_id'])}]"
+        )
+    return words

@@ -1,0 +1,147 @@
+"""A world: one account's resources, scenarios, holds and clock."""
+
+import uuid
+from dataclasses import dataclass
+
+from emulator.base.clock import Clock
+from emulator.base.errors import ApiError
+from emulator.base.ids import Ids, derive_id
+from emulator.base.text import canonical, quoted, suggest
+from emulator.engine import inputs, pauses, scheduler
+from emulator.engine.state import Runtime, Session
+from emulator.resources import rosters
+from emulator.resources.agents import Agent, Agents
+from emulator.resources.collection import patched_metadata
+from emulator.resources.environments import Environments
+from emulator.scenario.model import Scenario
+from emulator.scenario.settings import NO_SETTINGS, Settings, layer
+from emulator.schema.sessions import SessionCreate
+from emulator.world.declared import Declared, declare
+from emulator.world.findings import Findings
+from emulator.world.library import Library, Loaded, echo_scenario
+from emulator.world.sessions import SessionRecord, Sessions
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every world of a server starts with."""
+
+    scenarios: tuple[Scenario, ...] = ()
+    overrides: Settings = NO_SETTINGS
+
+
+class World:
+    def __init__(self, name: str, setup: Setup, clock: Clock | None = None) -> None:
+        self.setup = setup
+        self.workspace_id = derive_id("wrkspc", name)
+        self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
+        self.clock = clock or Clock()
+        self.ids = Ids(setup.overrides.seed)
+        self.findings = Findings()
+        self.runtime = Runtime(self.clock, self.findings)
+        self.library = Library()
+        self.agents = Agents(self.clock, self.ids)
+        self.environments = Environments(self.clock, self.ids)
+        self.sessions = Sessions(self.clock, self.ids)
+        for scenario in setup.scenarios:
+            self.load(scenario)
+
+    def run(self, steps: int) -> bool:
+        """Move the sessions on by at most this many steps. True if more can be taken now."""
+        return scheduler.run(self.runtime, steps)
+
+    def close(self) -> None:
+        for record in self.sessions:
+            for thread in record.session.threads.values():
+                thread.log.end()
+
+    def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
+        declared = declare(scenario, self.agents, self.environments)
+        if replaced := self.library.loaded.pop(scenario.name, None):
+            self._withdraw(replaced.declared)
+        for name in scenario.holds:
+            pauses.close(self.runtime, name)
+        self.activate(Loaded(scenario, layer(self._settings(scenario), overrides), declared))
+
+    def activate(self, loaded: Loaded) -> None:
+        self.library.prefer(loaded)
+        self.ids.seed = loaded.settings.seed
+        self._install(loaded.declared)
+
+    def known_hold(self, name: str) -> str:
+        name = canonical(name)
+        # A session keeps its scenario, and so its holds, when another replaces it.
+        known = self.library.holds | self.runtime.held.keys()
+        if name not in known and not any(name in r.session.scenario.holds for r in self.sessions):
+            raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
+        return name
+
+    def create_session(self, params: SessionCreate) -> SessionRecord:
+        metadata = patched_metadata({}, params.metadata)
+        loaded = self._choose_scenario(params.agent.id, metadata.get("scenario"))
+
+        def find_agent(agent_id: str) -> Agent | None:
+            return loaded.declared.agents.get(agent_id) or self.agents.find(agent_id)
+
+        stored = find_agent(params.agent.id)
+        assert stored is not None
+        agent = stored.for_session(params.agent, find_agent)
+        environment = loaded.declared.environments.get(params.environment_id)
+        environment = environment or self.environments.get(params.environment_id)
+        environment.check_admits([agent, *rosters.members(agent["multiagent"])])
+        if params.vault_ids:
+            raise ApiError(f"vault {params.vault_ids[0]} not found", status=404)
+        if params.resources or params.budget or params.async_tools.type == "enabled":
+            raise ApiError(hint="resources, budgets and async tools are not emulated")
+
+        birth = self.sessions.birth(self.ids.new_seeded("sesn", loaded.settings.seed))
+        session = Session(birth["id"], agent, loaded.scenario, loaded.settings, self.runtime)
+        inputs.send(session, params.initial_events or ())
+        record = SessionRecord(
+            **birth,
+            session=session,
+            environment_id=environment.id,
+            title=params.title,
+            metadata=metadata,
+        )
+        return self.sessions.add(record)
+
+    def delete_environment(self, environment_id: str, *, force: bool) -> None:
+        self.environments.get(environment_id)
+        here = (record for record in self.sessions if record.environment_id == environment_id)
+        if not force and (active := sum(record.session.status == "running" for record in here)):
+            raise ApiError(
+                f"Environment has {active} active sessions. Use force=true to delete anyway.",
+                status=409,
+            )
+        self.environments.discard(environment_id)
+        for loaded in self.library.loaded.values():
+            loaded.declared.environments.pop(environment_id, None)
+
+    def _choose_scenario(self, agent_id: str, name: str | None) -> Loaded:
+        stored = self.agents.find(agent_id)
+        if stored is None:
+            raise ApiError(f"agent {agent_id} not found", status=404)
+        if not self.library.loaded:
+            return Loaded(echo_scenario(), self._settings(echo_scenario()), Declared())
+        named = None if name is None else self.library.named(name, status=400)
+        if named:
+            stored = named.declared.agents.get(agent_id, stored)
+        return self.library.choose(stored.versions[-1]["name"], named)
+
+    def _settings(self, scenario: Scenario) -> Settings:
+        return layer(layer(NO_SETTINGS, scenario.document), self.setup.overrides)
+
+    def _install(self, declared: Declared) -> None:
+        for agent in declared.agents.values():
+            self.agents.add(agent)
+        for environment in declared.environments.values():
+            self.environments.add(environment)
+
+    def _withdraw(self, declared: Declared) -> None:
+        for agent_id in declared.agents:
+            self.agents.discard(agent_id)
+        for environment_id in declared.environments:
+            self.environments.discard(environment_id)
+        for loaded in self.library.loaded.values():
+            self._install(loaded.declared)

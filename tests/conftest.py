@@ -1,0 +1,48 @@
+import os
+import uuid
+
+import pytest
+
+from emulator.app import App
+from emulator.server import Server
+from emulator.world.world import Setup
+
+pytest.register_assert_rewrite("tests.harness")
+
+from tests.harness.api import Api  # noqa: E402
+from tests.harness.rig import Rig  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def server():
+    with Server(App(Setup())) as running:
+        yield running
+
+
+@pytest.fixture
+def api(server):
+    """A fresh world on a real server, with SDK clients that check every response."""
+    with Api(server.url, f"emu-{uuid.uuid4()}") as world:
+        yield world
+
+
+@pytest.fixture
+def rig():
+    """Starts a session without a socket. Afterwards, its events are checked against the SDK."""
+    rigs = []
+
+    def start(scenario, **options):
+        rigs.append(Rig(scenario, **options))
+        return rigs[-1]
+
+    yield start
+    for each in rigs:
+        each.verify()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
+        report.outcome, report.longrepr = "failed", f"may not skip here: {report.longrepr[2]}"
+    return report

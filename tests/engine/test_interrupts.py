@@ -1,0 +1,153 @@
+import pytest
+
+from emulator.base.errors import ApiError
+from tests.harness.events import (
+    END,
+    IDLE,
+    RECEIVED,
+    RUN,
+    TERMINATED,
+    THREAD_IDLE,
+    allow,
+    interrupt,
+    message,
+    result,
+    text,
+    texts,
+    types,
+)
+
+TEAM = """
+agents:
+  lead:
+    script:
+      - delegate: {busy: x, blocked: x, done: x}
+      - say: "[<<reports.busy>>] [<<reports.blocked>>]"
+  busy: {script: [hold: busy, report: Busy]}
+  blocked: {config: ASKS, script: [tool: [bash, lookup], report: Blocked]}
+  done: {script: []}
+"""
+INTERRUPTED = "Tool execution was interrupted before completion. Please retry."
+
+
+def statuses(session):
+    return {thread.name: thread.status for thread in session.session.threads.values()}
+
+
+def test_an_interrupt_without_a_thread_id_stops_every_thread(rig):
+    session = rig(TEAM)
+    events = session.send(interrupt())
+    assert types(events) == ["user.interrupt", THREAD_IDLE, THREAD_IDLE, *IDLE[1:]]
+    assert set(statuses(session).values()) == {"idle"}
+    assert session.stop_reason == {"type": "end_turn"}
+    assert session.release("busy") == []
+    assert "dropped_turn" not in session.warnings
+
+
+def test_an_interrupt_with_a_thread_id_stops_only_that_thread(rig):
+    session = rig(TEAM)
+    events = session.send(interrupt(session.thread("blocked").id))
+    assert types(events) == [THREAD_IDLE]
+    assert statuses(session)["busy"] == "running"
+
+
+def test_a_blocked_child_closes_its_calls_and_idles_without_a_model_request(rig):
+    session = rig(TEAM)
+    before, calls = len(session.events("blocked")), session.open_ids("blocked")
+    session.send(interrupt(session.thread("blocked").id))
+    events = session.events("blocked")[before:]
+    assert types(events) == [
+        "agent.tool_result",
+        "agent.tool_result",
+        "user.interrupt",
+        THREAD_IDLE,
+    ]
+    closed = [(event["tool_use_id"], event["is_error"], text(event)) for event in events[:2]]
+    assert closed == [(call, True, INTERRUPTED) for call in calls]
+    assert events[-1]["stop_reason"] == {"type": "end_turn"}
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_an_idle_child_is_untouched(rig, named):
+    session = rig(TEAM)
+    before = session.events("done")
+    session.send(interrupt(session.thread("done").id if named else None))
+    assert session.events("done") == before
+
+
+def test_an_archived_child_is_skipped_but_cannot_be_named(rig):
+    session = rig(TEAM)
+    session.archive("done")
+    with pytest.raises(ApiError, match="is terminated"):
+        session.send(interrupt(session.thread("done").id))
+    session.send(interrupt())
+    assert session.types("done")[-1] == TERMINATED
+
+
+def test_an_interrupted_child_counts_as_done_with_an_empty_report(rig):
+    session = rig(TEAM)
+    session.send(interrupt(session.thread("blocked").id))
+    assert texts(session.release("busy")) == ["[Busy] []"]
+
+
+def test_an_interrupted_child_wakes_nobody_so_the_waiting_turn_is_dropped(rig):
+    session = rig(TEAM)
+    session.send(interrupt(session.thread("blocked").id))
+    assert types(session.send(interrupt(session.thread("busy").id))) == IDLE
+    assert session.said() == []
+    assert session.warnings == ["dropped_turn"]
+
+
+def test_naming_the_primary_drops_its_turn_and_leaves_the_children_running(rig):
+    session = rig(TEAM)
+    session.send(interrupt(session.thread().id), interrupt(session.thread("blocked").id))
+    assert statuses(session)["busy"] == "running"
+    assert texts(session.release("busy"), RECEIVED) == ["Busy"]
+    assert session.said() == []
+
+
+def test_interrupting_an_idle_session_brings_no_idle_and_no_usage(rig):
+    session = rig("agents: {a: {script: []}}")
+    assert types(session.send(interrupt())) == ["user.interrupt"]
+    assert set(session.echoes[0]) == {"id", "type"}
+
+
+def test_an_interrupt_overtakes_a_queued_message(rig):
+    session = rig("agents: {a: {turns: [{script: [hold: h]}, {script: [say: <<message>>]}]}}")
+    session.send(message("Queued"))
+    assert types(session.send(interrupt()))[:8] == [
+        END,
+        "user.interrupt",
+        *IDLE,
+        *RUN,
+        "user.message",
+    ]
+
+
+def test_a_thread_that_awaits_its_start_is_interrupted_like_a_running_one(rig):
+    session = rig("agents: {a: {script: [say: Never]}}", timing="patient")
+    assert types(session.send(interrupt())) == [*RUN, "user.message", "user.interrupt", *IDLE]
+    assert session.advance(5) == []
+
+
+def test_a_queued_report_is_still_received_when_the_coordinator_is_interrupted(rig):
+    session = rig("""
+        agents:
+          lead: {script: [delegate: {agent: child, task: x, wait: false}, hold: h]}
+          child: {script: []}
+    """)
+    assert types(session.send(interrupt())) == [END, RECEIVED, "user.interrupt", *IDLE]
+
+
+def test_an_answer_after_the_interrupt_has_no_effect(rig):
+    session = rig(TEAM)
+    ask, custom = session.open_ids()
+    session.send(interrupt())
+    assert session.send(allow(ask), result(custom)) == []
+
+
+def test_another_sessions_thread_is_not_found(rig):
+    other = rig(TEAM).thread("busy").id
+    with pytest.raises(ApiError, match=f"Thread not found: {other}") as refusal:
+        rig(TEAM).send(interrupt(other))
+    assert refusal.value.status == 404

@@ -1,0 +1,136 @@
+import pytest
+
+from emulator.engine import patience, pauses
+from tests.harness.events import (
+    RECEIVED,
+    RUN,
+    RUNNING,
+    allow,
+    message,
+    texts,
+)
+
+SOLO = "agents: {a: {script: [say: Hello]}}"
+PAIR = """
+agents:
+  lead:
+    turns:
+      - script: [delegate: {child: x}, say: Done]
+      - script: [follow_up: {child: y}, say: Again]
+  child: {script: []}
+"""
+
+
+def read(session, name=None):
+    patience.note_read(session.thread(name))
+    session.run()
+
+
+def test_a_patient_agent_counts_as_running_and_starts_when_its_stream_opens(rig):
+    session = rig(SOLO, timing="patient")
+    assert (session.session.status, session.events()) == ("running", [])
+    assert [event.type for event in session.watch().read(2)] == RUN
+
+
+def test_a_patient_agent_starts_at_the_second_read(rig):
+    session = rig(SOLO, timing="patient")
+    read(session)
+    assert session.said() == []
+    read(session)
+    assert session.said() == ["Hello"]
+
+
+def test_a_patient_agent_starts_after_the_grace(rig):
+    session = rig(SOLO, timing="patient")
+    assert session.advance(0.99) == []
+    assert texts(session.advance(0.01)) == ["Hello"]
+
+
+def test_under_instant_timing_a_late_stream_misses_the_turn(rig):
+    session = rig(SOLO)
+    assert session.said() == ["Hello"]
+    assert not session.watch().has_unread
+
+
+def test_a_child_waits_for_its_stream_while_the_primary_is_streamed(rig):
+    session = rig(PAIR, timing="patient")
+    session.watch()
+    assert session.events("child") == []
+    assert session.watch("child").read(1)[0].type == RUNNING
+    assert session.said() == ["Done"]
+
+
+def test_a_child_starts_after_the_child_grace(rig):
+    session = rig(PAIR, timing={"mode": "patient", "child_grace": "5s"})
+    session.watch()
+    assert session.advance(4.9) == []
+    assert texts(session.advance(0.1)) == ["Done"]
+
+
+def test_a_child_does_not_wait_for_a_client_that_polls(rig):
+    session = rig(PAIR, timing="patient")
+    read(session)
+    read(session)
+    assert session.said() == ["Done"]
+
+
+@pytest.mark.parametrize(("was_watched", "said"), [(False, ["Again"]), (True, [])])
+def test_a_child_waits_on_a_later_turn_only_if_it_was_watched_before(rig, was_watched, said):
+    session = rig(PAIR, timing="patient")
+    session.watch()
+    if was_watched:
+        session.watch("child").close()
+    session.advance(1)
+    assert texts(session.send(message())) == said
+
+
+def test_an_answer_to_a_child_waits_for_a_client_that_reopens_its_stream_afterwards(rig):
+    session = rig(
+        PAIR.replace("{script: []}", "{config: ASKS, script: [tool: bash]}"), timing="patient"
+    )
+    session.advance(1)
+    session.send(allow(*session.open_ids()))
+    assert session.watch().read(100)[-1].type == "session.status_idle"
+
+
+def test_a_message_before_a_sleep_is_stored_after_it(rig):
+    session = rig("agents: {a: {script: [say: Slow, sleep: 2s, sleep: 1m, say: Late]}}")
+    assert session.advance(1.9) == []
+    assert texts(session.advance(0.1)) == ["Slow"]
+    assert texts(session.advance(60)) == ["Late"]
+
+
+def test_one_advance_fires_a_chain_of_sleeps_at_their_own_times(rig):
+    session = rig("agents: {a: {script: [sleep: 2s, sleep: 3s]}}")
+    session.advance(3600)
+    assert session.events(type="session.usage")[0]["usage"]["active_seconds"] == 5.001
+
+
+def test_a_released_hold_stays_open_until_it_is_closed(rig):
+    session = rig("agents: {a: {script: [hold: h, say: Through]}}")
+    session.release("h")
+    assert texts(session.send(message())) == ["Through"]
+    pauses.close(session.world.runtime, "h")
+    assert texts(session.send(message())) == []
+
+
+TRIO = "agents: {lead: {script: [delegate: {a: x, b: x, c: x}]}, '*': {script: [think]}}"
+
+
+def reporters(session):
+    return "".join(event["from_agent_name"] for event in session.events(type=RECEIVED))
+
+
+def test_without_a_seed_ids_are_random_and_threads_go_in_creation_order(rig):
+    one, other = rig(TRIO), rig(TRIO)
+    assert reporters(one) == reporters(other) == reporters(rig(TRIO, seed=0)) == "abc"
+    assert not {e["id"] for e in one.events()} & {e["id"] for e in other.events()}
+
+
+@pytest.mark.parametrize("seed", [0, 7])
+def test_the_same_seed_gives_the_same_events(rig, seed):
+    assert rig(TRIO, seed=seed).events() == rig(TRIO, seed=seed).events()
+
+
+def test_seeds_reach_every_order_of_three_reports(rig):
+    assert len({reporters(rig(TRIO, seed=seed)) for seed in range(1, 40)}) == 6

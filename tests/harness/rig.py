@@ -1,0 +1,147 @@
+"""One session in a world of its own, with no socket and a clock that stands still."""
+
+import textwrap
+
+from emulator.base.clock import Clock
+from emulator.engine import endings, inputs, patience, pauses
+from emulator.scenario.loading import Source, build
+from emulator.scenario.settings import parse_settings
+from emulator.schema.events import EventSend
+from emulator.schema.parsing import parse
+from emulator.schema.sessions import SessionCreate
+from emulator.world.world import Setup, World
+from tests.harness.conformance import conform_event
+from tests.harness.events import (
+    ASKING_TOOLSET,
+    CUSTOM_TOOL,
+    TOOLSET,
+    message,
+    of_type,
+    texts,
+    types,
+)
+
+CONFIGS = {
+    "ASKS": {"tools": [ASKING_TOOLSET, CUSTOM_TOOL]},
+    "CUSTOM": {"tools": [TOOLSET, CUSTOM_TOOL]},
+}
+
+
+def with_configs(text):
+    """`config: ASKS` and `config: CUSTOM` save each test from spelling those agents out."""
+    for name, config in CONFIGS.items():
+        text = text.replace(f"config: {name}", f"config: {config}")
+    return textwrap.dedent(text).lstrip("\n")
+
+
+def scenario_from(text, *overlays):
+    source = Source.from_bytes(with_configs(text).encode(), "test.yaml", "test")
+    return build([*(Source.from_data(each, "<overlay>", "test") for each in overlays), source], {})
+
+
+class Rig:
+    """The scenario's first agent is the session's. Unless told not to, it is sent a message."""
+
+    def __init__(self, text, *, send="Go", session=None, fails=False, timing="instant", **settings):
+        first = next(iter(scenario_from(text).document.agents))
+        scenario = scenario_from(
+            text, {"agents": {first: {"id": "first"}}, "environments": ["env"]}
+        )
+        overrides = parse_settings({"timing": timing, **settings}, "<test>")
+        self.world = World(
+            "test", Setup((scenario,), overrides), Clock(lambda: 1_800_000_000_000_000)
+        )
+        params = {"agent": "first", "environment_id": "env", **(session or {})}
+        self.record = self.world.create_session(parse(SessionCreate, params))
+        self.session, self._fails = self.record.session, fails
+        if send:
+            self.send(message(send))
+
+    def run(self):
+        assert not self.world.run(1_000_000)
+
+    def send(self, *events):
+        """The events that this adds to the primary's history. The echoes are kept in `echoes`."""
+        with self.adding() as added:
+            self.echoes = inputs.send(
+                self.session, parse(EventSend, {"events": list(events)}).events
+            )
+        return added
+
+    def release(self, *names):
+        with self.adding() as added:
+            for name in names:
+                pauses.release(self.world.runtime, name)
+        return added
+
+    def advance(self, seconds):
+        with self.adding() as added:
+            self.world.clock.advance(seconds)
+        return added
+
+    def archive(self, name):
+        with self.adding() as added:
+            endings.archive_thread(self.thread(name))
+        return added
+
+    def watch(self, name=None):
+        cursor = patience.open_stream(self.thread(name), lambda: None)
+        self.run()
+        return cursor
+
+    def adding(self):
+        return _Adding(self)
+
+    def threads(self, name):
+        return [thread for thread in self.session.children if thread.name == name]
+
+    def thread(self, name=None):
+        (thread,) = self.threads(name) if name else [self.session.primary]
+        return thread
+
+    def events(self, name=None, type=None):
+        events = [event.data for event in self.thread(name).log.history]
+        return of_type(events, type) if type else events
+
+    def types(self, name=None):
+        return types(self.events(name))
+
+    def said(self, name=None):
+        return texts(self.events(name))
+
+    def open_ids(self, name=None):
+        calls = self.thread(name).open_calls if name else self.session.open_calls
+        return [call.id for call in calls]
+
+    @property
+    def stop_reason(self):
+        return self.events(type="session.status_idle")[-1]["stop_reason"]
+
+    @property
+    def warnings(self):
+        return [warning["code"] for warning in self.world.findings.warnings]
+
+    @property
+    def error(self):
+        (event,) = self.events(type="session.error")
+        return event["error"]["message"]
+
+    def verify(self):
+        assert bool(self.world.findings.errors) == self._fails, self.world.findings.errors
+        for thread in self.session.threads.values():
+            for event in thread.log.history:
+                if not event.type.startswith("test."):
+                    conform_event(event.data)
+
+
+class _Adding(list):
+    def __init__(self, rig):
+        self._rig, self._start = rig, len(rig.session.primary.log.history)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error_type, *_):
+        if error_type is None:
+            self._rig.run()
+            self.extend(self._rig.events()[self._start :])
