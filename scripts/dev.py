@@ -1,8 +1,9 @@
 """Run the demo, the tests or the linters from a clone, with nothing but Python 3.11.
 
-Usage: python3 scripts/dev.py demo | test [PYTEST ARGUMENTS] | lint
+Usage: python3 scripts/dev.py demo | test [PYTEST ARGUMENTS] | lint | clients
 
-The first run installs the project into .venv.
+The first run installs the project into .venv. `clients` fetches other people's clients, without
+which the tests that run them are skipped.
 """
 
 import hashlib
@@ -19,6 +20,7 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": (".", [["agents-emulator", "demo"]]),
     "test": (".[test]", [["pytest"]]),
+    "clients": (".[test]", [["python", "scripts/fetch_clients.py", str(VENV / "clients")]]),
     "lint": (
         ".[test,lint]",
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"]],

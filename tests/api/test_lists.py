@@ -1,0 +1,97 @@
+import pytest
+
+from tests.harness.api import refused
+from tests.harness.events import (
+    message,
+    texts,
+)
+
+
+def ids(items):
+    return [item.id for item in items]
+
+
+@pytest.fixture
+def sessions(api):
+    """Five sessions, newest first."""
+    agent = api.agent().id
+    return [api.session(agent) for _ in range(5)][::-1]
+
+
+def test_a_list_is_newest_first_and_has_20_to_a_page(api):
+    agents = [api.agent() for _ in range(21)][::-1]
+    page = api.beta.agents.list()
+    assert (len(page.data), page.next_page[:5]) == (20, "page_")
+    assert ids(page) == ids(agents)
+
+
+def test_the_last_page_omits_next_page_except_for_environments(api):
+    assert api.http.get("/v1/agents").json() == api.http.get("/v1/sessions").json() == {"data": []}
+    assert api.http.get("/v1/environments").json() == {"data": [], "next_page": None}
+
+
+def test_a_cursor_survives_the_deletion_of_its_item(api, sessions):
+    first = api.sessions.list(limit=2)
+    api.sessions.delete(first.data[-1].id)
+    assert ids(api.sessions.list(page=first.next_page)) == ids(sessions[2:])
+
+
+def test_sessions_page_backwards(api, sessions):
+    first = api.sessions.list(limit=2)
+    second = api.sessions.list(limit=2, page=first.next_page)
+    back = api.sessions.list(limit=2, page=second.prev_page)
+    assert ids(second.data) == ids(sessions[2:4])
+    assert (ids(back.data), back.prev_page, back.next_page) == (
+        ids(first.data),
+        None,
+        first.next_page,
+    )
+
+
+def test_sessions_are_filtered(api, sessions):
+    other = api.session(initial_events=[message()])
+    api.sessions.archive(sessions[0].id)
+    listed = api.sessions.list
+    assert (
+        ids(listed(agent_id=other.agent.id, agent_version=1))
+        == ids(listed(statuses=["running"]))
+        == [other.id]
+    )
+    assert ids(listed(agent_id=other.agent.id, agent_version=2)) == []
+    assert ids(listed(agent_version=2, order="asc")) == ids([*sessions[:0:-1], other])
+    assert ids(listed(include_archived=True, statuses=["terminated"])) == [sessions[0].id]
+    period = {"created_at_gt": sessions[4].created_at, "created_at_lte": sessions[2].created_at}
+    assert ids(listed(**period)) == ids(sessions[2:4])
+
+
+def test_a_misused_cursor_is_refused(api, sessions):
+    cursor, listed = api.sessions.list(limit=1).next_page, api.sessions.list
+    assert refused(listed, page="page_!") == (400, "invalid page cursor")
+    assert refused(listed, page=cursor, order="asc") == (
+        400,
+        "page token order does not match request",
+    )
+    assert refused(listed, page=cursor, created_at_lt=sessions[1].created_at)[0] == 400
+    assert refused(api.beta.agents.list, page=cursor) == (
+        400,
+        "page token is not valid for this endpoint",
+    )
+
+
+@pytest.mark.parametrize("limit", [0, 101])
+def test_a_limit_out_of_range_is_refused_not_clamped(api, limit):
+    expected = "limit: value must be greater than or equal to 1 and less than or equal to 100"
+    assert refused(api.beta.agents.list, limit=limit) == (400, expected)
+
+
+def test_events_are_paged_ordered_and_filtered(api):
+    api.load(
+        "timing: instant\nagents: {'*': {script: [think, say: One, say: Two, say: Held, hold: h]}}"
+    )
+    session = api.session(initial_events=[message()])
+    api.send(session, message("Queued"))
+    events = api.history(session)
+    assert api.history(session, limit=2) == events
+    assert api.history(session, limit=3, order="desc") == events[::-1]
+    assert texts(api.history(session, limit=1, types=["agent.message"])) == ["One", "Two"]
+    assert api.history(session, created_at_gt=events[4]["processed_at"]) == events[5:-1]

@@ -1,0 +1,198 @@
+import json
+import unicodedata
+
+import pytest
+
+from emulator.base.errors import ScenarioError
+from emulator.scenario.loading import Source, build, read_chain
+from emulator.scenario.nodes import to_data
+from emulator.world.startup import read_scenarios
+from tests.harness.rig import scenario_from
+
+
+def problems(text):
+    with pytest.raises(ScenarioError) as failure:
+        scenario_from(text)
+    return str(failure.value)
+
+
+def script(*steps):
+    """The first step is on line 4."""
+    return "agents:\n  a:\n    script:\n" + "".join(f"      - {step}\n" for step in steps)
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("sya: Hi", 'unknown step "sya"; did you mean "say"?'),
+        ("say", '"say" needs a value'),
+        ("say:", '"say" has no value'),
+        ("say: ''", "the text is empty"),
+        ("say: Note: this", 'quote text that contains ": "'),
+        ("say: [draft]", 'quote text that starts with "["'),
+        ("say: *bold*", 'quote text that starts with "*"'),
+        ("say: !important x", 'quote text that starts with "!"'),
+        ('say: "open', "unexpected end of stream"),
+        ("think: hard", '"think" takes no value'),
+        ("{say: a, hold: b}", 'a step has one key, but this has "hold" too'),
+        ("tool: {nmae: bash}", 'unknown key "nmae"; did you mean "name"?'),
+        ("tool: {input: {}}", '"name" is required here'),
+        ("tool: {name: t, input: {reason: Meal, under limit}}", "quote text that contains a comma"),
+        ("tool: {name: t, if_error: [say: Sorry, think]}", "quote text that contains a comma"),
+        ("tool: {name: t, expect: aks}", 'unknown permission "aks"; did you mean "ask"?'),
+        ("tool: {name: t, result: [a, b]}", "a list here is content blocks"),
+        ("tool: {name: t, name: u}", 'duplicate key "name", first used on line 4'),
+        ("tool: {name: t, if_result: [{when: {regex: (}, script: []}]}", "invalid regex"),
+        ("tool: []", "the list is empty"),
+        ("sleep: soon", 'expected a duration of up to a year, such as 250ms, 2s or 5m, not "soon"'),
+        ("hold: <<message>>", "a name cannot hold a template"),
+        ("delegate: {b: x}", '"b" has no entry in "agents"'),
+        ("delegate: {self: x}", "copies of the coordinator run that entry"),
+        ("delegate: {agent: a, task: x, copies: 0}", "a whole number from 1 to 1000"),
+        ("delegate: {agent: a, task: x, wait: no}", 'expected true or false, not "no"'),
+        ("await: [b]", 'this agent never delegates to "b"'),
+        ("say: <<mesage>>", 'did you mean "message"?'),
+        ("emit: {id: x}", 'a mapping with a "type"'),
+    ],
+)
+def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
+    (problem,) = problems(script(step)).splitlines()
+    assert problem.startswith("test.yaml:4: ")
+    assert expected in problem
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", "test.yaml:1: the scenario is empty"),
+        ("agent: {a: {script: []}}", 'test.yaml:1: unknown key "agent"; did you mean "agents"?'),
+        ("agents:\n\ta: {}", "indent with spaces, not tabs"),
+        ("agents: {}", '"agents" is empty'),
+        ("agents: {a: {}}", 'either "script" or "turns"'),
+        ("agents: {a: {script: {say: Hi}}}", "expected a list, not a mapping"),
+        ("version: 2\nagents: {a: {script: []}}", 'reads format version 1, not "2"'),
+        ("timing: instnat\nagents: {a: {script: []}}", 'did you mean "instant"?'),
+        ("agents: {a: {id: x, script: []}, b: {id: x, script: []}}", 'the id "x" is used twice'),
+        ("agents: &a {b: *a}", "nested more than 64 levels deep"),
+        ("a: " + "[" * 600, "nested more than 64 levels deep"),
+        ("agents: \x1b", "the control character U+001B is not allowed"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_document_gives_its_cause(text, expected):
+    assert expected in problems(text)
+
+
+def test_a_child_cannot_use_a_value_of_its_coordinator():
+    text = """
+        agents:
+          lead: {script: [tool: {name: bash, as: secret}, delegate: {child: x}]}
+          child: {script: [say: <<secret>>]}
+    """
+    assert problems(text).startswith('test.yaml:3: "child" never has the value <<secret>>')
+
+
+def test_all_problems_are_reported_at_once_in_order():
+    lines = problems(script("sya: x", "think", "sleep: x", "tool: {name: t, ass: x}")).splitlines()
+    assert [line.split(":")[1] for line in lines] == ["4", "6", "7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            script("say: Fixed #42"),
+            'test.yaml:4: "#42" starts a comment; quote the text to keep it',
+        ),
+        (script("report: x", "think"), 'test.yaml:5: never runs: "report" ends the turn'),
+        (
+            "agents:\n a:\n  turns:\n  - {when: a, repeat: true, script: []}\n"
+            "  - {when: Ab, script: []}",
+            "test.yaml:5: never runs: the turn at test.yaml:4 repeats, and matches first",
+        ),
+    ],
+)
+def test_what_is_sound_but_surely_a_mistake_is_a_warning(text, expected):
+    assert [str(warning) for warning in scenario_from(text).warnings] == [expected]
+
+
+def test_an_ordinary_comment_is_no_warning():
+    assert scenario_from(script("say: Fixed # for now")).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("1.10", "1.10"),
+        ("007", "007"),
+        ("True", "True"),
+        ("no", "no"),
+        ("2026-12-25", "2026-12-25"),
+        ("{ok: true, n: 2, to: <<message>>}", '{"ok": true, "n": 2, "to": "<<x>>"}'),
+        ("<<message>> once", "<<x>> once"),
+        ("cat <<EOF >>out", "cat <<EOF >>out"),
+        ("\\<<message>>", "<<message>>"),
+    ],
+)
+def test_text_is_said_as_it_was_typed(rig, written, said):
+    assert rig(script(f"say: {written}"), send="<<x>>").said() == [said]
+
+
+DATA = {"agents": {"é": {"script": [{"say": "Grüße 🙂"}, {"say": "Grüße 🙂"}]}}}
+CLEAN = "agents:\n  é:\n    script:\n      - say: Grüße 🙂\n      - say: Grüße 🙂\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        json.dumps(DATA, indent="\t").encode(),
+        "agents: {é: {script: [&a {say: Grüße 🙂}, {<<: *a}]}}".encode(),
+    ],
+    ids=["bom", "utf-16", "crlf", "json-with-tabs", "anchors"],
+)
+def test_a_file_reads_the_same_however_it_was_saved(content):
+    assert to_data(build([Source.from_bytes(content, "f", "f")], {}).nodes) == DATA
+
+
+def test_names_match_in_either_unicode_normal_form():
+    decomposed = unicodedata.normalize("NFD", "é")
+    assert scenario_from(CLEAN.replace("é", decomposed)).entry("é")
+    assert scenario_from(CLEAN).entry(decomposed)
+
+
+def test_a_scenario_given_as_data_is_blamed_by_its_keys():
+    with pytest.raises(ScenarioError, match=r"^<dict> agents\.a\.script\[0\]: unknown step"):
+        build([Source.from_data({"agents": {"a": {"script": [{"sya": "x"}]}}}, "<dict>", "d")], {})
+
+
+def test_extends_merges_key_by_key_and_keeps_each_files_lines(tmp_path):
+    (tmp_path / "base.YML").write_text(
+        "timing: instant\nagents:\n  a: {id: kept, turns: []}\n  b: {script: [think]}"
+    )
+    (tmp_path / "own.yaml").write_text(
+        "extends: base\ntiming: {grace: 2s}\nagents: {a: {script: []}}"
+    )
+    scenario = build(read_chain(tmp_path / "own.yaml"), {})
+    timing, agents = scenario.document.timing, scenario.document.agents
+    assert (scenario.name, timing.mode, timing.grace) == ("own", "instant", 2)
+    assert (agents["a"].id, agents["a"].script) == ("kept", [])
+    assert str(agents["b"].script[0].where) == f"{tmp_path / 'base.YML'}:4"
+
+
+def test_scenarios_that_extend_each_other_are_an_error(tmp_path):
+    (tmp_path / "a.yaml").write_text("extends: b")
+    (tmp_path / "b.yaml").write_text("extends: a")
+    (error,) = read_scenarios([tmp_path / "a.yaml"]).errors
+    assert error.message == "scenarios extend each other: a.yaml -> b.yaml -> a.yaml"
+
+
+def test_a_declared_agent_is_held_to_the_apis_rules(tmp_path):
+    (tmp_path / "a.yaml").write_text(
+        "agents:\n  a:\n    script: []\n    config:\n      system: x\n      tols: []"
+    )
+    (error,) = read_scenarios([tmp_path]).errors
+    assert error.where.line == 6
+    assert 'unknown field "tols"' in error.message
