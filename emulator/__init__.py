@@ -1,1 +1,20 @@
-"""A local, scriptable emulator of the Claude Managed Agents API."""
+"""A local, scriptable emulator of the Claude Managed Agents API.
+
+The names in `__all__` are the whole public Python interface. Every submodule is private.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from emulator.testing.handle import Emulator, EmulatorError, ThreadState, WaitTimeoutError
+
+__all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
+
+
+def __getattr__(name: str) -> object:
+    # pytest imports this package in every project that has it installed, so it must cost nothing.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from emulator.testing import handle
+
+    return getattr(handle, name)

@@ -1,24 +1,33 @@
 """The ASGI application: the imitated API beside the control API."""
 
+from collections.abc import Sequence
+
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from emulator.api import dispatch
 from emulator.base.ids import Ids
-from emulator.control import routes as control
+from emulator.control import dispatch as control
+from emulator.web.guard import Guard
 from emulator.web.replies import refusal
 from emulator.web.worlds import Worlds
 from emulator.world.world import Setup
 
 
 class App:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, cors: Sequence[str] = ()) -> None:
         self.worlds = Worlds(setup)
+        self.guard = Guard(cors)
         self._ids = Ids()
+        self._handle = self.guard.with_cors(self._respond)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._handle(scope, receive, send)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, request_id = Request(scope, receive), self._ids.new("req")
         try:
+            self.guard.check(request.headers)
             if scope["path"].startswith(control.PREFIX):
                 response = await control.handle(request, self.worlds)
             else:

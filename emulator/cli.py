@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
-import logging
 import signal
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -17,6 +18,31 @@ if TYPE_CHECKING:
     from emulator.world.world import Setup
 
 PATHS = click.Path(path_type=Path)
+_PORT = click.IntRange(0, 65535)
+_ENV_PREFIX = "AGENTS_EMULATOR_"
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def _option(flag: str, **attributes: Any) -> Callable[[F], F]:
+    """Every option is also an environment variable, for containers."""
+    variable = _ENV_PREFIX + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_envvar=True, **attributes)
+
+
+def _server_options(command: F) -> F:
+    options: list[Callable[[F], F]] = [
+        click.argument(
+            "paths", nargs=-1, type=PATHS, metavar="[PATH]...", envvar=_ENV_PREFIX + "SCENARIOS"
+        ),
+        _option("--timing", metavar="MODE", help="patient or instant. Overrides the scenarios."),
+        _option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
+        _option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
+        _option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -29,31 +55,55 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("paths", nargs=-1, type=PATHS, metavar="[PATH]...")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=4100,
-    help="0 takes any free port.",
-    show_default=True,
-)
-@click.option("--timing", metavar="MODE", help="patient or instant. Overrides the scenarios.")
-@click.option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads.")
-def serve(paths: tuple[Path, ...], host: str, port: int, **settings: object) -> None:
+@_server_options
+@_option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@_option("--port", type=_PORT, default=4100, show_default=True, help="0 takes any free port.")
+def serve(
+    paths: tuple[Path, ...], host: str, port: int, cors: tuple[str, ...], **settings: object
+) -> None:
     """Serve scenario files, or folders of them. The first line of output is the URL."""
     from emulator.app import App
+    from emulator.console import Console
     from emulator.server import BindError, Server
 
+    setup = replace(_setup(paths, settings), observer=Console())
     try:
-        server = Server(App(_setup(paths, settings)), host, port)
+        server = Server(App(setup, cors), host, port)
     except BindError as error:
         raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
     click.echo(server.url)
-    logging.basicConfig(format="%(message)s")
     server.run()
+
+
+class _WithCommand(click.Command):
+    """click would read what follows `--` as more paths."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["command"] = args[split + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
+
+
+@main.command(cls=_WithCommand)
+@_server_options
+def run(
+    paths: tuple[Path, ...], command: list[str], cors: tuple[str, ...], **settings: object
+) -> None:
+    """Run a command against a private server, and exit with its status.
+
+    The status is also 1 if the command succeeds although a scenario failed or a session was stuck.
+    """
+    from emulator import runner
+
+    if not command:
+        raise click.UsageError("give the command after --, as in: run scenarios -- npm test")
+    sys.exit(runner.run(_setup(paths, settings), command, cors))
 
 
 @main.command()

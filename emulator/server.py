@@ -15,8 +15,7 @@ from uvicorn.server import ServerState
 
 from emulator.app import App
 from emulator.base.clock import monotonic
-
-DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 4100
+from emulator.web.guard import is_loopback
 
 # With uvicorn's 5 s, a client now and then reuses a connection just as the server closes it.
 _KEEP_ALIVE_SECONDS = 75
@@ -70,10 +69,11 @@ def _bind(host: str, port: int) -> socket.socket:
 class Server:
     """It listens from the moment that it is made. As a context manager, it runs on a thread."""
 
-    def __init__(self, app: App, host: str = DEFAULT_HOST, port: int = 0) -> None:
+    def __init__(self, app: App, host: str = "127.0.0.1", port: int = 0) -> None:
         self.app = app
         self._listener = _bind(host, port)
         address, port = self._listener.getsockname()[:2]
+        app.guard.loopback_only = is_loopback(address)
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         self._config = _Config(

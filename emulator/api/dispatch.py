@@ -1,5 +1,7 @@
 """One request to the API. As on the service, the checks go route, key, beta, version."""
 
+import re
+
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -9,23 +11,50 @@ from emulator.base.errors import ApiError
 from emulator.base.text import nearest
 from emulator.web.replies import read_body, refusal
 from emulator.web.routing import Route
-from emulator.web.worlds import Worlds
+from emulator.web.worlds import Worlds, api_key
+from emulator.world.journal import JournalEntry
+from emulator.world.world import World
 
 
 async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
-    route = _route(request)
-    key = headers.authenticate(request.headers)
+    key = api_key(request.headers)
+    if not key:
+        _route(request)
+        hint = "send any key, as x-api-key or as a bearer token"
+        raise ApiError("Authentication failed", status=401, hint=hint)
+
+    driver, query = worlds.get(key), request.scope["query_string"].decode("latin-1")
+    world = driver.world
+    entry = world.journal.begin(request.method, request.scope["path"], query, key)
     try:
+        route = _route(request)
+        entry.name = route.name
         headers.check(request.headers)
         body = await read_body(request)
-        response = await route.call(request, body, worlds.get(key))
+        entry.keep_body(body)
+        response = await route.call(request, body, driver)
+        entry.applied = True
+        _warn_of_duplicate(world, entry, request)
     except ApiError as error:
-        response = refusal(error, request_id)
+        response, entry.error = refusal(error, request_id), str(error)
+    entry.status = response.status_code
+    world.setup.observer.request(entry)
     if response.headers.get("content-type") != "text/event-stream":
-        world = worlds.get(key).world
         response.headers.update(headers.account_headers(world, request.headers))
-        response.headers.update(headers.rate_limit_headers(route.name, world))
+        response.headers.update(headers.rate_limit_headers(entry.name, world))
     return response
+
+
+def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> None:
+    retries = request.headers.get("x-stainless-retry-count", "0")
+    if entry.name != "sessions.events.send" or not re.fullmatch("[1-9][0-9]?", retries):
+        return
+    if b'"user.message"' in entry.body and world.journal.was_applied_before(entry, int(retries)):
+        world.findings.warn(
+            "duplicate_message",
+            f"the SDK retried a send that had taken effect ({entry.path}), so the agent got the "
+            "message twice; send with max_retries=0, and look in the history before sending again",
+        )
 
 
 def _route(request: Request) -> Route:

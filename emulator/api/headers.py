@@ -8,18 +8,10 @@ from emulator.api.betas import beta_exists
 from emulator.base.clock import SECOND, format_time
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
-from emulator.web.worlds import api_key
 from emulator.world.world import World
 
 MANAGED_AGENTS = "managed-agents-2026-04-01"
 VERSIONS = ("2023-06-01", "2026-10-21")
-
-
-def authenticate(headers: Headers) -> str:
-    if not (key := api_key(headers)):
-        hint = "send any key, as x-api-key or as a bearer token"
-        raise ApiError("Authentication failed", status=401, hint=hint)
-    return key
 
 
 def check(headers: Headers) -> None:

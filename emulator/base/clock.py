@@ -63,7 +63,8 @@ class Clock:
         self._last_stamp = 0
         self._timers: list[tuple[int, int, Timer]] = []
         self._order = itertools.count()
-        self.now = self._source()
+        self.now = self.real_now = self._source()
+        """`real_now` leaves out what `advance` has added."""
 
     def stamp(self) -> int:
         """A timestamp that is later than every earlier one."""
@@ -71,16 +72,24 @@ class Clock:
         return self._last_stamp
 
     def after(self, seconds: float, action: Callable[[], None]) -> Timer:
+        return self.at(self.now + round(seconds * SECOND), action)
+
+    def at(self, due: int, action: Callable[[], None]) -> Timer:
         timer = Timer(action)
-        heapq.heappush(self._timers, (self.now + round(seconds * SECOND), next(self._order), timer))
+        heapq.heappush(self._timers, (due, next(self._order), timer))
         return timer
+
+    def at_real(self, due: int, action: Callable[[], None]) -> Timer:
+        """An `advance` fires this early too, so the action should look at `real_now`."""
+        return self.at(due + self._advanced, action)
 
     def advance(self, seconds: float) -> None:
         self._advanced += round(seconds * SECOND)
 
     def tick(self) -> bool:
         """Move to the earliest timers that are due and fire them, or else to the present."""
-        present, due = self._present(), self._next_due()
+        self.real_now = self._source()
+        present, due = self.real_now + self._advanced, self._next_due()
         if due is None or due > present:
             self.now = present
             return False
@@ -93,10 +102,7 @@ class Clock:
 
     def seconds_to_next_timer(self) -> float | None:
         due = self._next_due()
-        return None if due is None else max(0, due - self._present()) / SECOND
-
-    def _present(self) -> int:
-        return self._source() + self._advanced
+        return None if due is None else max(0, due - self._source() - self._advanced) / SECOND
 
     def _next_due(self) -> int | None:
         while self._timers and self._timers[0][2].action is None:

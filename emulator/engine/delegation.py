@@ -92,9 +92,9 @@ def _spawn(
     session: Session, agent: Json, role: str, alias: str | None, where: Where
 ) -> Thread | None:
     if sum(child.status != "terminated" for child in session.children) >= MAX_CHILDREN:
-        session.runtime.findings.warn(
+        session.warn(
             "thread_limit",
-            f"{where}: no thread was made for {quoted(alias or role)}: session {session.id} has "
+            f"{where}: no thread was made for {quoted(alias or role)}: the session has "
             f"{MAX_CHILDREN} children, and idle ones count until they are archived",
         )
         return None

@@ -1,6 +1,7 @@
 """The ways in which work ends early: interrupt, failure, archive and delete."""
 
 from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.text import quoted
 from emulator.engine import calls, pauses, routing, spans, status, turns
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread, ThreadMessage, Turn
@@ -11,6 +12,12 @@ def interrupt(session: Session, event: Event, target: Thread | None) -> None:
     primary = session.primary
     reached = [target] if target else [*session.children, primary]
     stopped = [thread for thread in reached if thread.status == "running" or thread.open_calls]
+    if not target and (children := [quoted(t.name) for t in stopped if not t.is_primary]):
+        session.warn(
+            "broad_interrupt",
+            "a user.interrupt without session_thread_id stops every thread, and this one stopped "
+            f"{', '.join(children)}; to stop just one, give its session_thread_id",
+        )
     for thread in stopped:
         _halt(thread)
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from emulator.base.clock import format_time
+from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
 from emulator.engine import admission, calls, endings, routing, status
-from emulator.engine.state import Session, Thread, UserInput
+from emulator.engine.state import Call, Session, Thread, UserInput
 from emulator.schema.events import (
     UserAnswer,
     UserEvent,
@@ -18,7 +19,9 @@ from emulator.schema.events import (
 def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     """Apply all of the events or none, and return them as the response echoes them."""
     admission.check(session, events)
-    session.primary.reads = 0
+    session.primary.reads, session.active_at = 0, session.clock.real_now
+    for thread in session.threads.values():
+        thread.log.turn_unseen = False
     echoes: list[Json] = []
     answered: dict[Thread, None] = {}
     for event in events:
@@ -52,6 +55,7 @@ def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
 def _answer(session: Session, answer: UserAnswer, answered: dict[Thread, None]) -> list[Json]:
     call = session.calls[admission.call_id(answer)]
     is_confirmation = isinstance(answer, UserToolConfirmation)
+    _warn_of_mistakes(call, answer)
     counts = admission.record_answer(call, answer)
     if not counts and not is_confirmation:
         return []
@@ -62,6 +66,22 @@ def _answer(session: Session, answer: UserAnswer, answered: dict[Thread, None]) 
     else:
         session.queue.remove(event)
     return [event.data]
+
+
+def _warn_of_mistakes(call: Call, answer: UserAnswer) -> None:
+    thread, subject = call.thread, f"{answer.type} for {quoted(call.spec.name)} ({call.id})"
+    if answer.session_thread_id not in (None, thread.id):
+        thread.session.warn(
+            "wrong_thread_id",
+            f"the {subject} names the thread {quoted(answer.session_thread_id or '')}, but "
+            f"the call was made by {quoted(thread.name)} ({thread.id})",
+        )
+    if call.confirmation if isinstance(answer, UserToolConfirmation) else call.result:
+        thread.session.warn(
+            "duplicate_answer",
+            f"a second {subject} had no effect; several idles can list one call, so keep track "
+            "of the ids that have been answered",
+        )
 
 
 def _with_time(session: Session, echo: Json, processed: dict[str, Json]) -> Json:

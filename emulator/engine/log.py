@@ -27,6 +27,8 @@ class Log:
         self.feed: list[Event] = []
         self.cursors: list[Cursor] = []
         self.ended = False
+        self.turn_unseen = False
+        """Its latest turn ended with no stream open, and the client has not caught up since."""
 
     def append(self, event: Event) -> None:
         self.history.append(event)
@@ -37,6 +39,10 @@ class Log:
         if self.cursors and not self.ended:
             self.feed.append(event)
             self._notify()
+
+    @property
+    def has_late_stream(self) -> bool:
+        return any(cursor.is_late for cursor in self.cursors)
 
     def end(self) -> None:
         self.ended = True
@@ -50,10 +56,23 @@ class Log:
 class Cursor:
     """An open stream. It starts at the end of the feed, since streams never replay."""
 
-    def __init__(self, log: Log, notify: Callable[[], None]) -> None:
-        self.log, self.notify = log, notify
-        self._position = len(log.feed)
+    def __init__(self, log: Log, notify: Callable[[], None], opened_at: int) -> None:
+        self.log, self.notify, self.opened_at = log, notify, opened_at
+        self.error: str | None = None
+        self._start = self._position = len(log.feed)
         log.cursors.append(self)
+
+    @property
+    def is_late(self) -> bool:
+        return self.log.turn_unseen and not self.log.ended and len(self.log.feed) == self._start
+
+    @property
+    def is_over(self) -> bool:
+        return (self.log.ended or self.error is not None) and not self.has_unread
+
+    def fail(self, error: str) -> None:
+        self.error = error
+        self.notify()
 
     @property
     def has_unread(self) -> bool:

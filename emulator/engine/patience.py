@@ -7,6 +7,7 @@ grace.
 
 from collections.abc import Callable
 
+from emulator.base.text import quoted
 from emulator.engine import pauses
 from emulator.engine.log import Cursor
 from emulator.engine.state import Thread
@@ -25,9 +26,32 @@ def await_watcher(thread: Thread) -> None:
 
 
 def open_stream(thread: Thread, notify: Callable[[], None]) -> Cursor:
-    cursor = Cursor(thread.log, notify)
+    session = thread.session
+    cursor = Cursor(thread.log, notify, session.clock.real_now)
+    if thread.is_primary and any(
+        t.pause and t.pause.kind == "session_grace" for t in session.running
+    ):
+        session.warn(
+            "send_before_stream",
+            "the stream was opened after the send. The emulator waited for it, but the service "
+            "does not, and never replays: open it first, or list the history once it is open",
+        )
     _watch(thread)
     return cursor
+
+
+def close_stream(thread: Thread, cursor: Cursor) -> None:
+    if cursor.is_late:
+        thread.session.warn("late_stream", late_stream(thread))
+    cursor.close()
+
+
+def late_stream(thread: Thread) -> str:
+    advice = "open it before sending" if thread.is_primary else "raise timing.child_grace"
+    return (
+        f"the stream of {quoted(thread.name)} was opened after its turn had ended, and streams "
+        f"never replay: {advice}, or list the history once it is open"
+    )
 
 
 def note_read(thread: Thread) -> None:

@@ -49,6 +49,8 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
     thread.log.append(own)
     if mirrored:
         session.primary.log.append(mirrored)
+    for listener in session.runtime.listeners:
+        listener(thread, event)
     return event
 
 
@@ -57,7 +59,7 @@ def stream_only(session: Session, event_type: str) -> None:
 
 
 def _stamped(session: Session, data: Json) -> Event:
-    at = session.clock.stamp()
+    at, session.active_at = session.clock.stamp(), session.clock.real_now
     event_id = data["id"] if "id" in data else session.ids.new("sevt")
     return Event({"processed_at": format_time(at), **data, "id": event_id}, at)
 

@@ -39,6 +39,9 @@ class Runtime:
     held: dict[str, list[Thread]] = field(default_factory=dict)
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
+    used_rules: set[int] = field(default_factory=set)
+    listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
+    """Told of each event once, with the thread that it comes from. They must change no session."""
 
 
 @dataclass(eq=False, slots=True)
@@ -215,12 +218,17 @@ class Session:
         self.announced: Literal["running"] | Json | None = None
         """The status that streams were last told: running, or an idle's stop reason."""
         self.updated_at = 0
+        self.active_at = self.clock.real_now
+        """When something last happened, in real time."""
         self.terminated_at: int | None = None
 
         self.queue: list[Event] = []
         """Events from the client that are accepted but not yet processed."""
         self.calls: dict[str, Call] = {}
         self.open_tasks: list[Task] = []
+
+    def warn(self, code: str, message: str) -> None:
+        self.runtime.findings.warn(code, f"{message} (session {self.id})")
 
     @property
     def agent(self) -> Json:

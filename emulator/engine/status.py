@@ -35,10 +35,10 @@ def wake_for_message(thread: Thread) -> None:
 def announce(thread: Thread) -> None:
     session = thread.session
     if session.announced != "running":
-        session.announced = "running"
+        session.announced, session.primary.log.turn_unseen = "running", False
         session.usage.active.start(session.clock.now)
         session.updated_at = publish(session.primary, {"type": "session.status_running"}).position
-    thread.announced = True
+    thread.announced, thread.log.turn_unseen = True, False
     thread.usage.active.start(session.clock.now)
     _publish_status(thread, "running")
     thread.started_at = thread.started_at or thread.updated_at
@@ -50,6 +50,8 @@ def rest(thread: Thread, reason: Json | None = None) -> None:
         thread.session.running.remove(thread)
     thread.status, thread.announced = "idle", False
     thread.usage.active.stop(thread.session.clock.now)
+    if not thread.is_primary:
+        thread.log.turn_unseen = not thread.log.cursors
     thread.stop_reason = reason or reason_to_rest(thread)
     _publish_status(thread, "idle", {"stop_reason": thread.stop_reason, "stop_details": None})
 
@@ -73,7 +75,7 @@ def settle(session: Session) -> None:
         reason = primary.stop_reason or END_TURN
         _drop_waiting_turns(primary)
     if reason != session.announced:
-        session.announced = reason
+        session.announced, primary.log.turn_unseen = reason, not primary.log.cursors
         session.usage.active.stop(session.clock.now)
         session.usage_at_idle = session.usage.view(session.clock.now)
         publish(primary, {"type": "session.usage", "usage": session.usage_at_idle})
@@ -89,10 +91,10 @@ def _drop_waiting_turns(primary: Thread) -> None:
     """No thread is left that could report, and a child that was stopped wakes nobody."""
     for turn in primary.waiting:
         silent = ", ".join(quoted(task.name) for task in turn.awaiting if not task.report)
-        primary.session.runtime.findings.warn(
+        primary.session.warn(
             "dropped_turn",
             f"{turn.where}: {quoted(primary.name)} waited for {silent}, which stopped without a "
-            f"report, so the rest of its turn was dropped (session {primary.session.id})",
+            "report, so the rest of its turn was dropped",
         )
     primary.waiting.clear()
 

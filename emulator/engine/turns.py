@@ -106,6 +106,7 @@ def _turn_for(thread: Thread, message: UserInput | ThreadMessage) -> Turn:
         turn.steps.append(NoTurn.model_construct(where=problem.where, problem=problem.message))
         return turn
     rule, groups = match
+    thread.session.runtime.used_rules.add(id(rule))
     if not rule.repeat:
         thread.used_rules.add(id(rule))
     turn.steps.extend(rule.script)

@@ -1,8 +1,9 @@
 """Who waits for what, in words."""
 
-from emulator.base.text import quoted
+from emulator.base.text import printable, quoted
 from emulator.engine.admission import needed_answer
-from emulator.engine.state import Thread, Turn
+from emulator.engine.patience import late_stream
+from emulator.engine.state import Session, Thread, Turn
 
 
 def current_turn(thread: Thread) -> Turn | None:
@@ -34,3 +35,25 @@ def _pause(thread: Thread) -> str:
             "opens every child's stream; set it to 0 if it opens none)"
         ),
     }[thread.pause.kind]
+
+
+def explain(session: Session) -> list[str]:
+    threads = session.threads.values()
+    lines = [f"session {session.id} is {session.status}"]
+    lines += [f"  {describe(thread)}" for thread in threads]
+    lines += [f"  {late_stream(thread)}" for thread in threads if thread.log.has_late_stream]
+    if session.status == "running" and any(child.open_calls for child in session.children):
+        lines.append(
+            "  a child's call appears on the primary stream, and must be answered as it arrives: "
+            "the session does not idle while another thread runs"
+        )
+    return [printable(line) for line in lines]
+
+
+def describe(thread: Thread) -> str:
+    line = f"{quoted(thread.name)} ({thread.id}) is {thread.status}"
+    if turn := current_turn(thread):
+        line += f" at {turn.where}"
+    if awaited := waits_for(thread):
+        line += f", waiting for {' and '.join(awaited)}"
+    return printable(line)

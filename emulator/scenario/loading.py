@@ -1,7 +1,8 @@
 """From text, data or files to a sound `Scenario`, with `extends` resolved."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
@@ -14,25 +15,34 @@ from emulator.scenario.reader import MAX_BYTES, decode, read
 from emulator.scenario.settings import Timing
 
 SUFFIXES = (".yaml", ".yml", ".json")
+# A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
+_REMEMBERED = 64
 
 Loaded = dict[str, Scenario]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """A document that has been read, but not checked."""
 
     name: str
     nodes: Mapping
     warnings: list[Problem]
+    file: str
+    text: str | None
 
     @classmethod
     def from_bytes(cls, content: bytes, file: str, name: str) -> "Source":
-        return cls._named(*read(decode(content, file), file), name)
+        return cls.from_text(decode(content, file), file, name)
+
+    @classmethod
+    @lru_cache(maxsize=_REMEMBERED)
+    def from_text(cls, text: str, file: str, name: str) -> "Source":
+        return cls._named(*read(text, file), name, file, text)
 
     @classmethod
     def from_data(cls, data: object, file: str, name: str) -> "Source":
-        return cls._named(from_data(data, file), [], name)
+        return cls._named(from_data(data, file), [], name, file, None)
 
     @classmethod
     def from_file(cls, path: Path) -> "Source":
@@ -44,11 +54,14 @@ class Source:
         return cls.from_bytes(content, str(path), path.stem)
 
     @classmethod
-    def _named(cls, nodes: Node, warnings: list[Problem], default: str) -> "Source":
+    def _named(
+        cls, nodes: Node, warnings: list[Problem], default: str, file: str, text: str | None
+    ) -> "Source":
         if not isinstance(nodes, Mapping):
             raise ScenarioError([expected('a mapping with the key "agents"', nodes).problem])
         name = nodes.get("name")
-        return cls(canonical(str(name) if isinstance(name, Scalar) else default), nodes, warnings)
+        stated = str(name) if isinstance(name, Scalar) else default
+        return cls(canonical(stated), nodes, warnings, file, text)
 
     @property
     def extends(self) -> Scalar | None:
@@ -58,14 +71,20 @@ class Source:
 
 def build(chain: list[Source], loaded: Loaded) -> Scenario:
     """The first source, on top of those that it extends. The last may extend a loaded scenario."""
-    nodes = None
+    extended = None
     if base := chain[-1].extends:
         if canonical(base) not in loaded:
             advice = (
                 suggest(base, loaded) if loaded else "load it first, or put it beside this file"
             )
             raise ScenarioError.at(base.where, f"no scenario {quoted(base)} to extend; {advice}")
-        nodes = loaded[canonical(base)].nodes
+        extended = loaded[canonical(base)]
+    return _build(tuple(chain), extended)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _build(chain: tuple[Source, ...], extended: Scenario | None) -> Scenario:
+    nodes = extended.nodes if extended else None
     for source in reversed(chain):
         nodes = source.nodes if nodes is None else _extend(nodes, source.nodes)
     assert nodes is not None
@@ -76,15 +95,15 @@ def build(chain: list[Source], loaded: Loaded) -> Scenario:
     return Scenario(chain[0].name, document, nodes, warnings)
 
 
-def read_chain(path: Path, read_file: Callable[[Path], Source] = Source.from_file) -> list[Source]:
+def read_chain(path: Path) -> list[Source]:
     """The file, followed by those beside it that it extends."""
-    paths, chain = [path], [read_file(path)]
+    paths, chain = [path], [Source.from_file(path)]
     while (base := chain[-1].extends) and (found := _beside(paths[-1], canonical(base))):
         if found in paths:
             circle = " -> ".join(each.name for each in [*paths, found])
             raise ScenarioError.at(base.where, f"scenarios extend each other: {circle}")
         paths.append(found)
-        chain.append(read_file(found))
+        chain.append(Source.from_file(found))
     return chain
 
 

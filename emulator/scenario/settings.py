@@ -33,6 +33,8 @@ NO_SETTINGS = Settings.model_construct(where=_DEFAULTS)
 
 def parse_settings(data: dict[str, object], source: str) -> Settings:
     """Settings from flags or keywords, where `stuck_after` may stand by itself."""
+    if not data:
+        return NO_SETTINGS
     data = dict(data)
     if "stuck_after" in data:
         timing = data.get("timing", {})

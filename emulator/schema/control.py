@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from emulator.schema.common import Params, Text
+from emulator.schema.common import AnyObject, Params, Text
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -13,5 +13,50 @@ class ScenarioQuery(Params):
     name: Text = "scenario"
 
 
+class SourceParams(Params):
+    file: Text
+    """A label for messages. The server never opens it."""
+    name: Text
+    content: str | AnyObject
+
+
+class Bundle(Params):
+    """A scenario, followed by those that it extends."""
+
+    sources: Annotated[list[SourceParams], Field(min_length=1, max_length=64)]
+    settings: AnyObject = Field(default_factory=dict)
+
+
+class AnyKeys(Params):
+    """A body that the scenario's models check, as they would the same keys in a file."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 class Wait(Params):
     timeout: Annotated[float, Field(ge=0, le=3600)] = DEFAULT_TIMEOUT
+
+
+class SessionSelector(Params):
+    session: Text | None = None
+
+
+class ThreadSelector(SessionSelector):
+    thread: Text | None = None
+
+
+class EventSelector(ThreadSelector):
+    type: Text | None = None
+
+
+class EventWait(Wait, ThreadSelector):
+    type: Text
+    count: Annotated[int, Field(ge=1)] = 1
+
+
+class RequestSelector(Params):
+    name: Text | None = None
+
+
+class Advance(Params):
+    seconds: Annotated[float, Field(ge=0, le=10 * 366 * 86400)]

@@ -30,13 +30,18 @@ class Driver:
             await asyncio.sleep(0)
 
     async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
-        """What `find` returns once it returns something, or None after the timeout."""
-        changed = asyncio.Event()
+        """What `find` returns once it returns something, or None after the timeout.
+
+        A session that gets stuck ends the wait too, since its diagnosis is the better message.
+        """
+        changed, stuck_before = asyncio.Event(), self.world.watchdog.times_stuck
         self._waiters.add(changed)
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     while find() is None and not self.closed:
+                        if self.world.watchdog.times_stuck > stuck_before:
+                            break
                         changed.clear()
                         await changed.wait()
         finally:

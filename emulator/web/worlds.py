@@ -2,10 +2,12 @@
 
 from starlette.datastructures import Headers
 
+from emulator.base.errors import ApiError
 from emulator.web.driver import Driver
 from emulator.world.world import Setup, World
 
 WORLD_PREFIX = "emu-"
+TEST_PREFIX = "emu-pytest-"
 DEFAULT_WORLD = "default"
 
 
@@ -17,20 +19,32 @@ def api_key(headers: Headers) -> str:
     )
 
 
-def world_name(key: str) -> str:
-    return key if key.startswith(WORLD_PREFIX) else DEFAULT_WORLD
-
-
 class Worlds:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self.default_name = DEFAULT_WORLD
+        """The fixture points this at the current test's world, for apps with a fixed key."""
         self._drivers: dict[str, Driver] = {}
 
     def get(self, key: str) -> Driver:
-        name = world_name(key)
+        name = self._name(key)
         if name not in self._drivers:
             self._drivers[name] = Driver(World(name, self.setup))
         return self._drivers[name]
+
+    def drop(self, key: str) -> None:
+        """The next request with this key finds a new world."""
+        if driver := self._drivers.pop(self._name(key), None):
+            driver.close()
+
+    def _name(self, key: str) -> str:
+        if key.startswith(TEST_PREFIX) and self.default_name not in (DEFAULT_WORLD, key):
+            raise ApiError(
+                status=401,
+                hint="this key belongs to a test that has ended. Build the client in each test, or "
+                "set `emulator_autostart = true` for an application that keeps one",
+            )
+        return key if key.startswith(WORLD_PREFIX) else self.default_name
 
     def close(self) -> None:
         while self._drivers:

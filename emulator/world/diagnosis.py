@@ -1,24 +1,129 @@
 """The state of a world, for someone whose test is not doing what they expected."""
 
+from collections.abc import Iterator
+
 from emulator.base.text import printable, quoted
+from emulator.base.wire import Json
 from emulator.engine import waits
-from emulator.engine.state import Session
+from emulator.engine.admission import needed_answer
+from emulator.engine.patience import late_stream
+from emulator.engine.state import Session, Thread
+from emulator.world.findings import finding
+from emulator.world.timeline import summary
 from emulator.world.world import World
+
+_SESSIONS_SHOWN, _EVENTS_SHOWN, _REFUSALS_SHOWN = 5, 30, 5
+
+
+def diagnose(world: World) -> Json:
+    sessions = [
+        {
+            "id": session.id,
+            "scenario": session.scenario.name,
+            "status": session.status,
+            "threads": [thread_state(thread) for thread in session.threads.values()],
+        }
+        for session in world.sessions.played()
+    ]
+    return {"errors": world.findings.errors, "warnings": warnings(world), "sessions": sessions}
+
+
+def thread_state(thread: Thread) -> Json:
+    turn = waits.current_turn(thread)
+    return {
+        "agent_name": thread.agent["name"],
+        "id": thread.id,
+        "is_primary": thread.is_primary,
+        "line": str(turn.where) if turn else None,
+        "name": thread.name,
+        "session_id": thread.session.id,
+        "status": thread.status,
+        "stop_reason": thread.stop_reason if thread.status == "idle" else None,
+        "waits_for": waits.waits_for(thread),
+    }
+
+
+def warnings(world: World) -> list[Json]:
+    """Those about what has happened, and those that hold only as long as the present state does."""
+    present = [
+        finding(code, printable(f"{message} (session {record.id})"))
+        for record in world.sessions
+        for code, message in _loose_ends(record.session)
+    ]
+    recorded = world.findings.warnings
+    return [*recorded, *(each for each in present if each not in recorded), *_unused_turns(world)]
 
 
 def explain(world: World) -> str:
-    lines = [line for record in world.sessions for line in explain_session(record.session)]
-    lines += [f"{error['code']}: {error['message']}" for error in world.findings.errors]
-    return "\n".join(lines or ["no session has been created"])
+    """Who waits for what, and what has gone wrong."""
+    sessions = world.sessions.played()[-_SESSIONS_SHOWN:]
+    lines = [line for session in sessions for line in waits.explain(session)]
+    return "\n".join([*(lines or ["no session has been created"]), *_problems(world)])
 
 
-def explain_session(session: Session) -> list[str]:
-    lines = [f"session {session.id} is {session.status}"]
+def report(world: World) -> str:
+    """`explain`, with each thread's timeline and the warnings."""
+    lines = [] if world.sessions.played() else ["no session has been created"]
+    for session in world.sessions.played()[-_SESSIONS_SHOWN:]:
+        seed = session.settings.seed
+        origin = f"scenario {quoted(session.scenario.name)}" + (
+            "" if seed is None else f", seed {seed}"
+        )
+        lines.append(printable(f"session {session.id} is {session.status} ({origin})"))
+        names = {thread.id: thread.name for thread in session.threads.values()}
+        for thread in session.threads.values():
+            lines += [
+                f"  {waits.describe(thread)}",
+                *(f"      {e}" for e in _timeline(thread, names)),
+            ]
+    lines += _problems(world)
+    lines += [f"warning {each['code']}: {each['message']}" for each in warnings(world)]
+    return "\n".join(lines)
+
+
+def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
+    events = [event for event in thread.log.history if not event.type.startswith("span.model_")]
+    if len(events) > _EVENTS_SHOWN:
+        yield f"({len(events) - _EVENTS_SHOWN} earlier events)"
+    for event in events[-_EVENTS_SHOWN:]:
+        yield f"{printable(event.type):<33} {summary(event.data, names)}".rstrip()
+    for event in thread.session.queue if thread.is_primary else ():
+        yield f"{event.type:<33} {summary(event.data, names)} (queued)"
+
+
+def _problems(world: World) -> list[str]:
+    lines = []
+    for entry in [entry for entry in world.journal.entries if entry.error][-_REFUSALS_SHOWN:]:
+        shown = entry.view()
+        reason = shown["error"].replace("\n", " ")
+        lines.append(printable(f"refused {entry.method} {shown['path']}: {entry.status} {reason}"))
+    return lines + [f"error {each['code']}: {each['message']}" for each in world.findings.errors]
+
+
+def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
+    if session.status == "terminated":
+        return
+    if session.running:
+        names = ", ".join(quoted(thread.name) for thread in session.running)
+        yield "left_running", f"{names} still running; on the service, that costs money"
+    for call in session.open_calls:
+        if call.lacks_answer:
+            caller = (
+                f"{call.spec.where}: {quoted(call.thread.name)} called {quoted(call.spec.name)}"
+            )
+            yield "unanswered_call", f"{caller} ({call.id}), and got no {needed_answer(call)}"
     for thread in session.threads.values():
-        line = f"  {quoted(thread.name)} ({thread.id}) is {thread.status}"
-        if turn := waits.current_turn(thread):
-            line += f" at {turn.where}"
-        if awaited := waits.waits_for(thread):
-            line += f", waiting for {' and '.join(awaited)}"
-        lines.append(printable(line))
-    return lines
+        if thread.log.has_late_stream:
+            yield "late_stream", late_stream(thread)
+
+
+def _unused_turns(world: World) -> Iterator[Json]:
+    """A server's whole library is not expected to be used, but what a test loaded or ran is."""
+    played = {session.scenario for session in world.sessions.played()}
+    for scenario in world.library.scenarios.values():
+        if scenario in played or scenario not in world.setup.scenarios:
+            for key, entry in scenario.document.agents.items():
+                for rule in entry.turns or ():
+                    if id(rule) not in world.runtime.used_rules:
+                        message = f"{rule.where}: no message took this turn of {quoted(key)}"
+                        yield finding("unused_turn", printable(message))

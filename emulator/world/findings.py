@@ -1,31 +1,64 @@
 """Scenario errors and warnings, kept for the test that caused them."""
 
-import logging
-
 from emulator.base.text import printable
 from emulator.base.wire import Json
+from emulator.world.journal import JournalEntry
 
+WARNING_CODES = (
+    "broad_interrupt",
+    "dropped_turn",
+    "duplicate_answer",
+    "duplicate_message",
+    "late_stream",
+    "left_running",
+    "send_before_stream",
+    "thread_limit",
+    "unanswered_call",
+    "unused_turn",
+    "wrong_thread_id",
+)
 _KEPT = 1000
 
-logger = logging.getLogger("emulator")
-logger.addHandler(logging.NullHandler())
+
+class Observer:
+    """Whoever runs the server. It hears of all worlds, also of those that are later reset."""
+
+    def error(self, finding: Json) -> None:
+        pass
+
+    def warning(self, finding: Json) -> None:
+        pass
+
+    def request(self, entry: JournalEntry) -> None:
+        pass
+
+    def is_debugging(self) -> bool:
+        """A client that is paused in a debugger is not stuck."""
+        return False
+
+
+def finding(code: str, message: str) -> Json:
+    return {"code": code, "message": "\n".join(map(printable, message.split("\n")))}
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, observer: Observer) -> None:
         self.errors: list[Json] = []
         self.warnings: list[Json] = []
+        self._observer = observer
 
     def error(self, code: str, message: str) -> None:
-        _keep(self.errors, logging.ERROR, code, message)
+        if new := _keep(self.errors, finding(code, message)):
+            self._observer.error(new)
 
     def warn(self, code: str, message: str) -> None:
-        _keep(self.warnings, logging.WARNING, code, message)
+        if new := _keep(self.warnings, finding(code, printable(message))):
+            self._observer.warning(new)
 
 
-def _keep(findings: list[Json], level: int, code: str, message: str) -> None:
-    finding = {"code": code, "message": printable(message)}
-    if finding not in findings:
-        findings.append(finding)
-        del findings[:-_KEPT]
-        logger.log(level, "%s: %s", code, finding["message"])
+def _keep(findings: list[Json], new: Json) -> Json | None:
+    if new in findings:
+        return None
+    findings.append(new)
+    del findings[:-_KEPT]
+    return new

@@ -14,8 +14,7 @@ from emulator.world.declared import Declared
 @dataclass(eq=False)
 class Loaded:
     scenario: Scenario
-    settings: Settings
-    """The scenario's own, under those of the server and of the test."""
+    overrides: Settings
     declared: Declared
 
 

@@ -1,12 +1,13 @@
 """Sessions as a resource, around the engine's sessions."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from emulator.base.clock import format_time
+from emulator.base.clock import Clock, format_time
 from emulator.base.errors import ApiError
-from emulator.base.ids import is_well_formed
+from emulator.base.ids import Ids, is_well_formed
 from emulator.base.wire import Json
 from emulator.engine import endings, routing, views
 from emulator.engine.log import Event
@@ -17,6 +18,8 @@ from emulator.resources.paging import Listing, Page
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
 from emulator.schema.sessions import SessionListQuery, SessionUpdate, ThreadListQuery
+
+_DELETED_KEPT = 20
 
 
 @dataclass(eq=False, kw_only=True)
@@ -64,7 +67,7 @@ class SessionRecord(Record):
 def page_of_events(
     thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
 ) -> Page[Event]:
-    events = thread.log.history
+    events, thread.log.turn_unseen = thread.log.history, False
     # Time filters compare `processed_at`, which a queued event does not have.
     if thread.is_primary and thread.session.queue and query.period() == (None, None):
         events = events + thread.session.queue
@@ -75,6 +78,15 @@ def page_of_events(
 class Sessions(Collection[SessionRecord]):
     noun, prefix = "session", "sesn"
     two_way = True
+
+    def __init__(self, clock: Clock, ids: Ids) -> None:
+        super().__init__(clock, ids)
+        self._deleted: deque[Session] = deque(maxlen=_DELETED_KEPT)
+
+    def played(self) -> list[Session]:
+        """For a test to inspect: all sessions, even those that the client has cleaned up."""
+        sessions = [*self._deleted, *(record.session for record in self)]
+        return sorted(sessions, key=lambda session: session.primary.created_at)
 
     def update(self, record: SessionRecord, params: SessionUpdate) -> SessionRecord:
         self.check_modifiable(record)
@@ -108,6 +120,7 @@ class Sessions(Collection[SessionRecord]):
     def delete(self, record: SessionRecord) -> None:
         endings.delete_session(record.session)
         self.discard(record.id)
+        self._deleted.append(record.session)
 
     def filtered_page(self, query: SessionListQuery) -> Json:
         def keep(record: SessionRecord) -> bool:

@@ -1,9 +1,10 @@
 """A world: one account's resources, scenarios, holds and clock."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
 
-from emulator.base.clock import Clock
+from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, derive_id
 from emulator.base.text import canonical, quoted, suggest
@@ -17,9 +18,13 @@ from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.schema.sessions import SessionCreate
 from emulator.world.declared import Declared, declare
-from emulator.world.findings import Findings
+from emulator.world.findings import Findings, Observer
+from emulator.world.journal import Journal
 from emulator.world.library import Library, Loaded, echo_scenario
 from emulator.world.sessions import SessionRecord, Sessions
+from emulator.world.watchdog import Watchdog
+
+_END_OF_TIME = parse_time("9000-01-01T00:00:00Z")
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Setup:
 
     scenarios: tuple[Scenario, ...] = ()
     overrides: Settings = NO_SETTINGS
+    defaults: Settings = NO_SETTINGS
+    observer: Observer = field(default_factory=Observer)
 
 
 class World:
@@ -37,7 +44,10 @@ class World:
         self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
         self.clock = clock or Clock()
         self.ids = Ids(setup.overrides.seed)
-        self.findings = Findings()
+        self.overrides = setup.overrides
+        self.findings = Findings(setup.observer)
+        self.journal = Journal()
+        self.watchdog = Watchdog(self.clock, self.findings, setup.observer)
         self.runtime = Runtime(self.clock, self.findings)
         self.library = Library()
         self.agents = Agents(self.clock, self.ids)
@@ -61,12 +71,28 @@ class World:
             self._withdraw(replaced.declared)
         for name in scenario.holds:
             pauses.close(self.runtime, name)
-        self.activate(Loaded(scenario, layer(self._settings(scenario), overrides), declared))
+        self.activate(Loaded(scenario, overrides, declared))
 
     def activate(self, loaded: Loaded) -> None:
         self.library.prefer(loaded)
-        self.ids.seed = loaded.settings.seed
+        self.ids.seed = self.settings(loaded).seed
         self._install(loaded.declared)
+
+    def configure(self, overrides: Settings) -> None:
+        self.overrides = layer(self.overrides, overrides)
+        if overrides.seed is not None:
+            self.ids.seed = overrides.seed
+
+    def settings(self, loaded: Loaded) -> Settings:
+        layers = [loaded.scenario.document, self.overrides, loaded.overrides]
+        return reduce(layer, layers, self.setup.defaults)
+
+    def advance(self, seconds: float) -> int:
+        """Move the clock on, and return the time that it will show."""
+        if self.clock.now + seconds * SECOND > _END_OF_TIME:
+            raise ApiError(hint="the clock cannot be advanced past the year 9000")
+        self.clock.advance(seconds)
+        return self.clock.now + round(seconds * SECOND)
 
     def known_hold(self, name: str) -> str:
         name = canonical(name)
@@ -94,8 +120,9 @@ class World:
         if params.resources or params.budget or params.async_tools.type == "enabled":
             raise ApiError(hint="resources, budgets and async tools are not emulated")
 
-        birth = self.sessions.birth(self.ids.new_seeded("sesn", loaded.settings.seed))
-        session = Session(birth["id"], agent, loaded.scenario, loaded.settings, self.runtime)
+        settings = self.settings(loaded)
+        birth = self.sessions.birth(self.ids.new_seeded("sesn", settings.seed))
+        session = Session(birth["id"], agent, loaded.scenario, settings, self.runtime)
         inputs.send(session, params.initial_events or ())
         record = SessionRecord(
             **birth,
@@ -123,14 +150,11 @@ class World:
         if stored is None:
             raise ApiError(f"agent {agent_id} not found", status=404)
         if not self.library.loaded:
-            return Loaded(echo_scenario(), self._settings(echo_scenario()), Declared())
+            return Loaded(echo_scenario(), NO_SETTINGS, Declared())
         named = None if name is None else self.library.named(name, status=400)
         if named:
             stored = named.declared.agents.get(agent_id, stored)
         return self.library.choose(stored.versions[-1]["name"], named)
-
-    def _settings(self, scenario: Scenario) -> Settings:
-        return layer(layer(NO_SETTINGS, scenario.document), self.setup.overrides)
 
     def _install(self, declared: Declared) -> None:
         for agent in declared.agents.values():

@@ -64,6 +64,9 @@ class Api:
         assert response.status_code == 200, response.text
         return response.json()
 
+    def look(self, path, **query):
+        return self.http.get(f"/_emulator/{path}", params=query).raise_for_status().json()
+
     def load(self, text, name="test"):
         return self.control("scenarios", content=with_configs(text), params={"name": name})
 

@@ -48,9 +48,8 @@ class Rig:
             text, {"agents": {first: {"id": "first"}}, "environments": ["env"]}
         )
         overrides = parse_settings({"timing": timing, **settings}, "<test>")
-        self.world = World(
-            "test", Setup((scenario,), overrides), Clock(lambda: 1_800_000_000_000_000)
-        )
+        self._time = 1_800_000_000_000_000
+        self.world = World("test", Setup((scenario,), overrides), Clock(lambda: self._time))
         params = {"agent": "first", "environment_id": "env", **(session or {})}
         self.record = self.world.create_session(parse(SessionCreate, params))
         self.session, self._fails = self.record.session, fails
@@ -78,6 +77,11 @@ class Rig:
         with self.adding() as added:
             self.world.clock.advance(seconds)
         return added
+
+    def pass_time(self, seconds):
+        """Real time, as opposed to `advance`."""
+        self._time += round(seconds * 1_000_000)
+        self.run()
 
     def archive(self, name):
         with self.adding() as added:

@@ -67,17 +67,21 @@ async def list_events(driver: Driver, session_id: str, query: EventListQuery) ->
 
 @routes.add("sessions.events.stream", f"GET {SESSION}/events/stream")
 def stream(world: World, session_id: str, query: StreamQuery) -> Response:
-    return EventStream(world.sessions.get(session_id).session.primary)
+    return EventStream(world, world.sessions.get(session_id).session.primary)
 
 
 @routes.add("sessions.threads.list", f"GET {SESSION}/threads")
 def list_threads(world: World, session_id: str, query: ThreadListQuery) -> Json:
-    return world.sessions.get(session_id).page_of_threads(query)
+    record = world.sessions.get(session_id)
+    world.watchdog.note_read(record.session)
+    return record.page_of_threads(query)
 
 
 @routes.add("sessions.threads.retrieve", f"GET {THREAD}")
 def retrieve_thread(world: World, session_id: str, thread_id: str) -> Json:
-    return thread_view(world.sessions.get(session_id).thread(thread_id))
+    thread = world.sessions.get(session_id).thread(thread_id)
+    world.watchdog.note_read(thread.session)
+    return thread_view(thread)
 
 
 @routes.add("sessions.threads.archive", f"POST {THREAD}/archive")
@@ -98,11 +102,12 @@ async def list_thread_events(
 
 @routes.add("sessions.threads.events.stream", f"GET {THREAD}/stream")
 def stream_thread(world: World, session_id: str, thread_id: str, query: StreamQuery) -> Response:
-    return EventStream(world.sessions.get(session_id).thread(thread_id))
+    return EventStream(world, world.sessions.get(session_id).thread(thread_id))
 
 
 async def _read(driver: Driver, thread: Thread) -> None:
     """A read may be what starts a patient thread, whose turn then runs before the reply."""
+    driver.world.watchdog.note_read(thread.session)
     patience.note_read(thread)
     await driver.settle()
 

@@ -1,0 +1,28 @@
+"""One request to the control API."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.text import nearest
+from emulator.control import inspecting, steering
+from emulator.web.replies import read_body
+from emulator.web.routing import Router
+from emulator.web.worlds import Worlds, api_key
+
+PREFIX = "/_emulator"
+
+_router = Router()
+_router.routes = [*steering.routes.routes, *inspecting.routes.routes]
+
+
+async def handle(request: Request, worlds: Worlds) -> Response:
+    if (route := _router.match(request)) is None:
+        path = request.scope["path"]
+        closest = nearest(path, (route.path for route in _router.routes), cutoff=0)
+        raise ApiError(status=404, hint=f"{path} is no control route; the nearest is {closest}")
+    body, key = await read_body(request), api_key(request.headers)
+    try:
+        return await route.call(request, body, worlds.get(key), worlds=worlds, key=key)
+    except ScenarioError as error:
+        raise ApiError(hint=str(error)) from None

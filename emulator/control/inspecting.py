@@ -1,0 +1,105 @@
+"""The control routes that only look. None of them counts as watching a thread."""
+
+from typing import get_args
+
+from starlette.responses import PlainTextResponse, Response
+
+from emulator.base.errors import ApiError
+from emulator.base.text import nearest, quoted
+from emulator.base.wire import Json
+from emulator.control import selection
+from emulator.schema.control import (
+    EventSelector,
+    EventWait,
+    RequestSelector,
+    SessionSelector,
+    ThreadSelector,
+)
+from emulator.schema.events import EventType
+from emulator.web.driver import Driver
+from emulator.web.routing import Router
+from emulator.world import diagnosis
+from emulator.world.world import World
+
+routes = Router()
+
+
+@routes.add("health", "GET /_emulator/health")
+def health() -> Json:
+    return {"status": "ok"}
+
+
+@routes.add("diagnosis", "GET /_emulator/diagnosis")
+def diagnose(world: World) -> Json:
+    return diagnosis.diagnose(world)
+
+
+@routes.add("report", "GET /_emulator/report")
+def report(world: World) -> Response:
+    return PlainTextResponse(diagnosis.report(world), headers={"x-content-type-options": "nosniff"})
+
+
+@routes.add("wait", "POST /_emulator/wait")
+async def wait_for_event(driver: Driver, body: EventWait) -> Json:
+    world = driver.world
+
+    def found() -> list[Json]:
+        thread = selection.find_thread(world, body.thread, body.session)
+        return [e.data for e in thread.log.history if e.type == body.type] if thread else []
+
+    def wanted() -> Json | None:
+        return so_far[body.count - 1] if len(so_far := found()) >= body.count else None
+
+    if event := await driver.until(wanted, body.timeout):
+        return event
+    problem = (
+        f"expected {body.count} {quoted(body.type)} on {quoted(body.thread or 'primary')}, "
+        f"and found {len(found())} (timeout {body.timeout:g} s)"
+    )
+    if (meant := nearest(body.type, get_args(EventType))) not in (None, body.type):
+        problem += f"; did you mean {quoted(meant or '')}?"
+    raise ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(world)}")
+
+
+@routes.add("events", "GET /_emulator/events")
+def events(world: World, query: EventSelector) -> Json:
+    if not (query.thread or query.session or world.sessions.played()):
+        return {"data": []}
+    history = selection.thread(world, query.thread, query.session).log.history
+    found = [event.data for event in history if query.type in (None, event.type)]
+    # An assertion that there is no such event would otherwise pass on a misspelling.
+    types = get_args(EventType)
+    if (
+        query.type
+        and not found
+        and query.type not in types
+        and (meant := nearest(query.type, types, 0.8))
+    ):
+        raise ApiError(
+            hint=f"no event has the type {quoted(query.type)}; did you mean {quoted(meant)}?"
+        )
+    return {"data": found}
+
+
+@routes.add("threads", "GET /_emulator/threads")
+def threads(world: World, query: ThreadSelector) -> Json:
+    if query.thread:
+        found = [selection.thread(world, query.thread, query.session)]
+    else:
+        found = [
+            t for each in selection.sessions(world, query.session) for t in each.threads.values()
+        ]
+    return {"data": [diagnosis.thread_state(thread) for thread in found]}
+
+
+@routes.add("files", "GET /_emulator/files")
+def files(world: World, query: SessionSelector) -> Json:
+    if not (query.session or world.sessions.played()):
+        return {"data": []}
+    texts = selection.thread(world, None, query.session).session.files.texts
+    return {"data": [{"path": path, "content": texts[path]} for path in sorted(texts)]}
+
+
+@routes.add("requests", "GET /_emulator/requests")
+def requests(world: World, query: RequestSelector) -> Json:
+    return {"data": [e.view() for e in world.journal.entries if query.name in (None, e.name)]}

@@ -1,0 +1,97 @@
+"""The control routes that change a world."""
+
+from emulator.base.clock import format_time
+from emulator.base.errors import ApiError
+from emulator.base.text import quoted
+from emulator.base.wire import Json
+from emulator.engine import pauses
+from emulator.scenario.loading import Source, build
+from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
+from emulator.schema.control import Advance, AnyKeys, Bundle, ScenarioQuery, Wait
+from emulator.web.driver import Driver
+from emulator.web.routing import Router
+from emulator.web.worlds import Worlds
+from emulator.world import diagnosis
+from emulator.world.world import World
+
+routes = Router()
+
+
+@routes.add("scenarios.load", "POST /_emulator/scenarios")
+def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json:
+    return _load(world, [Source.from_bytes(body, query.name, query.name)], NO_SETTINGS)
+
+
+@routes.add("scenarios.load_bundle", "POST /_emulator/bundles")
+def load_bundle(world: World, body: Bundle) -> Json:
+    """What `Emulator.load` sends, so that problems name the user's files and lines."""
+    chain = [
+        Source.from_bytes(source.content.encode(), source.file, source.name)
+        if isinstance(source.content, str)
+        else Source.from_data(source.content, source.file, source.name)
+        for source in body.sources
+    ]
+    return _load(world, chain, parse_settings(body.settings, "<settings>"))
+
+
+@routes.add("scenarios.activate", "POST /_emulator/scenarios/{name}/activate")
+def activate_scenario(world: World, name: str) -> Json:
+    world.activate(world.library.named(name))
+    return {"name": name}
+
+
+@routes.add("settings", "POST /_emulator/settings")
+def configure(world: World, body: AnyKeys) -> Json:
+    world.configure(parse_settings(body.model_dump(), "<settings>"))
+    return {}
+
+
+@routes.add("holds.wait", "POST /_emulator/holds/{name}/wait")
+async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
+    world = driver.world
+    name = world.known_hold(name)
+    if not await driver.until(lambda: world.runtime.held.get(name) or None, body.timeout):
+        released = ", which is already released" if name in world.runtime.released else ""
+        problem = (
+            f"no thread came to the hold {quoted(name)}{released} (timeout {body.timeout:g} s)"
+        )
+        raise ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(world)}")
+    return _hold_view(world, name)
+
+
+@routes.add("holds.release", "POST /_emulator/holds/{name}/release")
+def release_hold(world: World, name: str) -> Json:
+    name = world.known_hold(name)
+    pauses.release(world.runtime, name)
+    return _hold_view(world, name)
+
+
+@routes.add("holds.close", "POST /_emulator/holds/{name}/close")
+def close_hold(world: World, name: str) -> Json:
+    name = world.known_hold(name)
+    pauses.close(world.runtime, name)
+    return _hold_view(world, name)
+
+
+@routes.add("clock.advance", "POST /_emulator/clock/advance")
+def advance(world: World, body: Advance) -> Json:
+    return {"now": format_time(world.advance(body.seconds))}
+
+
+@routes.add("reset", "POST /_emulator/reset")
+@routes.add("world.delete", "DELETE /_emulator/world")
+def drop_world(worlds: Worlds, key: str) -> Json:
+    """A world is made on first use, so freeing it and returning it to its start are one thing."""
+    worlds.drop(key)
+    return {}
+
+
+def _load(world: World, chain: list[Source], overrides: Settings) -> Json:
+    scenario = build(chain, world.library.scenarios)
+    world.load(scenario, overrides)
+    return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
+
+
+def _hold_view(world: World, name: str) -> Json:
+    held = [thread.id for thread in world.runtime.held.get(name, ())]
+    return {"name": name, "released": name in world.runtime.released, "threads": held}

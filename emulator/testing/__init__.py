@@ -1,0 +1,1 @@
+"""The `Emulator` handle, and the pytest plugin."""

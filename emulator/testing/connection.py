@@ -1,0 +1,79 @@
+"""Calls to the control API.
+
+They use `http.client`, which ignores proxy settings and is left alone by the libraries that mock
+httpx in users' tests.
+"""
+
+import http.client
+import json
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+_SLACK_SECONDS = 30
+
+
+class EmulatorError(Exception):
+    """The emulator refused what a test asked of it. The message says why."""
+
+
+class WaitTimeoutError(EmulatorError, TimeoutError):
+    """A wait ran out of time. The message says what each thread is waiting for."""
+
+
+class Connections:
+    """Kept-alive connections to one server. Safe to use from several threads."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url.rstrip("/")
+        self._parts = urlsplit(self.url)
+        if self._parts.scheme != "http" or not self._parts.netloc:
+            raise EmulatorError(f"expected a URL such as http://127.0.0.1:4100, not {url!r}")
+        self._idle: list[http.client.HTTPConnection] = []
+
+    def call(self, key: str, method: str, path: str, arguments: dict[str, Any]) -> Any:
+        """Arguments that are None are left out. A GET carries them in its query."""
+        arguments = {name: value for name, value in arguments.items() if value is not None}
+        target, body = f"{self._parts.path}/_emulator/{path}", None
+        if method == "GET":
+            target += f"?{urlencode(arguments)}"
+        else:
+            body = json.dumps(arguments, default=str).encode()
+        timeout = arguments.get("timeout", 0) + _SLACK_SECONDS
+        response, content = self._exchange(method, target, body, key, timeout)
+        if response.getheader("content-type") != "application/json":
+            if response.status != 200:
+                raise EmulatorError(f"{self.url} is not an emulator: it answered {response.status}")
+            return content.decode()
+        reply = json.loads(content)
+        if response.status != 200:
+            message = reply["error"]["message"].removeprefix("emulator: ")
+            raise (WaitTimeoutError if response.status == 408 else EmulatorError)(message)
+        return reply
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _exchange(
+        self, method: str, target: str, body: bytes | None, key: str, timeout: float
+    ) -> tuple[http.client.HTTPResponse, bytes]:
+        try:
+            connection, reused = self._idle.pop(), True
+        except IndexError:
+            connection, reused = (
+                http.client.HTTPConnection(self._parts.netloc, timeout=timeout),
+                False,
+            )
+        try:
+            if connection.sock:
+                connection.sock.settimeout(timeout)
+            connection.request(method, target, body, {"x-api-key": key})
+            response = connection.getresponse()
+            content = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            connection.close()
+            if reused and isinstance(error, ConnectionError):  # The server closed it while idle.
+                return self._exchange(method, target, body, key, timeout)
+            raise EmulatorError(f"no emulator answers at {self.url}: {error}") from None
+        self._idle.append(connection)
+        return response, content

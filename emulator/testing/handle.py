@@ -1,0 +1,260 @@
+"""`Emulator`: one world, the same whether its server runs in this process or in a container."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+
+import anyio.to_thread
+
+from emulator.base.errors import ScenarioError
+from emulator.scenario.loading import Source, read_chain, scenario_files
+from emulator.scenario.nodes import to_data
+from emulator.schema.control import DEFAULT_TIMEOUT
+from emulator.testing import environment
+from emulator.testing.clients import make_client
+from emulator.testing.connection import Connections, EmulatorError, WaitTimeoutError
+
+if TYPE_CHECKING:
+    from anthropic import Anthropic, AsyncAnthropic
+
+__all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
+
+Event = dict[str, Any]
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ThreadState:
+    """A thread at the moment when it was asked for."""
+
+    id: str
+    name: str
+    """Its `as` name, or else its agent's."""
+    agent_name: str
+    session_id: str
+    is_primary: bool
+    status: str
+    stop_reason: dict[str, Any] | None
+    """Why it is idle, as its last idle event gave it."""
+    line: str | None
+    """The `file:line` of the step that it is at."""
+    waits_for: list[str]
+
+
+class Emulator:
+    """A private server on loopback, with these scenarios loaded.
+
+    Keywords are settings, such as `timing` or `seed`, and override those of every scenario.
+    Wherever a method takes `thread`, that is an id, an `as` name or an agent's name, and the
+    default is the primary. `session` is an id, and is needed only if there are several.
+    """
+
+    url: str
+    api_key: str
+
+    def __init__(self, *scenarios: ScenarioSource, **settings: Any) -> None:
+        from emulator.testing.local import local_server
+
+        with ExitStack() as stack:
+            server = stack.enter_context(local_server())
+            connections = Connections(server.url)
+            stack.callback(connections.close)
+            self._attach(connections, "emulator")
+            self.configure(**settings)
+            for scenario in scenarios:
+                self.load(scenario)
+            self._cleanup.push(stack.pop_all())
+
+    @classmethod
+    def connect(cls, url: str, api_key: str | None = None) -> Self:
+        """A new world on a running server, freed by `close`; or the one that `api_key` reaches."""
+        connections = Connections(url)
+        self = cls._on(connections, api_key or f"emu-{secrets.token_hex(8)}")
+        self._call("GET", "health")
+        self._cleanup.callback(connections.close)
+        if api_key is None:
+            self._cleanup.callback(self._call, "DELETE", "world")
+        return self
+
+    @classmethod
+    def _on(cls, connections: Connections, api_key: str) -> Self:
+        self = cls.__new__(cls)
+        self._attach(connections, api_key)
+        return self
+
+    def _attach(self, connections: Connections, api_key: str) -> None:
+        self.url, self.api_key = connections.url, api_key
+        self._connections, self._cleanup = connections, ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Reaching it
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment variables that point an SDK here, for a subprocess."""
+        return environment.pointing_at(self.url, self.api_key)
+
+    @cached_property
+    def client(self) -> Anthropic:
+        client: Anthropic = make_client(self.url, self.api_key, is_async=False)
+        self._cleanup.callback(client.close)
+        return client
+
+    @cached_property
+    def async_client(self) -> AsyncAnthropic:
+        client: AsyncAnthropic = make_client(self.url, self.api_key, is_async=True)
+        return client
+
+    # Steering it
+
+    def load(self, scenario: ScenarioSource, /, **settings: Any) -> None:
+        """Load a file, a folder of files or a dict, in place of any scenario of the same name."""
+        try:
+            if isinstance(scenario, Mapping):
+                chains = [[Source.from_data(dict(scenario), "<dict>", "scenario")]]
+            else:
+                chains = [read_chain(path) for path in scenario_files([Path(scenario)])]
+        except ScenarioError as error:
+            raise EmulatorError(str(error)) from None
+        if not chains:
+            raise EmulatorError(f"{scenario}: found no .yaml, .yml or .json file")
+        for chain in chains:
+            sources = [
+                {"file": each.file, "name": each.name, "content": each.text or to_data(each.nodes)}
+                for each in chain
+            ]
+            self._call("POST", "bundles", sources=sources, settings=settings)
+
+    def configure(self, **settings: Any) -> None:
+        """Override settings of every scenario, for the sessions that are created from now on."""
+        if settings:
+            self._call("POST", "settings", **settings)
+
+    def release(self, *names: str) -> None:
+        """Open these holds. They stay open until `close_hold`."""
+        for name in names:
+            self._call("POST", f"holds/{quote(name, safe='')}/release")
+
+    def close_hold(self, *names: str) -> None:
+        for name in names:
+            self._call("POST", f"holds/{quote(name, safe='')}/close")
+
+    def advance(self, seconds: float) -> None:
+        """Move the world's clock on, and run what falls due."""
+        self._call("POST", "clock/advance", seconds=seconds)
+
+    def reset(self) -> None:
+        """Return the world to its start, which ends its streams and unloads what was loaded."""
+        self._call("POST", "reset")
+
+    # Waiting for it
+
+    def wait_held(self, *names: str, timeout: float = DEFAULT_TIMEOUT) -> None:
+        """Block until a thread is at each of these holds."""
+        for name in names:
+            self._call("POST", f"holds/{quote(name, safe='')}/wait", timeout=timeout)
+
+    def wait_for(
+        self,
+        type: str,
+        *,
+        thread: str | None = None,
+        count: int = 1,
+        session: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> Event:
+        """Block until the thread's history holds `count` such events, and return that one."""
+        where = {"thread": thread, "session": session}
+        return dict(self._call("POST", "wait", type=type, count=count, timeout=timeout, **where))
+
+    async def async_wait_held(self, *names: str, timeout: float = DEFAULT_TIMEOUT) -> None:
+        wait = partial(self.wait_held, *names, timeout=timeout)
+        await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
+
+    async def async_wait_for(
+        self,
+        type: str,
+        *,
+        thread: str | None = None,
+        count: int = 1,
+        session: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> Event:
+        wait = partial(
+            self.wait_for, type, thread=thread, count=count, session=session, timeout=timeout
+        )
+        return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
+
+    # Looking at it
+
+    def thread(self, name: str | None = None, *, session: str | None = None) -> ThreadState:
+        return _thread_state(self._list("threads", thread=name or "primary", session=session)[0])
+
+    def threads(self, *, session: str | None = None) -> list[ThreadState]:
+        return [_thread_state(each) for each in self._list("threads", session=session)]
+
+    def events(
+        self, type: str | None = None, *, thread: str | None = None, session: str | None = None
+    ) -> list[Event]:
+        """The thread's history, as its stream showed it."""
+        return self._list("events", type=type, thread=thread, session=session)
+
+    def sent(self, type: str | None = None) -> list[Event]:
+        """The events that clients sent and the emulator accepted, as they were sent."""
+        bodies = [request["body"] or {} for request in self.requests() if request["applied"]]
+        events = [
+            e for body in bodies for e in body.get("events") or body.get("initial_events") or ()
+        ]
+        return [event for event in events if type in (None, event["type"])]
+
+    def requests(self, name: str | None = None) -> list[dict[str, Any]]:
+        """The journal of API calls. `name` is an SDK method, such as `sessions.create`."""
+        return self._list("requests", name=name)
+
+    def files(self, *, session: str | None = None) -> dict[str, str]:
+        """What scripts have written in the session, by path."""
+        return {each["path"]: each["content"] for each in self._list("files", session=session)}
+
+    @property
+    def warnings(self) -> list[dict[str, str]]:
+        """Mistakes of the client that the service would let pass, each a `code` and a `message`."""
+        return list(self.diagnosis()["warnings"])
+
+    def diagnosis(self) -> dict[str, Any]:
+        """`errors`, `warnings`, and `sessions` with what each thread waits for."""
+        return dict(self._call("GET", "diagnosis"))
+
+    def report(self) -> str:
+        """The diagnosis as text, with each thread's timeline."""
+        return str(self._call("GET", "report"))
+
+    def _list(self, path: str, **arguments: str | None) -> list[dict[str, Any]]:
+        return list(self._call("GET", path, **arguments)["data"])
+
+    def _call(self, method: str, path: str, /, **arguments: Any) -> Any:
+        __tracebackhide__ = True
+        try:
+            return self._connections.call(self.api_key, method, path, arguments)
+        except EmulatorError as error:
+            raise error.with_traceback(None) from None  # The test's own line is what matters.
+
+
+def _thread_state(data: dict[str, Any]) -> ThreadState:
+    # A newer server in a container may send more.
+    return ThreadState(**{field.name: data[field.name] for field in fields(ThreadState)})

@@ -1,0 +1,132 @@
+"""What is behind the pytest fixture: one server for the process, and a world for each test."""
+
+import gc
+import os
+import secrets
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from emulator.base.text import quoted, suggest
+from emulator.testing import environment
+from emulator.testing.connection import Connections, EmulatorError
+from emulator.testing.handle import Emulator, ScenarioSource
+from emulator.testing.local import DebuggerAware, local_server
+from emulator.web.worlds import TEST_PREFIX
+from emulator.world.findings import WARNING_CODES
+
+
+@dataclass
+class Trial:
+    """One run of one test."""
+
+    emulator: Emulator
+    fail_on: list[str]
+
+    def problems(self) -> str:
+        """Why the test fails, even if the application swallowed every sign of it."""
+        diagnosis = self.emulator.diagnosis()
+        fatal = [each for each in diagnosis["warnings"] if each["code"] in self.fail_on]
+        return "\n".join(
+            f"emulator: {f['code']}: {f['message']}" for f in diagnosis["errors"] + fatal
+        )
+
+
+class Harness:
+    def __init__(self, config: pytest.Config) -> None:
+        self.observer = DebuggerAware()
+        self._cleanup = ExitStack()
+        self._server = self._cleanup.enter_context(local_server(self.observer))
+        self._connections = Connections(self._server.url)
+        self._cleanup.callback(self._connections.close)
+        self._fixed_key = _new_key() if config.getini("emulator_autostart") else None
+        self._looked_for_clients = False
+        if self._fixed_key:
+            self._cleanup.enter_context(self._pointing_at(self._fixed_key))
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @contextmanager
+    def trial(self, item: pytest.Item) -> Iterator[Trial]:
+        key = self._fixed_key or _new_key()
+        self._warn_of_real_clients()
+        with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
+            try:
+                if self._fixed_key:
+                    emulator.reset()
+                yield _prepare(emulator, item)
+            finally:
+                emulator.reset()
+
+    @contextmanager
+    def _pointing_at(self, key: str) -> Iterator[None]:
+        self._server.app.worlds.default_name = key
+        with pytest.MonkeyPatch.context() as patch:
+            for name in environment.credentials(os.environ):
+                patch.delenv(name)
+            for name, value in environment.pointing_at(self._server.url, key).items():
+                patch.setenv(name, value)
+            yield
+
+    def _warn_of_real_clients(self) -> None:
+        sdk = sys.modules.get("anthropic")
+        if self._fixed_key or self._looked_for_clients or sdk is None:
+            return
+        self._looked_for_clients = True
+        kinds = (sdk.Anthropic, sdk.AsyncAnthropic)
+        # `type` rather than `isinstance`, which would wake lazy proxies among the objects.
+        clients = (each for each in gc.get_objects() if issubclass(type(each), kinds))
+        if any("anthropic.com" in str(getattr(client, "base_url", "")) for client in clients):
+            message = (
+                "an Anthropic client that is aimed at the real API already exists, and the "
+                "emulator fixture cannot redirect it. If the application builds it on import, set "
+                "`emulator_autostart = true` in the pytest configuration."
+            )
+            warnings.warn(pytest.PytestWarning(message), stacklevel=1)
+
+
+def _new_key() -> str:
+    return TEST_PREFIX + secrets.token_hex(8)
+
+
+def _prepare(emulator: Emulator, item: pytest.Item) -> Trial:
+    """Apply the test's markers, from the module's inwards."""
+    markers = list(item.iter_markers("scenario"))[::-1]
+    settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
+    fail_on = settings.pop("fail_on", [])
+    fail_on = [fail_on] if isinstance(fail_on, str) else list(fail_on)
+    try:
+        for code in fail_on:
+            if code not in WARNING_CODES:
+                raise EmulatorError(
+                    f"fail_on: no warning {quoted(code)}; {suggest(code, WARNING_CODES)}"
+                )
+        emulator.configure(**settings)
+        for marker in markers:
+            for scenario in marker.args:
+                emulator.load(_locate(scenario, item))
+    except EmulatorError as error:
+        raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
+    return Trial(emulator, fail_on)
+
+
+def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:
+    if not isinstance(scenario, str | os.PathLike):
+        return scenario
+    places = list(
+        dict.fromkeys(base / scenario for base in (item.path.parent, item.config.rootpath))
+    )
+    for path in places:
+        if path.exists():
+            # Messages then give short paths, which a terminal can open.
+            return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    nearby = [each.name for path in places for each in path.parent.glob(f"*{path.suffix}")]
+    advice = f"; {suggest(places[0].name, nearby)}" if nearby else ""
+    raise EmulatorError(f"no scenario at {' or '.join(map(str, places))}{advice}")

@@ -1,0 +1,85 @@
+"""The pytest plugin's hooks. pytest imports this in every run, so the work is in `harness`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from emulator.testing.handle import Emulator
+    from emulator.testing.harness import Harness, Trial
+
+_HARNESS: pytest.StashKey[Harness] = pytest.StashKey()
+_TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini(
+        "emulator_autostart",
+        "Point the Anthropic SDK at the emulator before any conftest loads, for the whole run.",
+        type="bool",
+        default=False,
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if early_config.getini("emulator_autostart"):
+        _harness(early_config)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "scenario(*paths_or_dicts, fail_on=[], **settings): load scenarios into the emulator.",
+    )
+
+
+@pytest.fixture
+def emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
+    """A fresh world on a local emulator of Claude Managed Agents, which the SDK is pointed at."""
+    with _harness(request.config).trial(request.node) as trial:
+        request.node.stash[_TRIAL] = trial
+        yield trial.emulator
+        del request.node.stash[_TRIAL]
+
+
+@pytest.fixture(autouse=True)
+def _emulator_first(request: pytest.FixtureRequest) -> None:
+    """Set the environment before a fixture of the user's builds a client from it."""
+    wanted = "emulator" in request.fixturenames or request.node.get_closest_marker("scenario")
+    if wanted or request.config.getini("emulator_autostart"):
+        request.getfixturevalue("emulator")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    if (trial := item.stash.get(_TRIAL, None)) and (problems := trial.problems()):
+        pytest.fail(problems, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and (trial := item.stash.get(_TRIAL, None)):
+        report.sections.append(("emulator", trial.emulator.report()))
+    return report
+
+
+def pytest_enter_pdb(config: pytest.Config) -> None:
+    if harness := config.stash.get(_HARNESS, None):
+        harness.observer.entered_pdb = True
+
+
+def _harness(config: pytest.Config) -> Harness:
+    if _HARNESS not in config.stash:
+        from emulator.testing.harness import Harness
+
+        config.stash[_HARNESS] = harness = Harness(config)
+        config.add_cleanup(harness.close)
+    return config.stash[_HARNESS]

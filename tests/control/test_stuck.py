@@ -1,0 +1,78 @@
+import anthropic
+import pytest
+
+from emulator.base.errors import ApiError
+from tests.harness.api import refused
+from tests.harness.events import (
+    allow,
+    message,
+)
+
+
+def waiting(rig, script, **options):
+    return rig(f"agents: {{a: {{config: ASKS, script: {script}}}}}", stuck_after=10, **options)
+
+
+def stream(session):
+    cursor = session.watch()
+    session.world.watchdog.note_stream(session.session, cursor)
+    return cursor
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("[tool: bash]", 'waiting for a user.tool_confirmation for "bash"'),
+        ("[hold: gate]", 'waiting for the release of the hold "gate"'),
+        ("[]", "was opened after its turn had ended"),
+    ],
+)
+def test_a_stream_that_waits_in_vain_gets_the_diagnosis(rig, script, cause):
+    session = waiting(rig, script, fails=True)
+    cursor = stream(session)
+    session.pass_time(9.9)
+    assert cursor.error is None
+    session.pass_time(0.1)
+    assert cause in cursor.error
+
+
+@pytest.mark.parametrize("script", ["[say: Resting]", "[sleep: 1h]"])
+def test_a_session_that_rests_or_has_something_scheduled_is_not_stuck(rig, script):
+    session = waiting(rig, script, send=None)
+    cursor = stream(session)
+    session.send(message())
+    session.pass_time(60)
+    assert cursor.error is None
+
+
+def test_advancing_the_clock_or_debugging_does_not_make_a_session_stuck(rig, monkeypatch):
+    session = waiting(rig, "[hold: gate]")
+    cursor = stream(session)
+    session.advance(86400)
+    monkeypatch.setattr(session.world.setup.observer, "is_debugging", lambda: True)
+    session.pass_time(60)
+    assert cursor.error is None
+
+
+def test_a_poller_is_refused_until_something_happens(rig):
+    session = waiting(rig, "[tool: bash]", fails=True)
+    watchdog = session.world.watchdog
+    for _ in range(2):
+        watchdog.note_read(session.session)
+        session.pass_time(10)
+    with pytest.raises(ApiError, match="emulator: stuck"):
+        watchdog.note_read(session.session)
+    session.send(allow(*session.open_ids()))
+    watchdog.note_read(session.session)
+
+
+def test_the_sdk_raises_on_the_error_frame_and_reads_are_a_400(api):
+    api.load("timing: {stuck_after: 20ms}\nagents: {'*': {script: [hold: gate]}}")
+    session = api.session(initial_events=[message()])
+    with (
+        api.sessions.events.stream(session.id) as events,
+        pytest.raises(anthropic.APIStatusError, match="gate"),
+    ):
+        list(events)
+    assert refused(api.sessions.retrieve, session.id)[0] == 400
+    assert [error["code"] for error in api.look("diagnosis")["errors"]] == ["stuck"]
