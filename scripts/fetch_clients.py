@@ -8,7 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-NPM_PACKAGES = ["@anthropic-ai/sdk@1.25.0"]
+NPM_PACKAGES = ["@anthropic-ai/sdk@1.25.0", "tsx@4"]
 PIP_PACKAGES = {"sdk-0.100": ["anthropic==0.100.0", "distro"]}
 
 

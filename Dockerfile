@@ -1,0 +1,21 @@
+ARG BASE=python:3.13-slim
+
+FROM ${BASE} AS build
+COPY pyproject.toml README.md /source/
+COPY emulator /source/emulator
+RUN python3 -m venv /opt/emulator \
+    && /opt/emulator/bin/pip install --no-cache-dir /source \
+    && /opt/emulator/bin/pip uninstall -y pip
+
+FROM ${BASE}
+COPY --from=build /opt/emulator /opt/emulator
+RUN mkdir /scenarios
+ENV PATH=/opt/emulator/bin:$PATH \
+    AGENTS_EMULATOR_HOST=0.0.0.0 \
+    AGENTS_EMULATOR_PORT=4100 \
+    AGENTS_EMULATOR_SCENARIOS=/scenarios
+USER 10001:10001
+EXPOSE 4100
+HEALTHCHECK --interval=2s --timeout=2s --retries=15 CMD ["python3", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['AGENTS_EMULATOR_PORT'])); c.request('GET', '/_emulator/health'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["agents-emulator"]
+CMD ["serve"]

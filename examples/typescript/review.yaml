@@ -1,0 +1,16 @@
+timing: {child_grace: 0}
+environments: [env_team]
+agents:
+  lead:
+    id: agent_lead
+    script:
+      - delegate: {reviewer: Review <<message>>}
+      - say: <<reports.reviewer>>
+  reviewer:
+    config:
+      tools:
+        - type: agent_toolset_20260401
+          default_config: {permission_policy: {type: always_ask}}
+    script:
+      - tool: {name: bash, input: {command: git diff}, if_denied: [report: I could not look.]}
+      - report: Looks fine.

@@ -1,0 +1,113 @@
+import pytest
+
+from emulator import Emulator, EmulatorError, WaitTimeoutError
+from tests.harness.api import SCENARIOS
+from tests.harness.events import (
+    SENT,
+    interrupt,
+    message,
+    text,
+    texts,
+)
+
+
+@pytest.fixture(params=["in process", "connected"])
+def handle(request, server):
+    with Emulator() if request.param == "in process" else Emulator.connect(server.url) as emulator:
+        emulator.configure(timing="instant")
+        yield emulator
+
+
+def start(emulator, scenario, agent="agent_lead"):
+    emulator.load(SCENARIOS / f"{scenario}.yaml")
+    sessions = emulator.client.beta.sessions
+    return sessions.create(agent=agent, environment_id="env_team", initial_events=[message()])
+
+
+def test_it_steers_and_inspects_a_session(handle):
+    session = start(handle, "trap_broad_interrupt")
+    handle.wait_held("reading", "testing")
+    reviewer = handle.thread("reviewer")
+    assert (reviewer.status, reviewer.waits_for) == (
+        "running",
+        ['the release of the hold "reading"'],
+    )
+    assert reviewer.line.endswith("trap_broad_interrupt.yaml:7")
+    assert [thread.name for thread in handle.threads()] == ["lead", "reviewer", "tester"]
+
+    handle.client.beta.sessions.events.send(session.id, events=[interrupt(reviewer.id)])
+    handle.release("testing")
+    assert text(handle.wait_for("agent.message")) == "Review:  Tests: 12 passed."
+    assert texts(handle.events(SENT, thread="tester"), SENT) == ["12 passed."]
+    assert handle.sent() == [message(), interrupt(reviewer.id)]
+    assert [request["status"] for request in handle.requests("sessions.create")] == [200]
+
+
+def test_it_shows_files_even_after_the_client_deleted_the_session(handle):
+    handle.client.beta.sessions.delete(start(handle, "shared_files", "agent_author").id)
+    assert handle.files() == {"/workspace/draft.md": "Go"}
+
+
+def test_advancing_the_clock_ends_a_sleep(handle):
+    handle.load({"environments": ["e"], "agents": {"a": {"id": "a", "script": [{"sleep": "1h"}]}}})
+    handle.client.beta.sessions.create(agent="a", environment_id="e", initial_events=[message()])
+    assert handle.thread().status == "running"
+    handle.advance(3600)
+    assert handle.thread().stop_reason == {"type": "end_turn"}
+
+
+def test_a_wait_that_times_out_says_what_was_expected_and_what_exists(handle):
+    start(handle, "trap_message_direction")
+    with pytest.raises(WaitTimeoutError) as failure:
+        handle.wait_for("agent.mesage", timeout=0)
+    assert 'expected 1 "agent.mesage" on "primary", and found 0' in str(failure.value)
+    assert 'did you mean "agent.message"?' in str(failure.value)
+    assert 'waiting for a report from "reviewer"' in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("ask", "expected"),
+    [
+        (
+            lambda emulator: emulator.thread("worker"),
+            r'25 threads match "worker"(?s:.*)"worker" \(sthr_',
+        ),
+        (
+            lambda emulator: emulator.thread("wroker"),
+            r'no thread "wroker"; there are:\n  "dispatcher"',
+        ),
+        (lambda emulator: emulator.wait_held("gate"), 'no hold "gate"; there are none'),
+        (lambda emulator: emulator.events("agent.mesage"), 'did you mean "agent.message"'),
+        (
+            lambda emulator: emulator.load(SCENARIOS / "teams.yaml"),
+            'no such file; did you mean "team.yaml"',
+        ),
+        (
+            lambda emulator: emulator.load({"agents": {"a": {"scrip": []}}}),
+            'agents.a: unknown key "scrip"',
+        ),
+        (lambda emulator: emulator.configure(sead=1), 'unknown key "sead"; did you mean "seed"'),
+    ],
+)
+def test_a_bad_request_says_what_exists(emulator, ask, expected):
+    emulator.configure(timing="instant")
+    start(emulator, "thread_limit", "agent_dispatcher")
+    with pytest.raises(EmulatorError, match=expected):
+        ask(emulator)
+
+
+def test_with_several_sessions_one_must_be_chosen(handle):
+    first, second = start(handle, "team"), start(handle, "team")
+    with pytest.raises(EmulatorError, match=f"{first.id}(?s:.*){second.id}"):
+        handle.events()
+    assert handle.thread("tester", session=second.id).session_id == second.id
+
+
+def test_closing_it_stops_its_server_or_frees_its_world(server):
+    with Emulator(SCENARIOS / "team.yaml") as private, Emulator.connect(server.url) as connected:
+        assert private.client.beta.agents.retrieve("agent_lead").name == "lead"
+        start(connected, "team")
+    with pytest.raises(EmulatorError, match="no emulator answers at"):
+        Emulator.connect(private.url)
+    with Emulator.connect(server.url, connected.api_key) as again:
+        assert again.threads() == []
