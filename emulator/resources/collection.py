@@ -11,7 +11,7 @@ from emulator.base.errors import ApiError
 from emulator.base.ids import Ids
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.resources.paging import Listing
+from emulator.resources.paging import BAD_CURSOR, Listing
 from emulator.schema.common import ArchivableQuery, Order, PageQuery
 
 _created_at = attrgetter("created_at")
@@ -43,6 +43,7 @@ class Collection(Generic[R]):
     prefix: ClassVar[str]
     two_way: ClassVar[bool] = False
     null_at_end: ClassVar[bool] = False
+    bad_cursor: ClassVar[str] = BAD_CURSOR
 
     def __init__(self, clock: Clock, ids: Ids) -> None:
         self.clock, self.ids = clock, ids
@@ -92,14 +93,20 @@ class Collection(Generic[R]):
             raise ApiError(f"Cannot modify archived {self.noun}", code=code)
 
     def page(
-        self, query: PageQuery, order: Order = "desc", keep: Callable[[R], bool] = lambda _: True
+        self,
+        query: PageQuery,
+        order: Order = "desc",
+        keep: Callable[[R], bool] = lambda _: True,
+        view: Callable[[R], Json] = lambda record: record.view(),
     ) -> Json:
         hide_archived = isinstance(query, ArchivableQuery) and not query.include_archived
-        listing = Listing(self.noun, self._by_age, _created_at, self.two_way, self.null_at_end)
+        listing = Listing(
+            self.noun, self._by_age, _created_at, self.two_way, self.null_at_end, self.bad_cursor
+        )
         page = listing.page(
             query, order, lambda r: not (hide_archived and r.archived_at) and keep(r)
         )
-        return page.view(lambda record: record.view())
+        return page.view(view)
 
     def _index(self, record: R) -> int:
         return bisect_left(self._by_age, record.created_at, key=_created_at)

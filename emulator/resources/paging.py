@@ -18,6 +18,7 @@ from emulator.schema.common import Order, PageQuery
 
 T = TypeVar("T")
 
+BAD_CURSOR = "invalid page cursor"
 _CURSOR = re.compile(r"(.+)\|(asc|desc)\|(next|prev)\|([0-9]{1,20})", re.DOTALL)
 
 
@@ -41,6 +42,7 @@ class Listing(Generic[T]):
     two_way: bool = False
     null_at_end: bool = False
     """Some lists end with `next_page: null`; the others leave the key out."""
+    bad_cursor: str = BAD_CURSOR
 
     def page(
         self, query: PageQuery, order: Order = "desc", keep: Callable[[T], bool] = lambda _: True
@@ -85,7 +87,7 @@ class Listing(Generic[T]):
         except ValueError:
             cursor = None
         if prefix != "page" or not cursor:
-            raise ApiError("invalid page cursor")
+            raise ApiError(self.bad_cursor)
         if cursor[1] != self.name:
             raise ApiError("page token is not valid for this endpoint")
         if cursor[2] != order:

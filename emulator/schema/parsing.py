@@ -61,6 +61,8 @@ def parse_query(model: type[P], pairs: Iterable[tuple[str, str]]) -> P:
         if (key, value) == ("beta", "true"):  # Older SDKs add this to every URL.
             continue
         if key not in known:
+            if model.model_config.get("extra") == "ignore":
+                continue
             match = nearest(key, known)
             raise _unknown_field(
                 key, f"did you mean the query key {quoted(match)}?" if match else ""

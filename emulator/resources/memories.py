@@ -1,0 +1,182 @@
+"""The memories of one store. Each change that has an effect appends a version."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from emulator.base.clock import Clock, format_time
+from emulator.base.errors import ApiError
+from emulator.base.ids import Ids
+from emulator.base.text import canonical, quoted
+from emulator.base.wire import Json
+from emulator.resources.collection import Collection, Record
+from emulator.resources.memory_versions import MemoryVersion, MemoryVersions, content_view, sha256
+from emulator.resources.paging import Listing
+from emulator.schema.memory_stores import MemoryListQuery, MemoryUpdate, Operation, View
+
+MAX_MEMORIES = 2000
+MAX_CONTENT_BYTES = 102_400
+
+
+class ConflictError(ApiError):
+    """A 409 with an error type of its own, and sometimes more keys."""
+
+    def __init__(self, text: str, **fields: str) -> None:
+        super().__init__(text, status=409)
+        self._fields = fields
+
+    def view(self) -> Json:
+        return super().view() | self._fields
+
+
+@dataclass(eq=False, kw_only=True)
+class Memory(Record):
+    store_id: str
+    path: str
+    content: str
+    version_id: str = ""
+
+    def view(self, view: View = "basic") -> Json:
+        return content_view(self.content, view) | {
+            "created_at": format_time(self.created_at),
+            "id": self.id,
+            "memory_store_id": self.store_id,
+            "memory_version_id": self.version_id,
+            "path": self.path,
+            "type": "memory",
+            "updated_at": format_time(self.updated_at),
+        }
+
+
+class Memories(Collection[Memory]):
+    noun, prefix = "memory", "mem"
+    bad_cursor = MemoryVersions.bad_cursor
+
+    def __init__(self, clock: Clock, ids: Ids, store_id: str) -> None:
+        super().__init__(clock, ids)
+        self.store_id = store_id
+        self.versions = MemoryVersions(clock, ids)
+        self.by_path: dict[str, Memory] = {}
+
+    def create(self, path: str, content: str, actor: Json | None) -> Memory:
+        _check(path, content)
+        self._check_free(path, None)
+        if len(self) >= MAX_MEMORIES:
+            raise ApiError(f"A memory store holds at most {MAX_MEMORIES} memories.")
+        memory = Memory(**self.birth(), store_id=self.store_id, path=path, content=content)
+        self.by_path[path] = self.add(memory)
+        self._append_version(memory, "created", actor)
+        memory.updated_at = memory.created_at
+        return memory
+
+    def update(self, memory: Memory, params: MemoryUpdate, actor: Json) -> Memory:
+        if params.path is None and params.content is None:
+            raise ApiError(
+                "v1_update_memory_params: at least one of content or path must be provided"
+            )
+        path = memory.path if params.path is None else params.path
+        content = memory.content if params.content is None else params.content
+        _check(path, content)
+        # What is already so succeeds, however stale the precondition. That makes a retry safe.
+        if (path, content) == (memory.path, memory.content):
+            return memory
+        if params.precondition:
+            _check_precondition(memory, params.precondition.content_sha256)
+        self._check_free(path, memory)
+        self.by_path[path] = self.by_path.pop(memory.path)
+        memory.path, memory.content = path, content
+        self._append_version(memory, "modified", actor)
+        return memory
+
+    def write(self, path: str, content: str, actor: Json) -> Memory:
+        """Create or replace, as a write to a file does."""
+        if memory := self.by_path.get(path):
+            return self.update(memory, MemoryUpdate(content=content), actor)
+        return self.create(path, content, actor)
+
+    def delete(self, memory: Memory, expected_sha256: str | None, actor: Json) -> None:
+        _check_precondition(memory, expected_sha256)
+        self.discard(memory.id)
+        del self.by_path[memory.path]
+        self._append_version(memory, "deleted", actor)
+
+    def redact(self, version: MemoryVersion, actor: Json) -> MemoryVersion:
+        if (memory := self.find(version.memory_id)) and memory.version_id == version.id:
+            raise ApiError(
+                "Cannot redact the current version of a memory.",
+                hint="update or delete the memory first",
+            )
+        if version.redacted_at is None:
+            version.path = version.content = None
+            version.redacted_at, version.redacted_by = self.clock.stamp(), actor
+        return version
+
+    def filtered_page(self, query: MemoryListQuery) -> Json:
+        prefix = query.path_prefix
+        if not (prefix.startswith("/") and prefix.endswith("/")):
+            raise ApiError("path_prefix must be segment-aligned and end with /")
+        # A folder takes the place in the list of its oldest memory.
+        items: dict[str, Memory] = {}
+        for memory in self:
+            if memory.path.startswith(prefix):
+                name, slash, _ = memory.path.removeprefix(prefix).partition("/")
+                items.setdefault(prefix + name + slash if query.depth else memory.path, memory)
+
+        def view(path: str) -> Json:
+            if path.endswith("/"):
+                return {"path": path, "type": "memory_prefix"}
+            return items[path].view(query.view)
+
+        listing = Listing(
+            self.noun, list(items), lambda path: items[path].created_at, bad_cursor=self.bad_cursor
+        )
+        return listing.page(query.capped()).view(view) | {"prefixes": []}
+
+    def _append_version(self, memory: Memory, operation: Operation, actor: Json | None) -> None:
+        version = MemoryVersion(
+            **self.versions.birth(),
+            store_id=self.store_id,
+            memory_id=memory.id,
+            operation=operation,
+            path=memory.path,
+            content=None if operation == "deleted" else memory.content,
+            created_by=actor,
+        )
+        memory.version_id, memory.updated_at = self.versions.add(version).id, version.created_at
+
+    def _check_free(self, path: str, mover: Memory | None) -> None:
+        """A store is mounted as files, so no path can be both a file and a folder."""
+        folder = f"{path}/"
+        for taken, memory in self.by_path.items():
+            if memory is not mover and (taken.startswith(folder) or folder.startswith(f"{taken}/")):
+                raise ConflictError(
+                    f"path {quoted(path)} conflicts with the memory at {quoted(taken)}",
+                    type="memory_path_conflict_error",
+                    conflicting_memory_id=memory.id,
+                    conflicting_path=taken,
+                )
+
+
+def _check_precondition(memory: Memory, expected: str | None) -> None:
+    if expected not in (None, actual := sha256(memory.content)):
+        raise ConflictError(
+            f"precondition failed: content_sha256 is {actual}",
+            type="memory_precondition_failed_error",
+        )
+
+
+def _check(path: str, content: str) -> None:
+    segments = path.split("/")[1:]
+    rules = {
+        "must start with /": path.startswith("/"),
+        "must be at most 1024 bytes long": len(path.encode()) <= 1024,
+        "must have at most 20 segments": len(segments) <= 20,
+        'cannot have an empty, "." or ".." segment': not {"", ".", ".."} & set(segments),
+        "must be in Unicode normalization form C": canonical(path[:1024]) == path,
+        "cannot contain control, format or line separator characters": not any(
+            unicodedata.category(char) in ("Cc", "Cf", "Zl", "Zp") for char in path[:1024]
+        ),
+    }
+    if broken := next((rule for rule, holds in rules.items() if not holds), None):
+        raise ApiError(f"path: {broken}")
+    if len(content.encode()) > MAX_CONTENT_BYTES:
+        raise ApiError(f"content: must be at most {MAX_CONTENT_BYTES} bytes long")
