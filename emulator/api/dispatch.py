@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from emulator.api import headers
-from emulator.api.routes import GROUPS, router
+from emulator.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.base.errors import ApiError
 from emulator.base.text import nearest
 from emulator.web.replies import read_body, refusal
@@ -29,8 +29,8 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
     try:
         route = _route(request)
         entry.name = route.name
-        headers.check(request.headers)
-        body = await read_body(request)
+        headers.check(request.headers, group_of(route.path))
+        body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)
         response = await route.call(request, body, driver)
         entry.applied = True
@@ -59,7 +59,7 @@ def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> N
 
 def _route(request: Request) -> Route:
     path = request.scope["path"]
-    group = path.removeprefix("/v1/").partition("/")[0]
+    group = group_of(path)
     if group in GROUPS and (route := router(group).match(request)):
         return route
     hint = f"{request.method} {path} is not a route that the emulator serves"
@@ -70,5 +70,5 @@ def _route(request: Request) -> Route:
         paths = [route.path for route in router(group).routes]
         hint += f"; the nearest is {nearest(shape, paths, cutoff=0)}"
     else:
-        hint += f"; it has {', '.join(f'/v1/{each}' for each in GROUPS)}"
+        hint += f"; it has {', '.join(f'/v1/{each}' for each in TOP_GROUPS)}"
     raise ApiError("Not found", status=404, hint=hint)

@@ -11,14 +11,26 @@ from emulator.base.text import quoted
 from emulator.world.world import World
 
 MANAGED_AGENTS = "managed-agents-2026-04-01"
+AGENT_MEMORY = "agent-memory-2026-07-22"
+# A group takes exactly one of its betas. Those not named here take Managed Agents.
+_BETAS = {"files": (), "skills": (), "memory_stores": (AGENT_MEMORY, MANAGED_AGENTS)}
 VERSIONS = ("2023-06-01", "2026-10-21")
 
 
-def check(headers: Headers) -> None:
-    betas = {name.strip() for line in headers.getlist("anthropic-beta") for name in line.split(",")}
-    if MANAGED_AGENTS not in betas:
-        hint = f"this route needs the header anthropic-beta: {MANAGED_AGENTS}"
+def betas_of(headers: Headers) -> set[str]:
+    return {name.strip() for line in headers.getlist("anthropic-beta") for name in line.split(",")}
+
+
+def check(headers: Headers, group: str) -> None:
+    betas, accepted = betas_of(headers), _BETAS.get(group, (MANAGED_AGENTS,))
+    if accepted and betas.isdisjoint(accepted):
+        hint = f"this route needs the header anthropic-beta: {accepted[0]}"
         raise ApiError("not found", status=404, hint=hint)
+    if len(betas.intersection(accepted)) > 1:
+        raise ApiError(
+            f"anthropic-beta: {' and '.join(accepted)} cannot be combined",
+            hint="SDKs add the first by themselves, so leave `betas` out of this call",
+        )
     if unknown := sorted(name for name in betas if name and not beta_exists(name)):
         names = ", ".join(f"`{name}`" for name in unknown)
         raise ApiError(f"Unexpected value(s) {names} for the `anthropic-beta` header.")

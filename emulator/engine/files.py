@@ -1,8 +1,9 @@
 """The virtual file system that a session's threads share, and the built-in tools that use it."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from typing import Protocol
 
 from emulator.base.patterns import Pattern, PatternError
 from emulator.base.wire import Json
@@ -14,9 +15,27 @@ class ToolError(Exception):
     """The agent gets an error result."""
 
 
+class Mount(Protocol):
+    """Files that are kept outside the session. A path is what follows the mount's own."""
+
+    def paths(self) -> Iterable[str]: ...
+
+    def read(self, path: str) -> str | None: ...
+
+    def write(self, path: str, text: str) -> None:
+        """Raises `ToolError` to refuse."""
+
+
 class FileSystem:
     def __init__(self) -> None:
-        self.texts: dict[str, str] = {}
+        self.mounts: dict[str, Mount] = {}
+        """By absolute path. None lies within another."""
+        self._own: dict[str, str] = {}
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """Every file, mounted ones included."""
+        return {path: self._text(path) for path in self._paths()}
 
     def run(self, tool: str, arguments: Json) -> str:
         """What a built-in tool returns. Those that do not work on files just succeed."""
@@ -43,7 +62,7 @@ class FileSystem:
 
     def _write(self, arguments: Json) -> str:
         path, content = _file_path(arguments), _argument(arguments, "content")
-        self.texts[path] = content
+        self._store(path, content)
         return f"wrote {len(content.encode())} bytes to {path}"
 
     def _edit(self, arguments: Json) -> str:
@@ -55,29 +74,51 @@ class FileSystem:
             raise ToolError(f"old_string not found in {path}")
         if count > 1 and not arguments.get("replace_all"):
             raise ToolError(f"old_string appears {count} times in {path} (must be unique)")
-        self.texts[path] = text.replace(old, new)
+        self._store(path, text.replace(old, new))
         return f"edited {path} ({count} replacement(s))"
 
     def _glob(self, arguments: Json) -> str:
         pattern = _absolute(posixpath.join(_root(arguments), _argument(arguments, "pattern")))
-        matches = [path for path in sorted(self.texts) if _glob_matches(pattern, path)]
+        matches = [path for path in self._paths() if _glob_matches(pattern, path)]
         return "\n".join(matches) or "no matches"
 
     def _grep(self, arguments: Json) -> str:
         pattern, root = Pattern(_argument(arguments, "pattern")), _root(arguments)
         hits = [
             f"{path}:{number}:{line}"
-            for path in sorted(self.texts)
+            for path in self._paths()
             if posixpath.commonpath([root, path]) == root
-            for number, line in enumerate(self.texts[path].splitlines(), start=1)
+            for number, line in enumerate(self._text(path).splitlines(), start=1)
             if pattern.search(line) is not None
         ]
         return "\n".join(hits) or "no matches"
 
     def _text(self, path: str) -> str:
-        if path not in self.texts:
+        mount, rest = self._locate(path)
+        text = mount.read(rest) if mount else self._own.get(path)
+        if text is None:
             raise ToolError(f"{path}: no such file or directory")
-        return self.texts[path]
+        return text
+
+    def _store(self, path: str, text: str) -> None:
+        mount, rest = self._locate(path)
+        if mount is None:
+            self._own[path] = text
+            return
+        try:
+            mount.write(rest, text)
+        except ToolError as error:
+            raise ToolError(f"{path}: {error}") from None
+
+    def _paths(self) -> list[str]:
+        mounted = [root + path for root, mount in self.mounts.items() for path in mount.paths()]
+        return sorted([*mounted, *(path for path in self._own if not self._locate(path)[0])])
+
+    def _locate(self, path: str) -> tuple[Mount | None, str]:
+        for root, mount in self.mounts.items():
+            if f"{path}/".startswith(f"{root}/"):
+                return mount, path.removeprefix(root)
+        return None, path
 
 
 def _argument(arguments: Json, key: str) -> str:

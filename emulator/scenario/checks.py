@@ -33,7 +33,8 @@ def warnings(document: Document) -> Iterator[Problem]:
 
 
 def _duplicate_ids(document: Document) -> Iterator[Problem]:
-    for declared in (list(document.agents.values()), document.environments):
+    stored = (document.files, document.memory_stores, document.vaults)
+    for declared in (list(document.agents.values()), document.environments, *stored):
         seen = set()
         for part in declared:
             if part.id is not None and part.id in seen:

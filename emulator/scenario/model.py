@@ -64,14 +64,33 @@ class Entry(Part):
         return [a for step in self.steps() if isinstance(step, Delegate) for a in step.assignments]
 
 
-class DeclaredEnvironment(Part):
+class DeclaredResource(Part):
     id: Name
-    name: String | None = None
-    config: RawMapping | None = None
 
     @classmethod
     def expand(cls, node: Node) -> Node:
         return Mapping(node.where, [("id", node)]) if isinstance(node, Scalar) else node
+
+
+class DeclaredEnvironment(DeclaredResource):
+    name: String | None = None
+    config: RawMapping | None = None
+
+
+class DeclaredFile(DeclaredResource):
+    filename: String | None = None
+    content: String = ""
+
+
+class DeclaredMemoryStore(DeclaredResource):
+    name: String | None = None
+    description: String | None = None
+    memories: dict[String, String] = Field(default_factory=dict)
+    """Content by path."""
+
+
+class DeclaredVault(DeclaredResource):
+    display_name: String | None = None
 
 
 def _version(node: Node) -> int:
@@ -90,6 +109,9 @@ class Document(Settings):
     description: String | None = None
     extends: Name | None = None
     environments: list[DeclaredEnvironment] = Field(default_factory=list)
+    files: list[DeclaredFile] = Field(default_factory=list)
+    memory_stores: list[DeclaredMemoryStore] = Field(default_factory=list)
+    vaults: list[DeclaredVault] = Field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Reading a body, and writing a reply in the service's shape."""
 
 import logging
+from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -16,17 +17,21 @@ logger = logging.getLogger("emulator")
 async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
     if request.method == "GET":
         return b""
-    body = bytearray()
+    return b"".join([chunk async for chunk in body_chunks(request, limit)])
+
+
+async def body_chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
+    size = 0
     try:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
+            size += len(chunk)
+            if size > limit:
                 raise ApiError(
                     f"Request exceeds the maximum size of {limit // 2**20} MB", status=413
                 )
+            yield chunk
     except ClientDisconnect:
         raise ApiError("The request's body ended early") from None
-    return bytes(body)
 
 
 def reply(content: object, status: int = 200) -> Response:

@@ -32,6 +32,8 @@ class Route:
     pattern: re.Pattern[str]
     handler: Callable[..., object]
     parameters: dict[str, Any]
+    multipart: bool = False
+    """The handler reads the body itself, as it arrives."""
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
         query_model = self.parameters.get("query", Params)
@@ -57,7 +59,9 @@ class Router:
     def __init__(self) -> None:
         self.routes: list[Route] = []
 
-    def add(self, name: str, method_and_path: str) -> Callable[[Handler], Handler]:
+    def add(
+        self, name: str, method_and_path: str, *, multipart: bool = False
+    ) -> Callable[[Handler], Handler]:
         method, path = method_and_path.split()
 
         def register(handler: Handler) -> Handler:
@@ -65,7 +69,7 @@ class Router:
                 p.name: p.annotation for p in inspect.signature(handler).parameters.values()
             }
             self.routes.append(
-                Route(name, method, path, compile_path(path)[0], handler, parameters)
+                Route(name, method, path, compile_path(path)[0], handler, parameters, multipart)
             )
             return handler
 

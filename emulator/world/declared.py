@@ -1,30 +1,36 @@
-"""The agents and environments that a scenario says exist before the first request."""
+"""The resources that a scenario says exist before the first request."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from emulator.base.errors import ApiError, ScenarioError, Where
+from emulator.base.errors import ScenarioError, Where
 from emulator.base.ids import derive_id
 from emulator.base.models import DEFAULT_MODEL
 from emulator.base.wire import Json
 from emulator.resources.agents import Agent, Agents
+from emulator.resources.collection import Collection, Record
 from emulator.resources.environments import Environment, Environments
 from emulator.scenario.model import SELF, Scenario
-from emulator.scenario.nodes import Mapping, to_data
+from emulator.scenario.nodes import to_data
 from emulator.schema.agents import AgentCreate
 from emulator.schema.environments import EnvironmentCreate
 from emulator.schema.parsing import parse
 from emulator.schema.tools import BUILT_IN_TOOLSET
+from emulator.world.blame import blamed_on
+from emulator.world.storage import Storage
 
 
 @dataclass
 class Declared:
     agents: dict[str, Agent] = field(default_factory=dict)
     environments: dict[str, Environment] = field(default_factory=dict)
+    stored: dict[tuple[Collection[Any], str], Record] = field(default_factory=dict)
+    """Files, vaults and memory stores, by their collection and id."""
 
 
-def declare(scenario: Scenario, agents: Agents, environments: Environments) -> Declared:
+def declare(
+    scenario: Scenario, agents: Agents, environments: Environments, storage: Storage
+) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared = Declared()
     builder = _AgentBuilder(scenario, agents, declared.agents)
@@ -34,23 +40,15 @@ def declare(scenario: Scenario, agents: Agents, environments: Environments) -> D
     for environment in scenario.document.environments:
         config = environment.config
         body = {"name": environment.name or environment.id, "config": config and to_data(config)}
-        with _blamed_on(config, environment.where):
+        with blamed_on(config, environment.where):
             params = parse(EnvironmentCreate, body)
             declared.environments[environment.id] = environments.build(params, environment.id)
+    document = scenario.document
+    if document.files or document.memory_stores or document.vaults:
+        from emulator.world.declared_storage import build
+
+        declared.stored = {(home, record.id): record for home, record in build(document, storage)}
     return declared
-
-
-@contextmanager
-def _blamed_on(config: Mapping | None, fallback: Where) -> Iterator[None]:
-    """Report the API's refusal at the line of the key that it names."""
-    try:
-        yield
-    except ApiError as error:
-        message = str(error).replace("\nemulator:", ";")
-        places = config.key_places() if config else {}
-        named = (where for key, where in places.items() if key in message)
-        where = next(named, config.where if config else fallback)
-        raise ScenarioError.at(where, f"the API would refuse this: {message}") from None
 
 
 class _AgentBuilder:
@@ -78,7 +76,7 @@ class _AgentBuilder:
         elif entry and (roles := dict.fromkeys(task.agent for task in entry.delegations())):
             members = [self._member(role, key, where) for role in roles]
             body["multiagent"] = {"type": "coordinator", "agents": members}
-        with _blamed_on(config, where):
+        with blamed_on(config, where):
             params = parse(AgentCreate, body)
             self._built[agent_id] = self._agents.build(params, agent_id, self._built.get)
         return agent_id

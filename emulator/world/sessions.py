@@ -18,6 +18,7 @@ from emulator.resources.paging import Listing, Page
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
 from emulator.schema.sessions import SessionListQuery, SessionUpdate, ThreadListQuery
+from emulator.world.sandbox import Sandbox
 
 _DELETED_KEPT = 20
 
@@ -25,6 +26,7 @@ _DELETED_KEPT = 20
 @dataclass(eq=False, kw_only=True)
 class SessionRecord(Record):
     session: Session
+    sandbox: Sandbox
     environment_id: str
     title: str | None
     metadata: dict[str, str]
@@ -40,12 +42,12 @@ class SessionRecord(Record):
             "environment_id": self.environment_id,
             "metadata": self.metadata,
             "outcome_evaluations": [],
-            "resources": [],
+            "resources": [resource.view() for resource in self.sandbox.attached],
             "status": session.status,
             "title": self.title,
             "type": "session",
             "updated_at": format_time(max(self.updated_at, session.updated_at)),
-            "vault_ids": [],
+            "vault_ids": self.sandbox.vault_ids,
         }
 
     def thread(self, thread_id: str) -> Thread:
@@ -119,6 +121,7 @@ class Sessions(Collection[SessionRecord]):
 
     def delete(self, record: SessionRecord) -> None:
         endings.delete_session(record.session)
+        record.sandbox.delete_files()
         self.discard(record.id)
         self._deleted.append(record.session)
 
@@ -131,7 +134,7 @@ class Sessions(Collection[SessionRecord]):
                 and (not query.statuses or status in query.statuses)
                 and (query.include_archived or status != "terminated")
                 and query.deployment_id is None
-                and query.memory_store_id is None
+                and (not query.memory_store_id or record.sandbox.has_store(query.memory_store_id))
             )
 
         return self.page(query, query.order, keep)

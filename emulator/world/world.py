@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import Any
 
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
@@ -12,7 +13,7 @@ from emulator.engine import inputs, pauses, scheduler
 from emulator.engine.state import Runtime, Session
 from emulator.resources import rosters
 from emulator.resources.agents import Agent, Agents
-from emulator.resources.collection import patched_metadata
+from emulator.resources.collection import Collection, patched_metadata
 from emulator.resources.environments import Environments
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
@@ -21,7 +22,9 @@ from emulator.world.declared import Declared, declare
 from emulator.world.findings import Findings, Observer
 from emulator.world.journal import Journal
 from emulator.world.library import Library, Loaded, echo_scenario
+from emulator.world.sandbox import Sandbox
 from emulator.world.sessions import SessionRecord, Sessions
+from emulator.world.storage import Storage
 from emulator.world.watchdog import Watchdog
 
 _END_OF_TIME = parse_time("9000-01-01T00:00:00Z")
@@ -53,6 +56,7 @@ class World:
         self.agents = Agents(self.clock, self.ids)
         self.environments = Environments(self.clock, self.ids)
         self.sessions = Sessions(self.clock, self.ids)
+        self.storage = Storage(self.clock, self.ids)
         for scenario in setup.scenarios:
             self.load(scenario)
 
@@ -66,7 +70,7 @@ class World:
                 thread.log.end()
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
-        declared = declare(scenario, self.agents, self.environments)
+        declared = declare(scenario, self.agents, self.environments, self.storage)
         if replaced := self.library.loaded.pop(scenario.name, None):
             self._withdraw(replaced.declared)
         for name in scenario.holds:
@@ -115,18 +119,20 @@ class World:
         environment = loaded.declared.environments.get(params.environment_id)
         environment = environment or self.environments.get(params.environment_id)
         environment.check_admits([agent, *rosters.members(agent["multiagent"])])
-        if params.vault_ids:
-            raise ApiError(f"vault {params.vault_ids[0]} not found", status=404)
-        if params.resources or params.budget or params.async_tools.type == "enabled":
-            raise ApiError(hint="resources, budgets and async tools are not emulated")
+        if params.budget or params.async_tools.type == "enabled":
+            raise ApiError(hint="budgets and async tools are not emulated")
 
         settings = self.settings(loaded)
         birth = self.sessions.birth(self.ids.new_seeded("sesn", settings.seed))
         session = Session(birth["id"], agent, loaded.scenario, settings, self.runtime)
+        sandbox = Sandbox(self.storage, session, environment)
+        resources = sandbox.prepare(params)
         inputs.send(session, params.initial_events or ())
+        sandbox.attach(resources)
         record = SessionRecord(
             **birth,
             session=session,
+            sandbox=sandbox,
             environment_id=environment.id,
             title=params.title,
             metadata=metadata,
@@ -145,6 +151,12 @@ class World:
         for loaded in self.library.loaded.values():
             loaded.declared.environments.pop(environment_id, None)
 
+    def delete_stored(self, collection: Collection[Any], record_id: str) -> None:
+        """Delete a file, vault or memory store, which no scenario may then bring back."""
+        collection.discard(collection.get(record_id).id)
+        for loaded in self.library.loaded.values():
+            loaded.declared.stored.pop((collection, record_id), None)
+
     def _choose_scenario(self, agent_id: str, name: str | None) -> Loaded:
         stored = self.agents.find(agent_id)
         if stored is None:
@@ -161,11 +173,15 @@ class World:
             self.agents.add(agent)
         for environment in declared.environments.values():
             self.environments.add(environment)
+        for (collection, _), record in declared.stored.items():
+            collection.add(record)
 
     def _withdraw(self, declared: Declared) -> None:
         for agent_id in declared.agents:
             self.agents.discard(agent_id)
         for environment_id in declared.environments:
             self.environments.discard(environment_id)
+        for collection, record_id in declared.stored:
+            collection.discard(record_id)
         for loaded in self.library.loaded.values():
             self._install(loaded.declared)

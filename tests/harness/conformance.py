@@ -6,7 +6,7 @@ from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents
 from pydantic import BaseModel, TypeAdapter
 
 # Keys that the service is recorded to send, and that the SDK does not type.
-UNTYPED = {"BetaEnvironment": {"state"}}
+UNTYPED = {"BetaEnvironment": {"state"}, "SyncPageCursor": {"prefixes"}}
 # JSON Schema, which is the client's own.
 OPEN = {"BetaManagedAgentsCustomToolInputSchema"}
 
@@ -29,7 +29,7 @@ def _check_keys(value):
         for item in value:
             _check_keys(item)
     elif isinstance(value, BaseModel):
-        name, fields = type(value).__name__, type(value).model_fields
+        name, fields = type(value).__name__.partition("[")[0], type(value).model_fields
         extra = set(value.model_extra or ()) - UNTYPED.get(name, set())
         assert name in OPEN or not extra, f"{name} has the extra keys {extra}"
         missing = _always_present(fields) - value.model_fields_set

@@ -5,7 +5,15 @@ from functools import cache
 
 from emulator.web.routing import Router
 
-GROUPS = ("agents", "environments", "sessions")
+TOP_GROUPS = ("agents", "environments", "files", "memory_stores", "sessions", "skills", "vaults")
+# Paths below a much-used group that have a module of their own.
+_NESTED = {("sessions", "resources"): "session_resources"}
+GROUPS = (*TOP_GROUPS, *_NESTED.values())
+
+
+def group_of(path: str) -> str:
+    top, _, below, *_ = [*path.removeprefix("/v1/").split("/"), "", ""]
+    return _NESTED.get((top, below), top)
 
 
 @cache
