@@ -19,6 +19,7 @@ ANSWERS = {
     "trap_broad_interrupt": ("agent_lead", REVIEWED),
     "follow_ups": ("agent_editor", "login.py is safe to merge."),
     "shared_files": ("agent_author", "No typos in: weather in Oslo"),
+    "files_and_outputs": ("agent_analyst", "Wrote report.md from: city,celsius\nOslo,14\n"),
     "coordinator_copies": ("agent_researcher", "\n".join(["Found a source."] * 3)),
     "thread_limit": ("agent_dispatcher", "All reports are in."),
 }
@@ -36,7 +37,9 @@ def test_a_shipped_scenario_plays_to_its_answer(api, name):
     api.load_shipped("team", name)
     for hold in REPORT.scenarios[name].holds:
         api.control(f"holds/{hold}/release")
-    session = api.session(agent, initial_events=[message("weather in Oslo")])
+    files = REPORT.scenarios[name].document.files
+    resources = [{"type": "file", "file_id": f.id, "mount_path": f.filename} for f in files]
+    session = api.session(agent, initial_events=[message("weather in Oslo")], resources=resources)
     api.history(session)
     if calls := api.history(session)[-1]["stop_reason"].get("event_ids"):
         api.send(session, *map(allow, calls))
