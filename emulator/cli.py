@@ -35,7 +35,7 @@ def _server_options(command: F) -> F:
         click.argument(
             "paths", nargs=-1, type=PATHS, metavar="[PATH]...", envvar=_ENV_PREFIX + "SCENARIOS"
         ),
-        _option("--timing", metavar="MODE", help="patient or instant. Overrides the scenarios."),
+        _option("--timing", metavar="MODE", help="patient, instant or realistic."),
         _option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
         _option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
         _option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),

@@ -9,7 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 NPM_PACKAGES = ["@anthropic-ai/sdk@1.25.0", "tsx@4"]
-PIP_PACKAGES = {"sdk-0.100": ["anthropic==0.100.0", "distro"]}
+PIP_PACKAGES = {
+    "sdk-0.100": ["anthropic==0.100.0", "distro"],
+    "ag-ui": ["ag-ui-claude-managed-agents==0.2.2", "ag-ui-protocol", "fastapi", "annotated-doc"],
+}
 
 
 def pip(*arguments: str | Path) -> None:

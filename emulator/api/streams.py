@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 from emulator.base.wire import encode
 from emulator.engine import patience
 from emulator.engine.state import Thread
+from emulator.schema.events import StreamQuery
 from emulator.world.world import World
 
 _EVENTS_PER_WRITE = 256
@@ -19,10 +20,10 @@ _HEADERS = {
 
 
 class EventStream(EventSourceResponse):
-    def __init__(self, world: World, thread: Thread) -> None:
+    def __init__(self, world: World, thread: Thread, query: StreamQuery) -> None:
         self._thread, self._arrived = thread, asyncio.Event()
         # Placed before the headers go out, so a client that has them misses nothing.
-        self._cursor = patience.open_stream(thread, self._arrived.set)
+        self._cursor = patience.open_stream(thread, self._arrived.set, query.event_deltas)
         world.watchdog.note_stream(thread.session, self._cursor)
         # An idle stream of the service sends no heartbeat, and one would defeat clients' timeouts.
         super().__init__(self._frames(), headers=_HEADERS, ping=0)
@@ -37,7 +38,8 @@ class EventStream(EventSourceResponse):
         yield b": connected\n\n"
         cursor = self._cursor
         while not cursor.is_over:
-            if events := cursor.read(_EVENTS_PER_WRITE):
+            if cursor.has_unread:
+                events = cursor.read(_EVENTS_PER_WRITE)
                 # SDKs drop a frame that has no name. The event's own type is only in the JSON.
                 yield b"".join(b"event: message\ndata: %b\n\n" % event.encoded for event in events)
                 await asyncio.sleep(0)

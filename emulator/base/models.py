@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 DEFAULT_MODEL = "claude-opus-5-5"
 
@@ -13,7 +14,20 @@ class Model:
     effort: str | None = "high"
     fast: bool = False
     inference_geo: bool = True
+    strength: int = 5
+    """An advisor is at least as strong as the model that it advises. 0 advises nobody."""
+    system_messages: bool = True
+    async_tools: bool = True
 
+    def can_advise(self, other: "Model") -> bool:
+        return self.strength >= max(other.strength, 1)
+
+    @property
+    def redacts_advice(self) -> bool:
+        return self.strength == 5
+
+
+_older = partial(Model, system_messages=False, async_tools=False)
 
 # No list price is published for the 5.2 and 5.6 models; each has its predecessor's here.
 _MODELS = {
@@ -26,17 +40,17 @@ _MODELS = {
     "claude-opus-5-6": Model((4, 20), fast=True),
     "claude-opus-5-5": Model((4, 20), effort="medium", fast=True),
     "claude-opus-5": Model((5, 25), fast=True),
-    "claude-opus-4-8": Model((5, 25), fast=True),
-    "claude-opus-4-7": Model((5, 25), fast=True),
-    "claude-opus-4-6": Model((5, 25), fast=True),
-    "claude-opus-4-5": Model((5, 25), inference_geo=False),
-    "claude-sonnet-5-6": Model((2, 10)),
-    "claude-sonnet-5-5": Model((2, 10)),
-    "claude-sonnet-5": Model((2, 10)),
-    "claude-sonnet-4-6": Model((3, 15)),
-    "claude-sonnet-4-5": Model((3, 15), inference_geo=False),
-    "claude-haiku-5-5": Model((0.1, 0.5), effort="medium"),
-    "claude-haiku-4-5": Model((1, 5), effort=None, inference_geo=False),
+    "claude-opus-4-8": Model((5, 25), fast=True, strength=4),
+    "claude-opus-4-7": _older((5, 25), fast=True, strength=4),
+    "claude-opus-4-6": _older((5, 25), fast=True, strength=2),
+    "claude-opus-4-5": _older((5, 25), inference_geo=False, strength=0),
+    "claude-sonnet-5-6": Model((2, 10), strength=3),
+    "claude-sonnet-5-5": Model((2, 10), strength=3),
+    "claude-sonnet-5": Model((2, 10), strength=3, system_messages=False),
+    "claude-sonnet-4-6": _older((3, 15), strength=1),
+    "claude-sonnet-4-5": _older((3, 15), inference_geo=False, strength=0),
+    "claude-haiku-5-5": Model((0.1, 0.5), effort="medium", strength=0),
+    "claude-haiku-4-5": _older((1, 5), effort=None, inference_geo=False, strength=0),
 }
 _NEWEST = _MODELS["claude-opus-5-6"]
 _DATE = re.compile(r"-\d{8}$")
@@ -47,6 +61,10 @@ def is_supported(model_id: str) -> bool:
     """Models ship faster than emulators, so any Claude that is not known to be too old passes."""
     undated = _DATE.sub("", model_id)
     return bool(re.fullmatch(r"claude-[\w.-]+", undated)) and not _BEFORE_4_5.match(undated)
+
+
+def has_list_price(model_id: str) -> bool:
+    return _DATE.sub("", model_id) in _MODELS
 
 
 def model(model_id: str) -> Model:

@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from emulator.base import models
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
 from emulator.engine.state import Call, Session, Thread
 from emulator.schema.events import (
+    SystemMessage,
     UserAnswer,
     UserCustomToolResult,
+    UserDefineOutcome,
     UserEvent,
     UserInterrupt,
     UserMessage,
     UserToolConfirmation,
     UserToolResult,
+)
+
+_ALWAYS_ACCEPTED = (
+    "`user.tool_confirmation`, `user.custom_tool_result`, `user.tool_result`, or `user.interrupt`"
 )
 
 
@@ -24,15 +31,15 @@ def check(session: Session, events: Sequence[UserEvent]) -> None:
     # Copies of the calls that the batch answers, as the events before each one will leave them.
     rehearsed: dict[str, Call] = {}
     for index, event in enumerate(events):
-        if isinstance(event, UserMessage):
-            _check_not_blocked(session, index, event.type, rehearsed)
-        elif isinstance(event, UserInterrupt):
+        if isinstance(event, UserInterrupt):
             interrupt_target(session, event)
-        else:
+        elif isinstance(event, UserAnswer):
             call = _answered_call(session, index, event)
             call = rehearsed.setdefault(call.id, replace(call))
             _check_answer(call, index, event)
             record_answer(call, event)
+        else:
+            _check_new_work(session, events, index, rehearsed)
 
 
 def call_id(answer: UserAnswer) -> str:
@@ -67,20 +74,52 @@ def interrupt_target(session: Session, event: UserInterrupt) -> Thread | None:
     return session.threads[thread_id]
 
 
-def _check_not_blocked(session: Session, index: int, kind: str, rehearsed: dict[str, Call]) -> None:
+def _check_new_work(
+    session: Session, events: Sequence[UserEvent], index: int, rehearsed: dict[str, Call]
+) -> None:
+    event, previous = events[index], events[index - 1] if index else None
+
+    def refuse(problem: str, code: str | None = None) -> ApiError:
+        return ApiError(f"Invalid {event.type} event at events[{index}]: {problem}", code=code)
+
+    if session.at_budget:
+        raise refuse(f"the session has reached its budget; only {_ALWAYS_ACCEPTED} may be sent")
+
     # The primary can read a message while a child waits, as long as the session runs.
     blocking = session.open_calls if session.status == "idle" else session.primary.open_calls
-    if ids := [call.id for call in blocking if rehearsed.get(call.id, call).lacks_answer]:
-        raise ApiError(
-            f"Invalid {kind} event at events[{index}]: waiting on responses to events "
-            f"[{', '.join(ids)}]; only `user.tool_confirmation`, `user.custom_tool_result`, "
-            "`user.tool_result`, or `user.interrupt` may be sent (a `system.message` may trail a "
-            "tool result)"
+    ids = [call.id for call in blocking if rehearsed.get(call.id, call).lacks_answer]
+    trails_result = isinstance(previous, UserCustomToolResult | UserToolResult)
+    only_messages = not any(isinstance(e, UserInterrupt | UserDefineOutcome) for e in events)
+    exempt = (session.async_tools and only_messages) or (
+        isinstance(event, SystemMessage) and trails_result
+    )
+    if ids and not exempt:
+        raise refuse(
+            f"waiting on responses to events [{', '.join(ids)}]; only {_ALWAYS_ACCEPTED} may be "
+            "sent (a `system.message` may trail a tool result)"
         )
+
+    if isinstance(event, SystemMessage):
+        model = session.agent["model"]["id"]
+        if not models.model(model).system_messages:
+            problem = f"`system.message` events are not supported on model {model}"
+            raise refuse(problem, "model_does_not_support_mid_conversation_system")
+        if index < len(events) - 1 or not (
+            trails_result or isinstance(previous, UserMessage | None)
+        ):
+            raise refuse("it must be last, and directly follow a user message or a tool result")
+    elif isinstance(event, UserDefineOutcome):
+        active = session.active_outcome is not None
+        for earlier in events[:index]:
+            if isinstance(earlier, UserInterrupt):
+                active &= earlier.session_thread_id not in (None, session.primary.id)
+            active |= isinstance(earlier, UserDefineOutcome)
+        if active:
+            raise refuse("another outcome is in progress; wait for its final evaluation")
 
 
 def _answered_call(session: Session, index: int, answer: UserAnswer) -> Call:
-    if isinstance(answer, UserToolResult):
+    if isinstance(answer, UserToolResult) and not session.self_hosted:
         raise ApiError(
             f"events[{index}]: `user.tool_result` may only be sent with environment credentials "
             "(the self-hosted runner's Session-Instance JWT); an API key or Console session cannot "
@@ -90,7 +129,10 @@ def _answered_call(session: Session, index: int, answer: UserAnswer) -> Call:
         )
     wanted, custom = call_id(answer), isinstance(answer, UserCustomToolResult)
     call = session.calls.get(wanted)
-    if call is None or (custom and call.kind != "custom"):
+    is_result = not isinstance(answer, UserToolConfirmation)
+    if call is None or (
+        is_result and (not call.run_by_client or custom != (call.kind == "custom"))
+    ):
         hint = _open_calls_hint(session)
         if wanted.startswith("toolu_"):
             hint = f"a call's id is the id of its event, never a toolu_ value; {hint}"
@@ -120,7 +162,9 @@ def _check_answer(call: Call, index: int, answer: UserAnswer) -> None:
 
 
 def needed_answer(call: Call) -> str:
-    return "user.tool_confirmation" if call.lacks_confirmation else "user.custom_tool_result"
+    if call.lacks_confirmation:
+        return "user.tool_confirmation"
+    return "user.custom_tool_result" if call.kind == "custom" else "user.tool_result"
 
 
 def _open_calls_hint(session: Session) -> str:

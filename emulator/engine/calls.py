@@ -3,7 +3,7 @@
 from collections import deque
 
 from emulator.base.wire import Json, encode, text_blocks, text_of
-from emulator.engine import permissions, routing, spans, status, turns
+from emulator.engine import pauses, permissions, routing, spans, status, turns
 from emulator.engine.files import ToolError
 from emulator.engine.state import Call, Thread, Turn
 from emulator.scenario.nodes import Sequence
@@ -41,6 +41,7 @@ def make(thread: Thread, turn: Turn, step: Tool) -> None:
         spans.write(thread, encode([spec.name, arguments]))
     spans.end(thread)
     turns.set_aside(thread)
+    pauses.take_time(thread, 0.15 if thread.open_calls else 1.0)
 
 
 def process_answers(thread: Thread) -> dict[str, Json]:
@@ -49,7 +50,7 @@ def process_answers(thread: Thread) -> dict[str, Json]:
     for turn in thread.waiting:
         for call in turn.calls:
             processed |= _log_answers(call)
-            if call.lacks_answer:
+            if call.lacks_answer and not thread.session.async_tools:
                 break
     if answered_turn(thread):
         status.wake(thread)
@@ -139,8 +140,11 @@ def _denial(call: Call) -> str:
 
 
 def _publish_result(call: Call, content: list[Json], is_error: bool) -> None:
-    family = "mcp_tool" if call.kind == "mcp" else "tool"
-    result = {"type": f"agent.{family}_result", f"{family}_use_id": call.id}
+    source, family = "agent", "mcp_tool" if call.kind == "mcp" else "tool"
+    # With async tools, the service closes a custom call with the event that the client would send.
+    if call.kind == "custom" and call.thread.session.async_tools:
+        source, family = "user", "custom_tool"
+    result = {"type": f"{source}.{family}_result", f"{family}_use_id": call.id}
     routing.publish(call.thread, result | {"content": content, "is_error": is_error})
 
 

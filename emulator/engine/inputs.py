@@ -1,14 +1,17 @@
 """What a batch of events from the client does."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from emulator.base.clock import format_time
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
-from emulator.engine import admission, calls, endings, routing, status
+from emulator.engine import admission, calls, interrupts, outcomes, routing, status
 from emulator.engine.state import Call, Session, Thread, UserInput
 from emulator.schema.events import (
+    SystemMessage,
     UserAnswer,
+    UserDefineOutcome,
     UserEvent,
     UserInterrupt,
     UserMessage,
@@ -25,30 +28,43 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     echoes: list[Json] = []
     answered: dict[Thread, None] = {}
     for event in events:
-        if isinstance(event, UserMessage):
-            echoes.append(_message(session, event))
-        elif isinstance(event, UserInterrupt):
+        if isinstance(event, UserInterrupt):
             echoes.append(_interrupt(session, event))
-        else:
+        elif isinstance(event, UserAnswer):
             echoes += _answer(session, event, answered)
+        else:
+            echoes.append(_message(session, event))
 
     processed: dict[str, Json] = {}
     for thread in answered:
         processed |= calls.process_answers(thread)
+    primary = session.primary
+    if (
+        events
+        and isinstance(events[-1], SystemMessage)
+        and not (primary.is_active or primary.is_blocked)
+    ):
+        # It starts no turn, so nothing else would log it.
+        routing.process(primary, cast(UserInput, primary.inbox.pop()).event)
     status.settle(session)
     return [_with_time(session, echo, processed) for echo in echoes]
 
 
-def _message(session: Session, message: UserMessage) -> Json:
-    event = routing.accept(session.primary, message.dump())
-    session.primary.inbox.append(UserInput(event, text_of(event.data["content"])))
-    status.wake_for_message(session.primary)
+def _message(session: Session, message: UserMessage | UserDefineOutcome | SystemMessage) -> Json:
+    if isinstance(message, UserDefineOutcome):
+        event, text = outcomes.define(session, message), message.description
+    else:
+        event = routing.accept(session.primary, message.dump())
+        text = text_of(event.data["content"])
+    session.primary.inbox.append(UserInput(event, text))
+    if not isinstance(message, SystemMessage):
+        status.wake_for_message(session.primary)
     return event.data
 
 
 def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
     event = routing.accept(session.primary, interrupt.dump())
-    endings.interrupt(session, event, admission.interrupt_target(session, interrupt))
+    interrupts.interrupt(session, event, admission.interrupt_target(session, interrupt))
     return event.data
 
 

@@ -1,8 +1,11 @@
 """A thread's events: the history that lists show, and the feed that streams follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from emulator.base.wire import Json, encode
+
+PREVIEW = 0
+"""The position of a preview, which has no place in any history."""
 
 
 class Event:
@@ -56,8 +59,13 @@ class Log:
 class Cursor:
     """An open stream. It starts at the end of the feed, since streams never replay."""
 
-    def __init__(self, log: Log, notify: Callable[[], None], opened_at: int) -> None:
+    def __init__(
+        self, log: Log, notify: Callable[[], None], opened_at: int, previews: Sequence[str]
+    ) -> None:
         self.log, self.notify, self.opened_at = log, notify, opened_at
+        self.previews = previews
+        """The event types that this connection asked to have previewed."""
+        self._previewed_id: str | None = None
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)
@@ -81,7 +89,16 @@ class Cursor:
     def read(self, limit: int) -> list[Event]:
         events = self.log.feed[self._position : self._position + limit]
         self._position += len(events)
-        return events
+        return [event for event in events if self._shows(event)]
+
+    def _shows(self, event: Event) -> bool:
+        if event.position != PREVIEW:
+            return True
+        if event.type == "event_start" and event.data["event"]["type"] in self.previews:
+            self._previewed_id = event.data["event"]["id"]
+            return True
+        # A connection that missed a message's start gets none of its deltas.
+        return event.type == "event_delta" and event.data["event_id"] == self._previewed_id
 
     def close(self) -> None:
         self.log.cursors.remove(self)

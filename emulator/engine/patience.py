@@ -5,7 +5,7 @@ sent. An instant agent would hang them all. A patient one starts when it is watc
 grace.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from emulator.base.text import quoted
 from emulator.engine import pauses
@@ -15,19 +15,19 @@ from emulator.engine.state import Thread
 
 def await_watcher(thread: Thread) -> None:
     session, timing = thread.session, thread.session.settings.timing
-    if timing.mode == "instant" or thread.log.cursors:
+    if timing.mode != "patient" or thread.log.cursors:
         return
     if not session.primary.log.cursors:
         # A child too can be what wakes a session, when the client answers its call.
-        if session.announced != "running":
+        if not isinstance(session.announced, str):
             pauses.delay(thread, "session_grace", timing.grace)
     elif thread.started_at is None or thread.was_watched:
         pauses.delay(thread, "child_grace", timing.child_grace)
 
 
-def open_stream(thread: Thread, notify: Callable[[], None]) -> Cursor:
+def open_stream(thread: Thread, notify: Callable[[], None], previews: Sequence[str] = ()) -> Cursor:
     session = thread.session
-    cursor = Cursor(thread.log, notify, session.clock.real_now)
+    cursor = Cursor(thread.log, notify, session.clock.real_now, previews)
     if thread.is_primary and any(
         t.pause and t.pause.kind == "session_grace" for t in session.running
     ):

@@ -1,8 +1,6 @@
 """Holds and sleeps: a thread stays `running`, but takes no step."""
 
-from typing import Literal
-
-from emulator.engine.state import Pause, Runtime, Thread
+from emulator.engine.state import Pause, PauseKind, Runtime, Thread
 
 
 def hold(thread: Thread, name: str) -> None:
@@ -23,12 +21,16 @@ def close(runtime: Runtime, name: str) -> None:
     runtime.released.discard(name)
 
 
-def delay(
-    thread: Thread, kind: Literal["session_grace", "child_grace", "sleep"], seconds: float
-) -> None:
+def delay(thread: Thread, kind: PauseKind, seconds: float) -> None:
     if seconds > 0:
         timer = thread.session.clock.after(seconds, lambda: resume(thread))
         thread.pause = Pause(kind, f"{seconds:g} s", timer.cancel)
+
+
+def take_time(thread: Thread, seconds: float) -> None:
+    """What takes this long on the service. Only realistic timing spends it."""
+    if thread.session.settings.timing.mode == "realistic" and thread.pause is None:
+        delay(thread, "latency", seconds)
 
 
 def resume(thread: Thread) -> None:

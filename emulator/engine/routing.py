@@ -2,6 +2,7 @@
 
 from enum import Enum
 
+from emulator.base import models
 from emulator.base.clock import format_time
 from emulator.base.wire import Json, text_blocks
 from emulator.engine.log import Event
@@ -24,11 +25,13 @@ ROUTES = {
     "session.thread_status_running": Route.BOTH,
     "session.thread_status_idle": Route.BOTH,
     "session.thread_status_terminated": Route.BOTH,
+    "session.thread_status_rescheduled": Route.BOTH,
     "agent.tool_use": Route.CALL,
     "agent.mcp_tool_use": Route.CALL,
     "agent.custom_tool_use": Route.CALL,
     "user.tool_confirmation": Route.ANSWER,
     "user.custom_tool_result": Route.ANSWER,
+    "user.tool_result": Route.ANSWER,
 }
 
 
@@ -43,9 +46,9 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
     elif route is Route.CALL and session.calls[event.data["id"]].lacks_answer:
         mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
     elif route is Route.ANSWER:
-        mirrored = event
+        mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
         own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
-        del own.data["session_thread_id"]
+        own.data.pop("session_thread_id", None)
     thread.log.append(own)
     if mirrored:
         session.primary.log.append(mirrored)
@@ -75,14 +78,14 @@ def accept(thread: Thread, data: Json) -> Event:
 
 def process(thread: Thread, event: Event) -> Event:
     thread.session.queue.remove(event)
-    return publish(thread, event.data)
+    return publish(thread, {k: v for k, v in event.data.items() if k != "processed_at"})
 
 
 def send_message(sender: Thread, receiver: Thread, text: str, task: Task) -> None:
     """One half of a message between threads. The receiver logs the other when it reads it."""
     name = {} if receiver.is_primary else {"to_agent_name": receiver.agent["name"]}
     sent = {"type": "agent.thread_message_sent", "to_session_thread_id": receiver.id, **name}
-    publish(sender, sent | {"content": text_blocks(text)})
+    publish(sender, sent | {"content": _content(sender, text)})
     receiver.inbox.append(ThreadMessage(sender, text, task))
 
 
@@ -94,4 +97,10 @@ def receive_message(receiver: Thread, message: ThreadMessage) -> None:
         "from_session_thread_id": sender.id,
         **name,
     }
-    publish(receiver, received | {"content": text_blocks(message.text)})
+    publish(receiver, received | {"content": _content(sender, message.text)})
+
+
+def _content(sender: Thread, text: str) -> list[Json]:
+    if sender.is_advisor and models.model(sender.agent["model"]["id"]).redacts_advice:
+        return [{"type": "redacted"}]
+    return text_blocks(text)

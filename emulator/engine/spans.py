@@ -1,5 +1,6 @@
 """Model requests: the spans around whatever an agent says and calls."""
 
+from emulator.base.wire import Json
 from emulator.engine.routing import publish
 from emulator.engine.state import ModelRequest, Thread
 from emulator.engine.usage import count_tokens
@@ -15,22 +16,26 @@ def write(thread: Thread, output: str | bytes) -> None:
     thread.request.output_tokens += count_tokens(output)
 
 
+def charge(thread: Thread, tokens: Json) -> Json:
+    """Add a request to the totals, and return its usage as a span shows it."""
+    model = thread.agent["model"]
+    for usage in (thread.usage, thread.session.usage):
+        usage.add_request(model["id"], tokens)
+    return tokens | {"speed": model["speed"]}
+
+
 def end(thread: Thread, *, is_error: bool = False) -> None:
     request, thread.request = thread.request, None
     if request is None:
         return
-    model = thread.agent["model"]
     tokens = thread.context.request(max(1, request.output_tokens))
-    if is_error:
-        tokens = dict.fromkeys(tokens, 0)
-    for usage in (thread.usage, thread.session.usage):
-        usage.add_request(model["id"], tokens)
+    tokens = request.tokens or (dict.fromkeys(tokens, 0) if is_error else tokens)
     publish(
         thread,
         {
             "type": "span.model_request_end",
             "is_error": is_error,
             "model_request_start_id": request.start_id,
-            "model_usage": tokens | {"speed": model["speed"]},
+            "model_usage": charge(thread, tokens),
         },
     )

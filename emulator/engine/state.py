@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from emulator.base.clock import Clock
-from emulator.base.errors import Where
+from emulator.base.clock import Clock, Timer
+from emulator.base.errors import ScenarioError, Where
 from emulator.base.ids import Ids
 from emulator.base.wire import Json
 from emulator.engine.files import FileSystem
@@ -17,7 +17,7 @@ from emulator.engine.log import Event, Log
 from emulator.engine.usage import Context, Usage
 from emulator.scenario.model import Entry, Scenario
 from emulator.scenario.settings import Settings
-from emulator.scenario.steps import Permission, Step, ToolCall
+from emulator.scenario.steps import Assignment, Permission, Phase, Plan, Step, ToolCall
 from emulator.schema.common import Status
 
 
@@ -63,12 +63,23 @@ class UserInput:
 
 
 @dataclass(eq=False, slots=True)
+class Notice:
+    """From the service to an agent, with no event: a grader's verdict, or the end of a run."""
+
+    text: str
+    task: Task | None = None
+
+
+@dataclass(eq=False, slots=True)
 class ThreadMessage:
     """A task on its way to a child, or a report on its way back."""
 
     sender: Thread
     text: str
     task: Task
+
+
+Message = UserInput | Notice | ThreadMessage
 
 
 @dataclass(eq=False, slots=True)
@@ -87,7 +98,8 @@ class Call:
 
     @property
     def run_by_client(self) -> bool:
-        return self.kind == "custom"
+        in_sandbox = self.kind == "built_in" and not self.spec.name.startswith("web_")
+        return self.kind == "custom" or (in_sandbox and self.thread.session.self_hosted)
 
     @property
     def denied(self) -> bool:
@@ -123,18 +135,72 @@ class Turn:
 
 
 @dataclass(eq=False, slots=True)
+class Draft:
+    """A message that is being written, and that an interrupt would lose."""
+
+    id: str
+    text: str
+    pieces: deque[str]
+    """Those that have not been previewed yet."""
+    before_pause: bool
+
+
+@dataclass(eq=False, slots=True)
 class ModelRequest:
     start_id: str
     output_tokens: int = 0
-    draft: Json | None = None
-    """A message that is being written, and that an interrupt would lose."""
+    tokens: Json | None = None
+    """From a `usage` step, in place of the estimate."""
+    draft: Draft | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Outcome:
+    event: Event
+    result: str = "running"
+    iteration: int = 0
+    explanation: str | None = None
+    evaluation_start_id: str = ""
+    completed_at: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """One agent of a workflow's phase."""
+
+    assignment: Assignment
+    agent: Json
+    text: str
+    task: Task
+    attempts: int = 0
+
+
+@dataclass(eq=False)
+class Run:
+    id: str
+    session: Session
+    plan: Plan
+    turn: Turn
+    """The turn that started it, whose values its tasks use."""
+    task: Task
+    phases: deque[tuple[str, Phase]]
+    """By id: the current phase and those to come."""
+    deadline: Timer
+    paused: bool = False
+    phase_started_id: str | None = None
+    jobs: deque[Job] = field(default_factory=deque)
+    threads: list[Thread] = field(default_factory=list)
+    spawned: int = 0
+
+
+PauseKind = Literal["session_grace", "child_grace", "hold", "sleep", "latency", "advisor"]
 
 
 @dataclass(eq=False, slots=True)
 class Pause:
     """Why a running thread takes no step."""
 
-    kind: Literal["session_grace", "child_grace", "hold", "sleep"]
+    kind: PauseKind
     detail: str
     cancel: Callable[[], None]
 
@@ -149,12 +215,16 @@ class Thread:
     role: str = ""
     """For a child, the name that the script delegated to."""
     alias: str | None = None
+    run: Run | None = None
+    on_end: Callable[[], None] | None = None
+    """Set on a thread that ends with its one turn: an advisor's, or a run's."""
     log: Log = field(default_factory=Log)
 
     status: Status = "idle"
     announced: bool = False
     """Whether streams have been told that it runs. A thread may be awaiting its start."""
     stop_reason: Json | None = None
+    stop_details: Json | None = None
     started_at: int | None = None
     updated_at: int = 0
     archived_at: int | None = None
@@ -162,7 +232,7 @@ class Thread:
     reads: int = 0
     was_watched: bool = False
 
-    inbox: list[UserInput | ThreadMessage] = field(default_factory=list)
+    inbox: list[Message] = field(default_factory=list)
     turns: deque[Turn] = field(default_factory=deque)
     """The first is the current one."""
     waiting: list[Turn] = field(default_factory=list)
@@ -181,6 +251,23 @@ class Thread:
     @property
     def is_primary(self) -> bool:
         return self is self.session.primary
+
+    @property
+    def is_advisor(self) -> bool:
+        return bool(self.agent["type"] == "advisor")
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ("running", "rescheduling")
+
+    @property
+    def is_blocked(self) -> bool:
+        """With async tools, a thread carries on with other work while its calls are open."""
+        return not self.session.async_tools and bool(self.open_calls)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.inbox or self.turns or self.owes_request)
 
     @property
     def name(self) -> str:
@@ -206,6 +293,8 @@ class Session:
         # The session's id is already random or seeded, and other sessions cannot shift these.
         self.ids = Ids(session_id)
         self.shuffler = random.Random(settings.seed) if settings.seed else None
+        self.self_hosted = self.async_tools = False
+        self.budget: Json | None = None
         self.files = FileSystem()
         self.usage = Usage(bills_runtime=True)
         self.usage_at_idle: Json | None = None
@@ -215,8 +304,9 @@ class Session:
         self.primary = Thread(self.ids.new("sthr"), self, agent, entry, self.clock.stamp())
         self.threads = {self.primary.id: self.primary}
         self.running: list[Thread] = []
-        self.announced: Literal["running"] | Json | None = None
-        """The status that streams were last told: running, or an idle's stop reason."""
+        """The threads that are running or rescheduling, in creation order."""
+        self.announced: str | Json | None = None
+        """The status that streams were last told. For an idle, it is the stop reason."""
         self.updated_at = 0
         self.active_at = self.clock.real_now
         """When something last happened, in real time."""
@@ -226,6 +316,13 @@ class Session:
         """Events from the client that are accepted but not yet processed."""
         self.calls: dict[str, Call] = {}
         self.open_tasks: list[Task] = []
+        self.open_runs: list[Run] = []
+        self.outcomes: list[Outcome] = []
+        self.on_failure: Callable[[], object] = lambda: None
+        """Called when an error terminates the session."""
+
+    def report_error(self, error: ScenarioError) -> None:
+        self.runtime.findings.error("scenario_error", f"{error} (session {self.id})")
 
     def warn(self, code: str, message: str) -> None:
         self.runtime.findings.warn(code, f"{message} (session {self.id})")
@@ -242,7 +339,18 @@ class Session:
     def status(self) -> Status:
         if self.terminated_at is not None:
             return "terminated"
-        return "running" if self.running else "idle"
+        if not self.running:
+            return "idle"
+        return "running" if any(t.status == "running" for t in self.running) else "rescheduling"
+
+    @property
+    def at_budget(self) -> bool:
+        cap = self.budget and int(self.budget["max_list_cost"]["amount"])
+        return isinstance(cap, int) and self.usage.cents(self.clock.now) >= cap
+
+    @property
+    def active_outcome(self) -> Outcome | None:
+        return next((each for each in self.outcomes[-1:] if each.completed_at is None), None)
 
     @property
     def open_calls(self) -> list[Call]:

@@ -8,7 +8,7 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.patterns import PatternError
 from emulator.base.text import nearest, quoted
 from emulator.engine import routing
-from emulator.engine.state import Task, Thread, ThreadMessage, Turn, UserInput
+from emulator.engine.state import Message, Notice, Task, Thread, ThreadMessage, Turn, UserInput
 from emulator.scenario.steps import Branch, Step
 from emulator.scenario.templates import Lookup
 
@@ -31,19 +31,21 @@ def read_inbox(thread: Thread) -> None:
     thread.turns.extend(new_turns)
 
 
-def drain_inbox(thread: Thread, *, user_input: bool = True) -> list[UserInput | ThreadMessage]:
+def drain_inbox(thread: Thread, *, user_input: bool = True) -> list[Message]:
     """Log the messages in the inbox, and return those that call for a turn."""
-    messages, thread.inbox, prompts = thread.inbox, [], list[UserInput | ThreadMessage]()
+    messages, thread.inbox, prompts = thread.inbox, [], list[Message]()
     for message in messages:
         if isinstance(message, ThreadMessage):
             routing.receive_message(thread, message)
-        elif user_input:
+        elif isinstance(message, UserInput) and user_input:
             routing.process(thread, message.event)
-        else:
+        elif isinstance(message, UserInput):
             thread.inbox.append(message)
             continue
         thread.context.add(message.text)
-        if isinstance(message, ThreadMessage) and thread.is_primary:
+        if isinstance(message, UserInput):
+            prompts += [] if message.event.type == "system.message" else [message]
+        elif message.task and thread.is_primary:
             close_task(thread, message.task, message.text)
         else:
             prompts.append(message)
@@ -52,7 +54,8 @@ def drain_inbox(thread: Thread, *, user_input: bool = True) -> list[UserInput | 
 
 def close_task(thread: Thread, task: Task, report: str) -> None:
     task.report = report
-    thread.session.open_tasks.remove(task)
+    if task in thread.session.open_tasks:  # The coordinator's own are; a run's are not.
+        thread.session.open_tasks.remove(task)
 
 
 def set_aside(thread: Thread) -> None:
@@ -94,12 +97,14 @@ def lookup(thread: Thread, turn: Turn) -> Lookup:
     return value
 
 
-def _turn_for(thread: Thread, message: UserInput | ThreadMessage) -> Turn:
+def _turn_for(thread: Thread, message: Message) -> Turn:
     task = message.task if isinstance(message, ThreadMessage) else None
     turn = Turn(deque(), thread.entry.where, {"message": message.text}, task)
     try:
         unused = (rule for rule in thread.entry.rules if id(rule) not in thread.used_rules)
         if not (match := first_match(unused, message.text)):
+            if isinstance(message, Notice):  # A revision needs no turn of its own.
+                return turn
             raise _no_turn(thread, message.text)
     except ScenarioError as error:
         problem = error.problems[0]

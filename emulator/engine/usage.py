@@ -22,6 +22,15 @@ def count_tokens(text: str | bytes) -> int:
     return -(-len(text) // _CHARACTERS_PER_TOKEN)
 
 
+def tokens(uncached: int, output: int, cache_creation: int = 0, cache_read: int = 0) -> Json:
+    return {
+        "cache_creation_input_tokens": cache_creation,
+        "cache_read_input_tokens": cache_read,
+        "input_tokens": uncached,
+        "output_tokens": output,
+    }
+
+
 class Context:
     """What a thread's model has read. As on the service, nearly all of it is cached."""
 
@@ -34,15 +43,13 @@ class Context:
     def add(self, text: str | bytes) -> None:
         self._fresh += count_tokens(text)
 
+    def compact(self) -> None:
+        self._cached, self._fresh = 0, _BASE_PROMPT_TOKENS + (self._cached + self._fresh) // 10
+
     def request(self, output_tokens: int) -> Json:
-        tokens = {
-            "cache_creation_input_tokens": self._fresh,
-            "cache_read_input_tokens": self._cached,
-            "input_tokens": _UNCACHED_TOKENS,
-            "output_tokens": output_tokens,
-        }
+        used = tokens(_UNCACHED_TOKENS, output_tokens, self._fresh, self._cached)
         self._cached, self._fresh = self._cached + self._fresh, output_tokens
-        return tokens
+        return used
 
 
 @dataclass(slots=True)
@@ -72,7 +79,6 @@ class Usage:
 
     bills_runtime: bool = False
     active: Stopwatch = field(default_factory=Stopwatch)
-    requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cache_read: int = 0
@@ -81,7 +87,6 @@ class Usage:
     token_cents: float = 0
 
     def add_request(self, model_id: str, tokens: Json) -> None:
-        self.requests += 1
         self.active.add(_REQUEST_MICROSECONDS)
         self.input_tokens += tokens["input_tokens"]
         self.output_tokens += tokens["output_tokens"]

@@ -16,6 +16,8 @@ def waits_for(thread: Thread) -> list[str]:
         if call.lacks_answer:
             tool = f"{quoted(call.spec.name)} ({call.id}, {call.spec.where})"
             waits.append(f"a {needed_answer(call)} for {tool}")
+    if thread.status == "idle" and thread.has_work and thread.session.at_budget:
+        waits.append("the session's budget to be raised")
     for turn in thread.waiting:
         names = dict.fromkeys(task.name for task in turn.awaiting if task.report is None)
         if names:
@@ -29,6 +31,8 @@ def _pause(thread: Thread) -> str:
     return {
         "hold": f"the release of the hold {quoted(detail)}",
         "sleep": f"the end of a sleep of {detail}",
+        "latency": f"a realistic delay of {detail}",
+        "advisor": "its advisor",
         "session_grace": f"the client to stream or poll the session, or the grace of {detail}",
         "child_grace": (
             f"its own stream to open, or the child_grace of {detail} (raise it if the client "

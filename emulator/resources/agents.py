@@ -125,9 +125,10 @@ def _changed(
         fields["execution_identity"] = identity.dump() if identity else _SERVICE_ACCOUNT
     if params.sent("multiagent"):
         fields["multiagent"] = params.multiagent and rosters.resolve(
-            params.multiagent, agent_id, find
+            params.multiagent, current["multiagent"], agent_id, find
         )
     fields["metadata"] = patched_metadata(current["metadata"], params.metadata)
     toolsets.check_servers_match_toolsets(fields)
-    rosters.as_definitions(fields["multiagent"], fields, find)  # Refuses a mismatch of regions.
+    # Copying the members in is what finds a mismatch of regions, or a weak advisor.
+    rosters.as_definitions(fields["multiagent"], fields, find)
     return fields

@@ -1,16 +1,33 @@
 """`multiagent`: whom a coordinator may delegate to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from emulator.base import models
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.wire import Json
 from emulator.resources.toolsets import invalid_configuration
-from emulator.schema.agents import AgentReference, Coordinator, Multiagent, SelfReference
+from emulator.schema.agents import (
+    AdvisorEntry,
+    AgentReference,
+    AgentsEnabled,
+    Coordinator,
+    Multiagent,
+    RosterEntry,
+    SelfReference,
+)
+from emulator.schema.multiagent import ADVISOR_NAME, USES, advisor_model, members
 
 # Stored as sent, and shown as the owner's id and version, so that it follows the owner's updates.
 _SELF = {"type": "self"}
+_ENABLED: Json = {"type": "enabled", "inline_agents": {"type": "enabled"}, "predefined_agents": []}
+_DEFAULTS: Json = {
+    "type": "multiagent_20261001",
+    "advisor": {"type": "disabled"},
+    "subagents": _ENABLED,
+    "workflows": _ENABLED,
+}
 
 
 class Member(Protocol):
@@ -24,16 +41,56 @@ class Member(Protocol):
 FindMember = Callable[[str], Member | None]
 
 
-def resolve(params: Multiagent, owner_id: str | None, find: FindMember) -> Json:
+def resolve(
+    params: Multiagent, stored: Json | None, owner_id: str | None, find: FindMember
+) -> Json:
     """The roster to store, with every member checked and pinned to a version."""
-    if not isinstance(params, Coordinator):
-        raise ApiError(hint="multiagent_20261001 is not emulated; use the coordinator type")
+    if isinstance(params, Coordinator):
+        advisors = [entry.dump() for entry in params.agents if isinstance(entry, AdvisorEntry)]
+        if len(advisors) > 1:
+            raise ApiError('multiagent.agents: at most one {"type":"advisor"} entry is allowed')
+        entries = _pin_all(params.agents, "multiagent.agents", owner_id, find)
+        return {"type": params.type, "agents": [*entries, *advisors]}
+
+    # This type merges into a stored block of its own type: omitted keys stay, and null resets.
+    roster = dict(stored if stored and stored["type"] == params.type else _DEFAULTS)
+    if params.sent("advisor"):
+        roster["advisor"] = params.advisor.dump() if params.advisor else _DEFAULTS["advisor"]
+    for use in USES:
+        sent = getattr(params, use)
+        if isinstance(sent, AgentsEnabled):
+            roster[use] = _merged(roster[use], sent, f"multiagent.{use}", owner_id, find)
+        elif params.sent(use):
+            roster[use] = sent.dump() if sent else _DEFAULTS[use]
+    return roster
+
+
+def _merged(
+    stored: Json, sent: AgentsEnabled, path: str, owner_id: str | None, find: FindMember
+) -> Json:
+    setting: Json = _ENABLED | stored | {"type": "enabled"}
+    if sent.sent("inline_agents"):
+        switch = sent.inline_agents
+        setting["inline_agents"] = switch.dump() if switch else _ENABLED["inline_agents"]
+    if sent.sent("predefined_agents"):
+        entries = sent.predefined_agents or []
+        setting["predefined_agents"] = _pin_all(
+            entries, f"{path}.predefined_agents", owner_id, find
+        )
+    if setting["inline_agents"]["type"] == "disabled" and not setting["predefined_agents"]:
+        raise ApiError(f"{path}: with inline_agents disabled, predefined_agents cannot be empty")
+    return setting
+
+
+def _pin_all(
+    sent: Sequence[RosterEntry], path: str, owner_id: str | None, find: FindMember
+) -> list[Json]:
     entries: list[Json] = []
-    for index, entry in enumerate(params.agents):
+    for index, entry in enumerate(sent):
+        if isinstance(entry, AdvisorEntry):
+            continue
         if isinstance(entry, SelfReference) and _SELF in entries:
-            raise ApiError(
-                f'multiagent.agents.{index}: at most one {{"type":"self"}} entry is allowed'
-            )
+            raise ApiError(f'{path}.{index}: at most one {{"type":"self"}} entry is allowed')
         member_id = owner_id if isinstance(entry, SelfReference) else entry.id
         if any(other.get("id", owner_id) == member_id for other in entries):
             raise invalid_configuration(f"subagent {member_id} referenced multiple times")
@@ -42,7 +99,7 @@ def resolve(params: Multiagent, owner_id: str | None, find: FindMember) -> Json:
             entries.append(_SELF)
         else:
             entries.append(_pin(entry, find))
-    return {"type": "coordinator", "agents": entries}
+    return entries
 
 
 def _pin(entry: AgentReference, find: FindMember) -> Json:
@@ -85,11 +142,23 @@ def as_definitions(roster: Json | None, owner: Json, find: FindMember) -> Json |
             )
         return without_roster(definition)
 
-    return _map_members(roster, define)
+    defined = _map_members(roster, define)
+    _check_advisor(defined, owner)
+    return defined
 
 
-def members(roster: Json | None) -> list[Json]:
-    return list(roster["agents"]) if roster else []
+def _check_advisor(roster: Json | None, owner: Json) -> None:
+    if (advisor := advisor_model(roster)) is None:
+        return
+    model = owner["model"]["id"]
+    if not models.is_supported(advisor) or not models.model(advisor).can_advise(
+        models.model(model)
+    ):
+        raise invalid_configuration(
+            f'model "{advisor}" is not permitted as an advisor for "{model}"'
+        )
+    if any(member["name"] == ADVISOR_NAME for member in members(roster)):
+        raise invalid_configuration(f'the name "{ADVISOR_NAME}" is reserved for the advisor')
 
 
 def without_roster(agent: Json) -> Json:
@@ -97,4 +166,11 @@ def without_roster(agent: Json) -> Json:
 
 
 def _map_members(roster: Json | None, convert: Callable[[Json], Json]) -> Json | None:
-    return roster and roster | {"agents": [convert(entry) for entry in roster["agents"]]}
+    def converted(holder: Json, key: str) -> Json:
+        if key not in holder:
+            return holder
+        return holder | {key: [e if e["type"] == "advisor" else convert(e) for e in holder[key]]}
+
+    if roster is None or roster["type"] == "coordinator":
+        return roster and converted(roster, "agents")
+    return roster | {use: converted(roster[use], "predefined_agents") for use in USES}

@@ -7,7 +7,18 @@ from emulator.base.errors import Problem
 from emulator.base.text import quoted, suggest
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
-from emulator.scenario.steps import Await, Branch, Delegate, FollowUp, Report, Step, Tool
+from emulator.scenario.steps import (
+    Await,
+    Branch,
+    Delegate,
+    FollowUp,
+    Refuse,
+    Report,
+    Step,
+    StopWorkflow,
+    Tool,
+    Workflow,
+)
 from emulator.scenario.templates import Template
 
 
@@ -28,8 +39,9 @@ def warnings(document: Document) -> Iterator[Problem]:
         yield from _unreachable_turns(entry)
         for script in _scripts(entry):
             for step, following in pairwise(script):
-                if isinstance(step, Report):
-                    yield Problem(following.where, 'never runs: "report" ends the turn')
+                if isinstance(step, Report | Refuse):
+                    ending = "report" if isinstance(step, Report) else "refuse"
+                    yield Problem(following.where, f'never runs: "{ending}" ends the turn')
 
 
 def _duplicate_ids(document: Document) -> Iterator[Problem]:
@@ -43,7 +55,7 @@ def _duplicate_ids(document: Document) -> Iterator[Problem]:
 
 
 def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Problem]:
-    for task in entry.delegations():
+    for task in [*entry.delegations(), *(a for run in entry.workflows() for a in run.assignments)]:
         if key == SELF:
             yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
         elif not {task.alias, task.agent, ANY_AGENT} & document.agents.keys():
@@ -55,12 +67,16 @@ def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Pro
 
 def _unknown_threads(entry: Entry) -> Iterator[Problem]:
     known = {name for task in entry.delegations() for name in (task.name, task.agent)}
+    runs = {step.workflow.name for step in entry.workflows()}
     for step in entry.steps():
         wanted = []
+        if isinstance(step, StopWorkflow) and (name := step.stop_workflow) not in runs:
+            message = f"this agent starts no workflow {quoted(name)}; {suggest(name, runs)}"
+            yield Problem(step.where, message)
         if isinstance(step, FollowUp):
             wanted = [(task.name, task.where) for task in step.assignments]
         elif isinstance(step, Await):
-            wanted = [(name, step.where) for name in step.names or ()]
+            wanted = [(name, step.where) for name in step.names or () if name not in runs]
         for name, where in wanted:
             if name not in known:
                 message = f"this agent never delegates to {quoted(name)}; {suggest(name, known)}"
@@ -81,10 +97,10 @@ def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
 
 
 def _value_names(entry: Entry) -> set[str]:
-    names = {"message"}
+    names = {"message", *(f"reports.{step.workflow.name}" for step in entry.workflows())}
     branches: list[Branch] = list(entry.rules)
     for step in entry.steps():
-        if isinstance(step, Delegate | FollowUp):
+        if isinstance(step, Delegate | FollowUp | Workflow):
             names |= {f"reports.{task.name}" for task in step.assignments}
         elif isinstance(step, Tool):
             names |= {call.keep_as for call in step.calls if call.keep_as}

@@ -24,6 +24,8 @@ from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
 from emulator.scenario.templates import Template
 
+NOWHERE = Where("<defaults>", 0)
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_SECONDS = 366 * 86400
 

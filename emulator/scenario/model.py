@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,11 +17,22 @@ from emulator.scenario.fields import (
     RawMapping,
     String,
     describe,
+    one_of,
     reads,
 )
 from emulator.scenario.nodes import Mapping, Node, Scalar
 from emulator.scenario.settings import Settings
-from emulator.scenario.steps import Assignment, Branch, Delegate, Hold, Script, Step, walk
+from emulator.scenario.steps import (
+    Advise,
+    Assignment,
+    Branch,
+    Delegate,
+    Hold,
+    Script,
+    Step,
+    Workflow,
+    walk,
+)
 
 FORMAT_VERSION = 1
 ANY_AGENT = "*"
@@ -32,11 +43,25 @@ class TurnRule(Branch):
     repeat: Flag = False
 
 
+Verdict = Literal["satisfied", "needs_revision", "failed"]
+
+
+class Grade(Part):
+    result: Annotated[Verdict, one_of("grade", Verdict)]
+    explanation: String | None = None
+    hold: Name | None = None
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        return Mapping(node.where, [("result", node)]) if isinstance(node, Scalar) else node
+
+
 class Entry(Part):
     """What one agent does."""
 
     script: Script | None = None
     turns: list[TurnRule] | None = None
+    grades: list[Grade] = Field(default_factory=list)
     id: Name | None = None
     config: RawMapping | None = None
 
@@ -62,6 +87,15 @@ class Entry(Part):
 
     def delegations(self) -> list[Assignment]:
         return [a for step in self.steps() if isinstance(step, Delegate) for a in step.assignments]
+
+    def workflows(self) -> list[Workflow]:
+        return [step for step in self.steps() if isinstance(step, Workflow)]
+
+    def holds(self) -> Iterator[str | None]:
+        yield from (grade.hold for grade in self.grades)
+        for step in self.steps():
+            if isinstance(step, Hold | Advise):
+                yield step.hold if isinstance(step, Hold) else step.advise.hold
 
 
 class DeclaredResource(Part):
@@ -127,7 +161,7 @@ class Scenario:
     @cached_property
     def holds(self) -> set[str]:
         entries = self.document.agents.values()
-        return {step.hold for entry in entries for step in entry.steps() if isinstance(step, Hold)}
+        return {name for entry in entries for name in entry.holds() if name}
 
     def agent_name(self, key: str) -> str:
         """The API's name for the agent under this key, which its `config` may set."""

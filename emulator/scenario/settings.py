@@ -2,13 +2,11 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from emulator.base.errors import Where
-from emulator.scenario.fields import Duration, Part, integer, one_of, validate
+from emulator.scenario.fields import NOWHERE, Duration, Part, integer, one_of, validate
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data
 
-Mode = Literal["patient", "instant"]
+Mode = Literal["patient", "instant", "realistic"]
 
-_DEFAULTS = Where("<defaults>", 0)
 _PartT = TypeVar("_PartT", bound=Part)
 
 
@@ -24,11 +22,11 @@ class Timing(Part):
 
 
 class Settings(Part):
-    timing: Timing = Timing.model_construct(where=_DEFAULTS)
+    timing: Timing = Timing.model_construct(where=NOWHERE)
     seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
 
 
-NO_SETTINGS = Settings.model_construct(where=_DEFAULTS)
+NO_SETTINGS = Settings.model_construct(where=NOWHERE)
 
 
 def parse_settings(data: dict[str, object], source: str) -> Settings:

@@ -11,6 +11,7 @@ from emulator.base.errors import ApiError
 from emulator.base.patterns import Pattern, PatternError
 from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.scenario.fields import (
+    NOWHERE,
     ONE_OR_MORE,
     SCALAR,
     Duration,
@@ -19,6 +20,7 @@ from emulator.scenario.fields import (
     Name,
     Object,
     Part,
+    String,
     Text,
     as_list,
     expected,
@@ -27,6 +29,7 @@ from emulator.scenario.fields import (
     reads,
 )
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, to_data
+from emulator.scenario.session_errors import ErrorSpec
 from emulator.scenario.templates import Template
 from emulator.schema.content import ToolResult
 from emulator.schema.parsing import parse
@@ -34,6 +37,11 @@ from emulator.schema.parsing import parse
 MAX_COPIES = 1000
 
 Permission = Literal["allow", "ask", "deny"]
+Category = Literal[
+    "cyber", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "cryptanalysis"
+]
+RunErrorType = Literal["program_error", "timeout_error", "thread_limit_error", "unknown_error"]
+TokenCount = Annotated[int, integer(0, 10**12)]
 
 
 class Step(Part):
@@ -145,6 +153,7 @@ class Assignment(Part):
     alias: Name | None = Field(None, alias="as")
     copies: Annotated[int, integer(1, MAX_COPIES)] | None = None
     wait: Flag = True
+    inline: Flag = False
 
     @property
     def name(self) -> str:
@@ -215,6 +224,84 @@ class Emit(Step):
     emit: Annotated[Template, reads(_raw_event, dict[str, Any])]
 
 
+class Error(Step):
+    error: ErrorSpec = ErrorSpec.model_construct(where=NOWHERE)
+
+
+class Refusal(Part):
+    category: Annotated[Category, one_of("category", Category)] | None = None
+    explanation: Text | None = None
+
+
+class Refuse(Step):
+    refuse: Refusal | None = None
+
+
+class Compact(Step):
+    pass
+
+
+class Tokens(Part):
+    input_tokens: TokenCount = 0
+    output_tokens: TokenCount = 0
+    cache_creation_input_tokens: TokenCount = 0
+    cache_read_input_tokens: TokenCount = 0
+
+
+class Usage(Step):
+    usage: Tokens
+
+
+class Consultation(Part):
+    text: Text
+    hold: Name | None = None
+    fails: Flag = False
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        return node if isinstance(node, Mapping) else Mapping(node.where, [("text", node)])
+
+
+class Advise(Step):
+    advise: Consultation
+
+
+class RunError(Part):
+    type: Annotated[RunErrorType, one_of("error", RunErrorType)] = "program_error"
+    message: String = "The workflow failed."
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        return node if isinstance(node, Mapping) else Mapping(node.where, [("type", node)])
+
+
+class Phase(Part):
+    name: Name
+    description: String | None = None
+    assignments: Assignments = Field(default_factory=list, alias="delegate")
+    error: RunError | None = None
+
+
+class Plan(Part):
+    name: Name
+    description: String | None = None
+    phases: list[Phase] = Field(default_factory=list)
+    timeout: Duration = 24 * 3600
+    wait: Flag = True
+
+
+class Workflow(Step):
+    workflow: Plan
+
+    @property
+    def assignments(self) -> list[Assignment]:
+        return [each for phase in self.workflow.phases for each in phase.assignments]
+
+
+class StopWorkflow(Step):
+    stop_workflow: Name
+
+
 STEPS: dict[str, type[Step]] = {
     "say": Say,
     "think": Think,
@@ -225,9 +312,16 @@ STEPS: dict[str, type[Step]] = {
     "report": Report,
     "hold": Hold,
     "sleep": Sleep,
+    "error": Error,
+    "refuse": Refuse,
+    "compact": Compact,
+    "advise": Advise,
+    "usage": Usage,
+    "workflow": Workflow,
+    "stop_workflow": StopWorkflow,
     "emit": Emit,
 }
-BARE_STEPS = ("think", "await")
+BARE_STEPS = ("think", "await", "error", "refuse", "compact")
 
 
 def walk(script: list[Step]) -> Iterator[Step]:

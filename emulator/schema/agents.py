@@ -12,6 +12,7 @@ from emulator.schema.common import (
     MetadataPatch,
     Params,
     QueryVersion,
+    Switch,
     Text,
     Version,
     string_means,
@@ -55,7 +56,15 @@ class SelfReference(Params):
     type: Literal["self"]
 
 
-RosterEntry = Annotated[AgentReference | SelfReference, BY_TYPE, string_means("id", type="agent")]
+class AdvisorEntry(Params):
+    type: Literal["advisor"]
+    model: Text
+
+
+Member = Annotated[AgentReference | SelfReference, BY_TYPE, string_means("id", type="agent")]
+RosterEntry = Annotated[
+    AgentReference | SelfReference | AdvisorEntry, BY_TYPE, string_means("id", type="agent")
+]
 
 
 class Coordinator(Params):
@@ -63,8 +72,26 @@ class Coordinator(Params):
     agents: Annotated[list[RosterEntry], Field(min_length=1, max_length=20)]
 
 
+class Disabled(Params):
+    type: Literal["disabled"]
+
+
+class AdvisorEnabled(Params):
+    type: Literal["enabled"]
+    model: Text
+
+
+class AgentsEnabled(Params):
+    type: Literal["enabled"]
+    inline_agents: Switch | None = None
+    predefined_agents: Annotated[list[Member], Field(max_length=20)] | None = None
+
+
 class Multiagent20261001(Params):
     type: Literal["multiagent_20261001"]
+    advisor: Annotated[AdvisorEnabled | Disabled, BY_TYPE] | None = None
+    subagents: Annotated[AgentsEnabled | Disabled, BY_TYPE] | None = None
+    workflows: Annotated[AgentsEnabled | Disabled, BY_TYPE] | None = None
 
 
 Multiagent = Annotated[Coordinator | Multiagent20261001, BY_TYPE]

@@ -30,6 +30,10 @@ class Params(BaseModel):
         return self.model_dump(exclude_none=True)
 
 
+class Switch(Params):
+    type: Literal["enabled", "disabled"]
+
+
 BY_TYPE = Field(discriminator="type")
 
 

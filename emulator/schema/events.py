@@ -13,7 +13,7 @@ from emulator.schema.common import (
     PeriodQuery,
     Text,
 )
-from emulator.schema.content import MessageBlock, ToolResult
+from emulator.schema.content import FileSource, MessageBlock, TextBlock, ToolResult
 
 EventType = Literal[
     "agent.custom_tool_use",
@@ -70,6 +70,23 @@ class UserInterrupt(Params):
     session_thread_id: str | None = None
 
 
+class TextRubric(Params):
+    type: Literal["text"]
+    content: Annotated[Text, Field(max_length=262_144)]
+
+
+class UserDefineOutcome(Params):
+    type: Literal["user.define_outcome"]
+    description: Text
+    rubric: Annotated[TextRubric | FileSource, BY_TYPE]
+    max_iterations: Annotated[int, Field(ge=1, le=20)] | None = None
+
+
+class SystemMessage(Params):
+    type: Literal["system.message"]
+    content: Annotated[list[TextBlock], Field(min_length=1, max_length=1000)]
+
+
 class Answer(Params):
     # Answers are routed by the call's id alone, but older clients send the thread's too.
     session_thread_id: str | None = Field(None, exclude=True)
@@ -93,7 +110,7 @@ class UserToolResult(Answer, ToolResult):
 
 
 UserAnswer = UserToolConfirmation | UserCustomToolResult | UserToolResult
-UserEvent = UserMessage | UserInterrupt | UserAnswer
+UserEvent = UserMessage | UserInterrupt | UserAnswer | UserDefineOutcome | SystemMessage
 
 
 class EventSend(Params):

@@ -1,8 +1,9 @@
 """Requests about sessions and their threads."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from emulator.schema.agents import AgentOverrides, AgentReference
 from emulator.schema.common import (
@@ -18,11 +19,12 @@ from emulator.schema.common import (
     PeriodQuery,
     QueryVersion,
     Status,
+    Switch,
     Text,
     Version,
     string_means,
 )
-from emulator.schema.events import UserMessage
+from emulator.schema.events import UserDefineOutcome, UserMessage
 from emulator.schema.tools import McpServers, Tools
 
 
@@ -32,21 +34,36 @@ class AgentWithOverrides(AgentOverrides):
     version: Version | None = None
 
 
-class AsyncTools(Params):
-    type: Literal["enabled", "disabled"]
+AsyncTools = Switch
+
+
+def _whole_cents(amount: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,17}", amount):
+        raise ValueError("must be whole cents above zero, without leading zeros or decimals")
+    return amount
+
+
+class MonetaryAmount(Params):
+    amount: Annotated[str, AfterValidator(_whole_cents)]
+    currency: Literal["USD"]
+
+
+class Budget(Params):
+    type: Literal["limit"]
+    max_list_cost: MonetaryAmount
 
 
 SessionAgent = Annotated[
     AgentReference | AgentWithOverrides, BY_TYPE, string_means("id", type="agent")
 ]
-InitialEvent = Annotated[UserMessage, BY_TYPE]
+InitialEvent = Annotated[UserMessage | UserDefineOutcome, BY_TYPE]
 
 
 class SessionCreate(Params):
     agent: SessionAgent
     environment_id: Text
     async_tools: AsyncTools = Field(default_factory=lambda: AsyncTools(type="disabled"))
-    budget: AnyObject | None = None
+    budget: Budget | None = None
     initial_events: Annotated[list[InitialEvent], Field(max_length=50)] | None = None
     metadata: Metadata | None = None
     resources: list[AnyObject] | None = None
@@ -61,7 +78,7 @@ class SessionAgentUpdate(Params):
 
 class SessionUpdate(Params):
     agent: SessionAgentUpdate | None = None
-    budget: AnyObject | None = None
+    budget: Budget | None = None
     metadata: MetadataPatch | None = None
     title: str | None = None
     vault_ids: list[Text] | None = None

@@ -10,8 +10,9 @@ from emulator.base.wire import Json
 from emulator.resources.agents import Agent, Agents
 from emulator.resources.collection import Collection, Record
 from emulator.resources.environments import Environment, Environments
-from emulator.scenario.model import SELF, Scenario
+from emulator.scenario.model import SELF, Entry, Scenario
 from emulator.scenario.nodes import to_data
+from emulator.scenario.steps import Advise, Assignment
 from emulator.schema.agents import AgentCreate
 from emulator.schema.environments import EnvironmentCreate
 from emulator.schema.parsing import parse
@@ -73,13 +74,32 @@ class _AgentBuilder:
         body |= to_data(config) if config else {}
         if "multiagent" in body:
             body["multiagent"] = self._with_ids(body["multiagent"], key, where)
-        elif entry and (roles := dict.fromkeys(task.agent for task in entry.delegations())):
-            members = [self._member(role, key, where) for role in roles]
-            body["multiagent"] = {"type": "coordinator", "agents": members}
+        elif entry:
+            body["multiagent"] = self._implied_roster(entry, key)
         with blamed_on(config, where):
             params = parse(AgentCreate, body)
             self._built[agent_id] = self._agents.build(params, agent_id, self._built.get)
         return agent_id
+
+    def _implied_roster(self, entry: Entry, key: str) -> Json | None:
+        """The plainest roster that allows the entry's steps."""
+
+        def members(tasks: list[Assignment]) -> list[Json]:
+            roles = dict.fromkeys(task.agent for task in tasks if not task.inline)
+            return [self._member(role, key, entry.where) for role in roles]
+
+        delegated = entry.delegations()
+        advised = any(isinstance(step, Advise) for step in entry.steps())
+        if not entry.workflows() and not any(task.inline for task in delegated):
+            agents = members(delegated) + advised * [{"type": "advisor", "model": DEFAULT_MODEL}]
+            return {"type": "coordinator", "agents": agents} if agents else None
+        in_runs = [task for step in entry.workflows() for task in step.assignments]
+        return {
+            "type": "multiagent_20261001",
+            "advisor": {"type": "enabled", "model": DEFAULT_MODEL} if advised else None,
+            "subagents": {"type": "enabled", "predefined_agents": members(delegated)},
+            "workflows": {"type": "enabled", "predefined_agents": members(in_runs)},
+        }
 
     def _member(self, key: str, owner: str, where: Where) -> Json:
         if key in (SELF, owner):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.engine.state import Session
-from emulator.resources import rosters
 from emulator.resources.environments import Environment
+from emulator.schema import multiagent
+from emulator.schema.events import TextRubric, UserDefineOutcome, UserEvent
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.schema.tools import BUILT_IN_TOOLSET
@@ -28,7 +29,7 @@ OUTPUTS = "/mnt/session/outputs"
 class Sandbox:
     def __init__(self, storage: Storage, session: Session, environment: Environment) -> None:
         self._storage, self._session, self._environment_id = storage, session, environment.id
-        self._self_hosted = environment.fields["config"]["type"] == "self_hosted"
+        self._self_hosted = session.self_hosted
         self._outputs = OutputsMount(storage, session.id)
         self.attached: Sequence[Resource] = []
         self.vault_ids: list[str] = []
@@ -43,7 +44,7 @@ class Sandbox:
 
     def prepare(self, params: SessionCreate) -> list[Resource]:
         """Check all that a new session refers to, and return what there is to `attach`."""
-        agents = [self._session.agent, *rosters.members(self._session.agent["multiagent"])]
+        agents = [self._session.agent, *multiagent.members(self._session.agent["multiagent"])]
         skills = {skill["skill_id"] for agent in agents for skill in agent.get("skills", ())}
         if len(skills) > MAX_SKILLS:
             raise ApiError(f"A session holds at most {MAX_SKILLS} skills, not {len(skills)}.")
@@ -86,6 +87,14 @@ class Sandbox:
         self.attached = list(self.resources)
         self._storage.files.discard(resource.file.id)
         del self._session.files.mounts[resource.mount_path]
+
+    def with_rubric_text(self, event: UserEvent) -> UserEvent:
+        """The service reads a rubric's file at once, and echoes its text."""
+        if not isinstance(event, UserDefineOutcome) or event.rubric.type != "file":
+            return event
+        content = self._storage.files.get(event.rubric.file_id).content.decode(errors="replace")
+        rubric = parse(TextRubric, {"type": "text", "content": content})
+        return event.model_copy(update={"rubric": rubric})
 
     def has_store(self, store_id: str) -> bool:
         return any(each.fields.get("memory_store_id") == store_id for each in self.attached)

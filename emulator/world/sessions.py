@@ -9,7 +9,7 @@ from emulator.base.clock import Clock, format_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, is_well_formed
 from emulator.base.wire import Json
-from emulator.engine import endings, routing, views
+from emulator.engine import budgets, endings, inputs, routing, views
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
 from emulator.resources import definitions
@@ -17,6 +17,7 @@ from emulator.resources.collection import Collection, Record, patched_metadata
 from emulator.resources.paging import Listing, Page
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
+from emulator.schema.events import UserEvent
 from emulator.schema.sessions import SessionListQuery, SessionUpdate, ThreadListQuery
 from emulator.world.sandbox import Sandbox
 
@@ -35,13 +36,10 @@ class SessionRecord(Record):
         session = self.session
         return {
             **super().view(),
-            **views.session_totals(session),
+            **views.session_state(session),
             "agent": session.agent,
-            "async_tools": {"type": "disabled"},
-            "budget": None,
             "environment_id": self.environment_id,
             "metadata": self.metadata,
-            "outcome_evaluations": [],
             "resources": [resource.view() for resource in self.sandbox.attached],
             "status": session.status,
             "title": self.title,
@@ -49,6 +47,9 @@ class SessionRecord(Record):
             "updated_at": format_time(max(self.updated_at, session.updated_at)),
             "vault_ids": self.sandbox.vault_ids,
         }
+
+    def send(self, events: Sequence[UserEvent]) -> list[Json]:
+        return inputs.send(self.session, [self.sandbox.with_rubric_text(each) for each in events])
 
     def thread(self, thread_id: str) -> Thread:
         if not is_well_formed("sthr", thread_id):
@@ -95,10 +96,13 @@ class Sessions(Collection[SessionRecord]):
         session = record.session
         if params.sent("vault_ids"):
             raise ApiError("Updating vault_ids is not yet supported.")
-        if params.budget is not None:
-            raise ApiError(hint="budgets are not emulated")
+        budget = session.budget
+        if params.sent("budget"):
+            budget = params.budget.dump() if params.budget else None
+            budgets.check_change(session, budget)
         agent = session.agent
         if params.agent and params.agent.model_fields_set:
+            endings.check_no_open_run(session.open_runs, "the session's agent cannot be updated")
             if session.status != "idle":
                 raise ApiError("Cannot update the agent of a session while it is running.")
             sent = {key: getattr(params.agent, key) for key in params.agent.model_fields_set}
@@ -106,13 +110,14 @@ class Sessions(Collection[SessionRecord]):
         title = params.title if params.sent("title") else record.title
         metadata = patched_metadata(record.metadata, params.metadata)
 
-        before = {"agent": session.agent, "title": record.title, "metadata": record.metadata}
-        after = {"agent": agent, "title": title, "metadata": metadata}
+        before = record.view()
+        after = {"agent": agent, "budget": budget, "title": title, "metadata": metadata}
         if changed := {key: value for key, value in after.items() if value != before[key]}:
             session.primary.agent, record.title, record.metadata = agent, title, metadata
             shown = {key: value for key, value in changed.items() if value != {}}
             event = routing.publish(session.primary, {"type": "session.updated", **shown})
             record.updated_at = event.position
+            budgets.change(session, budget)
         return record
 
     def archive(self, record: SessionRecord) -> SessionRecord:

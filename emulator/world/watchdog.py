@@ -97,7 +97,7 @@ def _cannot_move(session: Session) -> bool:
     if session.status == "terminated":
         return False
     pauses = {thread.pause.kind for thread in session.running if thread.pause}
-    if pauses & {"sleep", "session_grace", "child_grace"}:
+    if pauses & {"sleep", "latency", "session_grace", "child_grace"}:
         return False
     late = any(thread.log.has_late_stream for thread in session.threads.values())
     return late or "hold" in pauses or bool(session.open_calls)

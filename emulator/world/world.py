@@ -9,14 +9,15 @@ from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, derive_id
 from emulator.base.text import canonical, quoted, suggest
-from emulator.engine import inputs, pauses, scheduler
+from emulator.engine import pauses, scheduler
 from emulator.engine.state import Runtime, Session
-from emulator.resources import rosters
 from emulator.resources.agents import Agent, Agents
 from emulator.resources.collection import Collection, patched_metadata
 from emulator.resources.environments import Environments
+from emulator.resources.session_options import check_options
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
+from emulator.schema import multiagent
 from emulator.schema.sessions import SessionCreate
 from emulator.world.declared import Declared, declare
 from emulator.world.findings import Findings, Observer
@@ -118,17 +119,17 @@ class World:
         agent = stored.for_session(params.agent, find_agent)
         environment = loaded.declared.environments.get(params.environment_id)
         environment = environment or self.environments.get(params.environment_id)
-        environment.check_admits([agent, *rosters.members(agent["multiagent"])])
-        if params.budget or params.async_tools.type == "enabled":
-            raise ApiError(hint="budgets and async tools are not emulated")
+        environment.check_admits([agent, *multiagent.members(agent["multiagent"])])
+        check_options(agent, params)
 
         settings = self.settings(loaded)
         birth = self.sessions.birth(self.ids.new_seeded("sesn", settings.seed))
         session = Session(birth["id"], agent, loaded.scenario, settings, self.runtime)
+        session.self_hosted = environment.fields["config"]["type"] == "self_hosted"
+        session.async_tools = params.async_tools.type == "enabled"
+        session.budget = params.budget.dump() if params.budget else None
         sandbox = Sandbox(self.storage, session, environment)
         resources = sandbox.prepare(params)
-        inputs.send(session, params.initial_events or ())
-        sandbox.attach(resources)
         record = SessionRecord(
             **birth,
             session=session,
@@ -137,6 +138,9 @@ class World:
             title=params.title,
             metadata=metadata,
         )
+        record.send(params.initial_events or ())
+        sandbox.attach(resources)
+        session.on_failure = lambda: self.sessions.archive(record)
         return self.sessions.add(record)
 
     def delete_environment(self, environment_id: str, *, force: bool) -> None:

@@ -43,6 +43,23 @@ def result(call_id, text="42", **more):
     }
 
 
+def worker_result(call_id, text="42"):
+    return {**message(text), "type": "user.tool_result", "tool_use_id": call_id}
+
+
+def outcome(**more):
+    rubric = {"type": "text", "content": "It is short."}
+    return {"type": "user.define_outcome", "description": "A haiku", "rubric": rubric, **more}
+
+
+def system(text="Be brief"):
+    return {**message(text), "type": "system.message"}
+
+
+def budget(cents):
+    return {"type": "limit", "max_list_cost": {"amount": str(cents), "currency": "USD"}}
+
+
 def types(events):
     return [event["type"] for event in events]
 

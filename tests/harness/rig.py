@@ -2,15 +2,19 @@
 
 import textwrap
 
+from anthropic.types.beta import BetaManagedAgentsSession
+from anthropic.types.beta.sessions import BetaManagedAgentsSessionThread
+
 from emulator.base.clock import Clock
 from emulator.engine import endings, inputs, patience, pauses
+from emulator.engine.views import thread_view
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import parse_settings
 from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse
-from emulator.schema.sessions import SessionCreate
+from emulator.schema.sessions import SessionCreate, SessionUpdate
 from emulator.world.world import Setup, World
-from tests.harness.conformance import conform_event
+from tests.harness.conformance import conform, conform_event
 from tests.harness.events import (
     ASKING_TOOLSET,
     CUSTOM_TOOL,
@@ -25,6 +29,7 @@ CONFIGS = {
     "ASKS": {"tools": [ASKING_TOOLSET, CUSTOM_TOOL]},
     "CUSTOM": {"tools": [TOOLSET, CUSTOM_TOOL]},
 }
+ENVIRONMENTS = ["env", {"id": "own", "config": {"type": "self_hosted"}}]
 
 
 def with_configs(text):
@@ -45,7 +50,7 @@ class Rig:
     def __init__(self, text, *, send="Go", session=None, fails=False, timing="instant", **settings):
         first = next(iter(scenario_from(text).document.agents))
         scenario = scenario_from(
-            text, {"agents": {first: {"id": "first"}}, "environments": ["env"]}
+            text, {"agents": {first: {"id": "first"}}, "environments": ENVIRONMENTS}
         )
         overrides = parse_settings({"timing": timing, **settings}, "<test>")
         self._time = 1_800_000_000_000_000
@@ -88,8 +93,13 @@ class Rig:
             endings.archive_thread(self.thread(name))
         return added
 
-    def watch(self, name=None):
-        cursor = patience.open_stream(self.thread(name), lambda: None)
+    def update(self, **fields):
+        with self.adding() as added:
+            self.world.sessions.update(self.record, parse(SessionUpdate, fields))
+        return added
+
+    def watch(self, name=None, previews=()):
+        cursor = patience.open_stream(self.thread(name), lambda: None, previews)
         self.run()
         return cursor
 
@@ -131,8 +141,10 @@ class Rig:
         return event["error"]["message"]
 
     def verify(self):
+        conform(BetaManagedAgentsSession, self.record.view())
         assert bool(self.world.findings.errors) == self._fails, self.world.findings.errors
         for thread in self.session.threads.values():
+            conform(BetaManagedAgentsSessionThread, thread_view(thread))
             for event in thread.log.history:
                 if not event.type.startswith("test."):
                     conform_event(event.data)

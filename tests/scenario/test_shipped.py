@@ -1,47 +1,130 @@
 """Each scenario that users copy from, played through the SDK."""
 
+import typing
+import uuid
+from dataclasses import dataclass, field
+
 import pytest
+from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents
 
 from emulator.world.startup import read_scenarios
-from tests.harness.api import SCENARIOS
+from tests.harness.api import SCENARIOS, Api, plain
 from tests.harness.events import (
     allow,
+    budget,
+    interrupt,
     message,
+    outcome,
+    result,
+    system,
     texts,
+    worker_result,
 )
 
-REVIEWED = "Review: Looks fine. Tests: 12 passed."
-ANSWERS = {
-    "single_agent": (None, "It is sunny in Oslo."),
-    "team": ("agent_lead", REVIEWED),
-    "trap_message_direction": ("agent_lead", REVIEWED),
-    "trap_child_approval": ("agent_lead", REVIEWED),
-    "trap_broad_interrupt": ("agent_lead", REVIEWED),
-    "follow_ups": ("agent_editor", "login.py is safe to merge."),
-    "shared_files": ("agent_author", "No typos in: weather in Oslo"),
-    "files_and_outputs": ("agent_analyst", "Wrote report.md from: city,celsius\nOslo,14\n"),
-    "coordinator_copies": ("agent_researcher", "\n".join(["Found a source."] * 3)),
-    "thread_limit": ("agent_dispatcher", "All reports are in."),
-}
 REPORT = read_scenarios([SCENARIOS])
+REVIEWED = "Review: Looks fine. Tests: 12 passed."
+WEATHER = {"type": "file", "file_id": "file_weather", "mount_path": "weather.csv"}
+
+
+@dataclass
+class Play:
+    scenario: str
+    answer: str | None
+    agent: str | None = None
+    send: list = field(default_factory=lambda: [message("weather in Oslo")])
+    session: dict = field(default_factory=dict)
+
+
+PLAYS = [
+    Play("single_agent", "It is sunny in Oslo.", send=[message("weather in Oslo"), system()]),
+    Play("team", REVIEWED, "agent_lead"),
+    Play("trap_message_direction", REVIEWED, "agent_lead"),
+    Play("trap_child_approval", REVIEWED, "agent_lead"),
+    Play("trap_broad_interrupt", REVIEWED, "agent_lead"),
+    Play("follow_ups", "login.py is safe to merge.", "agent_editor"),
+    Play("shared_files", "No typos in: weather in Oslo", "agent_author"),
+    Play("coordinator_copies", "\n".join(["Found a source."] * 3), "agent_researcher"),
+    Play("thread_limit", "All reports are in.", "agent_dispatcher"),
+    Play(
+        "files_and_outputs",
+        "Wrote report.md from: city,celsius\nOslo,14\n",
+        "agent_analyst",
+        session={"resources": [WEATHER]},
+    ),
+    Play("previews", "This answer arrives a few words at a time."),
+    Play("previews", None, send=[message(), interrupt()]),
+    Play("retried_error", "It worked the second time."),
+    *[Play("endings", None, send=[message(word)]) for word in ("refuse", "give up", "overflow")],
+    Play("budget", "The work is done.", "agent_spender", session={"budget": budget(100)}),
+    Play("inline_agents", "All clear.", "agent_planner"),
+    Play("advisor", "We will use a queue.", "agent_architect"),
+    Play(
+        "workflow",
+        "The audit completed: no findings.",
+        "agent_auditor",
+        session={"budget": budget(100)},
+    ),
+    Play("workflow", None, "agent_auditor", [message("break")]),
+    Play("outcome", "A better draft.", send=[outcome()]),
+    Play(
+        "permissions", "Deployed.", "agent_operator", session={"async_tools": {"type": "enabled"}}
+    ),
+    Play("self_hosted", "Found: 42", "agent_builder", session={"environment_id": "env_own"}),
+]
+
+
+def replies(call):
+    if call["evaluated_permission"] == "ask":
+        yield allow(call["id"])
+    if call["type"] == "agent.custom_tool_use":
+        yield result(call["id"])
+
+
+def play_through(api, play):
+    """Do whatever the session waits for, delete it, and return all that its stream showed."""
+    api.load_shipped("team", play.scenario)
+    api.control("settings", json={"timing": "instant"})
+    for hold in REPORT.scenarios[play.scenario].holds:
+        api.control(f"holds/{hold}/release")
+    session, events = api.session(play.agent, **play.session), []
+    with api.sessions.events.stream(session.id, event_deltas=["agent.message"]) as stream:
+        api.send(session, *play.send)
+        for event in map(plain, stream):
+            events.append(event)
+            if event["type"].endswith("tool_use") and (answers := list(replies(event))):
+                api.send(session, *answers)
+            elif event["type"] == "agent.tool_use" and "environment_id" in play.session:
+                api.send(session, worker_result(event["id"]))
+            elif event["type"] == "session.status_idle":
+                if event["stop_reason"]["type"] == "budget_reached":
+                    api.sessions.update(session.id, budget=None)
+                elif event["stop_reason"]["type"] != "requires_action":
+                    api.sessions.delete(session.id)
+    return events
+
+
+@pytest.fixture(scope="module")
+def streams(server):
+    streams = []
+    for play in PLAYS:
+        with Api(server.url, f"emu-{uuid.uuid4()}") as api:
+            streams.append(play_through(api, play))
+            assert api.look("diagnosis")["errors"] == []
+    return streams
 
 
 def test_the_library_is_sound_and_all_of_it_is_played_here():
     assert (REPORT.errors, REPORT.warnings) == ([], [])
-    assert set(REPORT.scenarios) == set(ANSWERS)
+    assert set(REPORT.scenarios) == {play.scenario for play in PLAYS}
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_shipped_scenario_plays_to_its_answer(api, name):
-    agent, expected = ANSWERS[name]
-    api.load_shipped("team", name)
-    for hold in REPORT.scenarios[name].holds:
-        api.control(f"holds/{hold}/release")
-    files = REPORT.scenarios[name].document.files
-    resources = [{"type": "file", "file_id": f.id, "mount_path": f.filename} for f in files]
-    session = api.session(agent, initial_events=[message("weather in Oslo")], resources=resources)
-    api.history(session)
-    if calls := api.history(session)[-1]["stop_reason"].get("event_ids"):
-        api.send(session, *map(allow, calls))
-        api.history(session)
-    assert texts(api.history(session))[-1] == expected
+@pytest.mark.parametrize("index", range(len(PLAYS)), ids=[play.scenario for play in PLAYS])
+def test_a_shipped_scenario_plays_to_its_answer(streams, index):
+    assert [None, *texts(streams[index])][-1] == PLAYS[index].answer
+
+
+def test_they_produce_every_event_type_of_the_sdk_without_emit(streams):
+    models = typing.get_args(typing.get_args(BetaManagedAgentsStreamSessionEvents)[0])
+    known = {typing.get_args(model.model_fields["type"].annotation)[0] for model in models}
+    assert {event["type"] for events in streams for event in events} == known
+    assert not any("emit:" in path.read_text() for path in SCENARIOS.iterdir())

@@ -2,7 +2,7 @@ from starlette.responses import Response
 
 from emulator.api.streams import EventStream
 from emulator.base.wire import Json, encode
-from emulator.engine import endings, inputs, patience
+from emulator.engine import endings, patience
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.engine.views import thread_view
@@ -55,7 +55,7 @@ def delete(world: World, session_id: str) -> Json:
 
 @routes.add("sessions.events.send", f"POST {SESSION}/events")
 def send(world: World, session_id: str, body: EventSend) -> Json:
-    return {"data": inputs.send(world.sessions.get(session_id).session, body.events)}
+    return {"data": world.sessions.get(session_id).send(body.events)}
 
 
 @routes.add("sessions.events.list", f"GET {SESSION}/events")
@@ -67,7 +67,7 @@ async def list_events(driver: Driver, session_id: str, query: EventListQuery) ->
 
 @routes.add("sessions.events.stream", f"GET {SESSION}/events/stream")
 def stream(world: World, session_id: str, query: StreamQuery) -> Response:
-    return EventStream(world, world.sessions.get(session_id).session.primary)
+    return EventStream(world, world.sessions.get(session_id).session.primary, query)
 
 
 @routes.add("sessions.threads.list", f"GET {SESSION}/threads")
@@ -102,7 +102,7 @@ async def list_thread_events(
 
 @routes.add("sessions.threads.events.stream", f"GET {THREAD}/stream")
 def stream_thread(world: World, session_id: str, thread_id: str, query: StreamQuery) -> Response:
-    return EventStream(world, world.sessions.get(session_id).thread(thread_id))
+    return EventStream(world, world.sessions.get(session_id).thread(thread_id), query)
 
 
 async def _read(driver: Driver, thread: Thread) -> None:

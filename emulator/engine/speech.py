@@ -1,0 +1,57 @@
+"""`say` and `think`, with their previews."""
+
+from collections import deque
+
+import regex
+
+from emulator.base.wire import Json, text_blocks
+from emulator.engine import pauses, routing, spans, turns
+from emulator.engine.log import PREVIEW, Event
+from emulator.engine.state import Draft, ModelRequest, Thread, Turn
+from emulator.scenario.steps import Hold, Say, Sleep, Think
+
+# `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
+_PIECE = regex.compile(r"\X{1,12}")
+_SECONDS_TO_READ_A_PIECE = 0.2
+
+
+def think(thread: Thread, turn: Turn, step: Think) -> None:
+    event = {"type": "agent.thinking", "id": thread.session.ids.new("sevt")}
+    _preview(thread, {"type": "event_start", "event": event})
+    routing.publish(thread, event)
+    pauses.take_time(thread, 0.6)
+
+
+def say(thread: Thread, turn: Turn, step: Say) -> None:
+    assert thread.request is not None
+    text = turn.last_said = step.say.text(turns.lookup(thread, turn))
+    spans.write(thread, text)
+    event_id = thread.session.ids.new("sevt")
+    _preview(thread, {"type": "event_start", "event": {"type": "agent.message", "id": event_id}})
+    in_pieces = _is_previewed(thread) or thread.session.settings.timing.mode == "realistic"
+    pieces = deque(_PIECE.findall(text) if in_pieces else ())
+    before_pause = bool(turn.steps) and isinstance(turn.steps[0], Hold | Sleep)
+    thread.request.draft = Draft(event_id, text, pieces, before_pause)
+    write_on(thread, thread.request, thread.request.draft)
+
+
+def write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
+    """Preview the draft, and store it unless a pause comes first."""
+    while draft.pieces and thread.pause is None:
+        content = {"type": "text", "text": draft.pieces.popleft()}
+        delta = {"type": "content_delta", "index": 0, "content": content}
+        _preview(thread, {"type": "event_delta", "event_id": draft.id, "delta": delta})
+        pauses.take_time(thread, _SECONDS_TO_READ_A_PIECE)
+    if thread.pause is None and not draft.before_pause:
+        request.draft = None
+        message = {"type": "agent.message", "id": draft.id, "content": text_blocks(draft.text)}
+        routing.publish(thread, message)
+
+
+def _is_previewed(thread: Thread) -> bool:
+    return any(cursor.previews for cursor in thread.log.cursors)
+
+
+def _preview(thread: Thread, data: Json) -> None:
+    if _is_previewed(thread):
+        thread.log.stream(Event(data, PREVIEW))
