@@ -92,18 +92,35 @@ class _WithCommand(click.Command):
 
 @main.command(cls=_WithCommand)
 @_server_options
+@_option("--explore", type=click.IntRange(1), metavar="N", help="Repeats it under N seeds.")
+@_option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
+@_option("--replay", metavar="PLAN", help="Runs under one plan that --explore has printed.")
 def run(
-    paths: tuple[Path, ...], command: list[str], cors: tuple[str, ...], **settings: object
+    paths: tuple[Path, ...],
+    command: list[str],
+    cors: tuple[str, ...],
+    explore: int | None,
+    cuts: bool,
+    replay: str | None,
+    **settings: object,
 ) -> None:
     """Run a command against a private server, and exit with its status.
 
     The status is also 1 if the command succeeds although a scenario failed or a session was stuck.
     """
-    from emulator import runner
+    from emulator.runner import Runner
+    from emulator.testing.exploring import Plan
 
     if not command:
         raise click.UsageError("give the command after --, as in: run scenarios -- npm test")
-    sys.exit(runner.run(_setup(paths, settings), command, cors))
+    if cuts and not explore:
+        raise click.UsageError("--cuts goes with --explore")
+    try:
+        plan = Plan.parse(replay) if replay else None
+    except ValueError as error:
+        raise click.UsageError(f"--replay: {error}") from None
+    runner = Runner(_setup(paths, settings), command, cors)
+    sys.exit(runner.explore(explore, cuts=cuts) if explore and not plan else runner.run(plan))
 
 
 @main.command()

@@ -129,7 +129,9 @@ class Server:
 
     def _connection(self) -> asyncio.Protocol:
         factory: Any = self._config.http_protocol_class
-        protocol = factory(config=self._config, server_state=self._state, app_state={})
+        state: dict[str, object] = {}
+        protocol = factory(config=self._config, server_state=self._state, app_state=state)
+        state["protocol"] = protocol  # For faults that cut the connection.
         protocol.access_log = False
         connection: asyncio.Protocol = protocol
         return connection

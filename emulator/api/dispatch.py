@@ -5,7 +5,7 @@ import re
 from starlette.requests import Request
 from starlette.responses import Response
 
-from emulator.api import headers
+from emulator.api import faulting, headers
 from emulator.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.base.errors import ApiError
 from emulator.base.text import nearest
@@ -32,12 +32,21 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
         headers.check(request.headers, group_of(route.path))
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)
-        response = await route.call(request, body, driver)
-        entry.applied = True
-        _warn_of_duplicate(world, entry, request)
+
+        async def act() -> Response:
+            response = await route.call(request, body, driver)
+            entry.applied = True
+            _warn_of_duplicate(world, entry, request)
+            return response
+
+        if fault := faulting.choose(world, route.name, request, body):
+            entry.error = f"emulator: the fault at {fault.where}" if fault.fails_request else None
+            response = await faulting.inflict(fault, driver, act, request_id)
+        else:
+            response = await act()
     except ApiError as error:
         response, entry.error = refusal(error, request_id), str(error)
-    entry.status = response.status_code
+    entry.status = response.status_code or None  # A dropped connection has none.
     world.setup.observer.request(entry)
     if response.headers.get("content-type") != "text/event-stream":
         response.headers.update(headers.account_headers(world, request.headers))

@@ -8,8 +8,12 @@ from starlette.types import Receive, Scope, Send
 
 from emulator.base.wire import encode
 from emulator.engine import patience
+from emulator.engine.log import Event
 from emulator.engine.state import Thread
+from emulator.scenario.faults import Fault
 from emulator.schema.events import StreamQuery
+from emulator.web.replies import hang_up
+from emulator.world.faults import Armed
 from emulator.world.world import World
 
 _EVENTS_PER_WRITE = 256
@@ -21,7 +25,9 @@ _HEADERS = {
 
 class EventStream(EventSourceResponse):
     def __init__(self, world: World, thread: Thread, query: StreamQuery) -> None:
-        self._thread, self._arrived = thread, asyncio.Event()
+        self._thread, self._faults, self._arrived = thread, world.faults, asyncio.Event()
+        self._spared: set[Armed] = set()
+        self._delivered = 0
         # Placed before the headers go out, so a client that has them misses nothing.
         self._cursor = patience.open_stream(thread, self._arrived.set, query.event_deltas)
         world.watchdog.note_stream(thread.session, self._cursor)
@@ -29,26 +35,59 @@ class EventStream(EventSourceResponse):
         super().__init__(self._frames(), headers=_HEADERS, ping=0)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._scope = scope
         try:
             await super().__call__(scope, receive, send)
         finally:
-            patience.close_stream(self._thread, self._cursor)
+            self.discard()
+
+    def discard(self) -> None:
+        patience.close_stream(self._thread, self._cursor)
 
     async def _frames(self) -> AsyncIterator[bytes]:
         yield b": connected\n\n"
         cursor = self._cursor
         while not cursor.is_over:
-            if cursor.has_unread:
-                events = cursor.read(_EVENTS_PER_WRITE)
+            fault = self._faults.for_connection(self._thread, self._spared)
+            if not fault and cursor.has_unread:
+                events, fault = self._read()
                 # SDKs drop a frame that has no name. The event's own type is only in the JSON.
                 yield b"".join(b"event: message\ndata: %b\n\n" % event.encoded for event in events)
                 await asyncio.sleep(0)
-            else:
-                self._arrived.clear()
-                await self._arrived.wait()
+            elif not fault:
+                await self._next_change()
+            if fault and not await self._survives(fault):
+                break
         if cursor.error is not None:
             error = {"type": "error", "error": {"type": "api_error", "message": cursor.error}}
             yield b"event: error\ndata: %b\n\n" % encode(error)
+
+    def _read(self) -> tuple[list[Event], Fault | None]:
+        events = self._cursor.read(1 if self._faults.armed else _EVENTS_PER_WRITE)
+        self._delivered += len(events)
+        if not events or not self._faults.armed:
+            return events, None
+        return events, self._faults.after_event(self._thread, events[-1].type, self._delivered)
+
+    async def _survives(self, fault: Fault) -> bool:
+        """Cut the stream. Only a stall can end, when its hold is released."""
+        cursor = self._cursor
+        if fault.cut == "error":
+            cursor.fail(fault.message or "Internal server error")
+        elif fault.cut == "reset":
+            hang_up(self._scope)
+            await asyncio.Future()  # Until the disconnect cancels this.
+        elif fault.cut == "stall":
+            cursor.stalled = True
+            while not (self._faults.is_over(fault) or cursor.error or cursor.log.ended):
+                await self._next_change()
+            cursor.stalled = False
+            return self._faults.is_over(fault)
+        return False
+
+    async def _next_change(self) -> None:
+        self._arrived.clear()
+        await self._arrived.wait()
 
     @staticmethod
     async def _listen_for_exit_signal() -> None:

@@ -46,6 +46,12 @@ def configure(world: World, body: AnyKeys) -> Json:
     return {}
 
 
+@routes.add("faults", "POST /_emulator/faults")
+def add_fault(world: World, body: AnyKeys) -> Json:
+    world.configure(parse_settings({"faults": [body.model_dump()]}, "<control>"))
+    return {}
+
+
 @routes.add("holds.wait", "POST /_emulator/holds/{name}/wait")
 async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
     world = driver.world
@@ -63,6 +69,7 @@ async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
 def release_hold(world: World, name: str) -> Json:
     name = world.known_hold(name)
     pauses.release(world.runtime, name)
+    world.alert_streams()
     return _hold_view(world, name)
 
 
@@ -70,6 +77,7 @@ def release_hold(world: World, name: str) -> Json:
 def close_hold(world: World, name: str) -> Json:
     name = world.known_hold(name)
     pauses.close(world.runtime, name)
+    world.alert_streams()
     return _hold_view(world, name)
 
 

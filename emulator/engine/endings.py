@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from emulator.base.errors import ApiError
 from emulator.engine import routing, status, stopping, workflows
 from emulator.engine.state import Run, Session, Thread
+from emulator.schema.common import Status
 
 
 def archive_thread(thread: Thread) -> None:
@@ -28,18 +29,19 @@ def archive_thread(thread: Thread) -> None:
     status.settle(session)
 
 
-def archive_session(session: Session) -> None:
-    if session.running:
+def archive_session(session: Session, shown: Status = "idle") -> None:
+    """`shown` is the status that a read would give, which may lag."""
+    if busy := _busy_status(session, shown):
         raise ApiError(
-            f'Session {session.id} cannot be archived while its status is "{session.status}". '
+            f'Session {session.id} cannot be archived while its status is "{busy}". '
             "Only pending or idle sessions may be archived."
         )
     if session.terminated_at is None:
         _end_session(session, "session.status_terminated")
 
 
-def delete_session(session: Session) -> None:
-    if session.running:
+def delete_session(session: Session, shown: Status = "idle") -> None:
+    if _busy_status(session, shown):
         raise ApiError(
             "Cannot delete session while it is running. "
             "Send an interrupt event or wait for the session to complete."
@@ -52,6 +54,10 @@ def check_no_open_run(runs: Sequence[Run], consequence: str) -> None:
         raise ApiError(
             f"Workflow run {runs[0].id} is open, so {consequence}.", code="workflow_run_open"
         )
+
+
+def _busy_status(session: Session, shown: Status) -> Status | None:
+    return next((s for s in (session.status, shown) if s in ("running", "rescheduling")), None)
 
 
 def _end_session(session: Session, last_event: str) -> None:

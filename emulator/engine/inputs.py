@@ -72,15 +72,11 @@ def _answer(session: Session, answer: UserAnswer, answered: dict[Thread, None]) 
     call = session.calls[admission.call_id(answer)]
     is_confirmation = isinstance(answer, UserToolConfirmation)
     _warn_of_mistakes(call, answer)
-    counts = admission.record_answer(call, answer)
-    if not counts and not is_confirmation:
-        return []
+    if not admission.record_answer(call, answer):
+        return [routing.echo(call.thread, answer.dump())] if is_confirmation else []
     event = routing.accept(call.thread, answer.dump() if is_confirmation else call.result or {})
-    if counts:
-        call.unprocessed.append(event)
-        answered[call.thread] = None
-    else:
-        session.queue.remove(event)
+    call.unprocessed.append(event)
+    answered[call.thread] = None
     return [event.data]
 
 

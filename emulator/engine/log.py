@@ -41,7 +41,7 @@ class Log:
         """Show the event on the streams that are open now, and nowhere else."""
         if self.cursors and not self.ended:
             self.feed.append(event)
-            self._notify()
+            self.notify()
 
     @property
     def has_late_stream(self) -> bool:
@@ -49,9 +49,9 @@ class Log:
 
     def end(self) -> None:
         self.ended = True
-        self._notify()
+        self.notify()
 
-    def _notify(self) -> None:
+    def notify(self) -> None:
         for cursor in self.cursors:
             cursor.notify()
 
@@ -66,6 +66,7 @@ class Cursor:
         self.previews = previews
         """The event types that this connection asked to have previewed."""
         self._previewed_id: str | None = None
+        self.stalled = False
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)

@@ -45,6 +45,9 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
         mirrored = event
     elif route is Route.CALL and session.calls[event.data["id"]].lacks_answer:
         mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
+        if session.settings.quirks.idle_before_call and not session.async_tools:
+            thread.late_cross_posts.append(mirrored.data)
+            mirrored = None
     elif route is Route.ANSWER:
         mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
         own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
@@ -52,6 +55,8 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
     thread.log.append(own)
     if mirrored:
         session.primary.log.append(mirrored)
+    while route is Route.BOTH and thread.late_cross_posts:
+        session.primary.log.append(_stamped(session, _unstamped(thread.late_cross_posts.pop(0))))
     for listener in session.runtime.listeners:
         listener(thread, event)
     return event
@@ -67,18 +72,29 @@ def _stamped(session: Session, data: Json) -> Event:
     return Event({"processed_at": format_time(at), **data, "id": event_id}, at)
 
 
+def _unstamped(data: Json) -> Json:
+    return {key: value for key, value in data.items() if key != "processed_at"}
+
+
+def echo(thread: Thread, data: Json) -> Json:
+    """An event from the client, as the response to its send shows it."""
+    routed = {} if thread.is_primary else {"session_thread_id": thread.id}
+    return data | routed | {"id": thread.session.ids.new("sevt")}
+
+
 def accept(thread: Thread, data: Json) -> Event:
     """Queue an event from the client. Only lists show it, until `process` logs it."""
     session = thread.session
-    routed = {} if thread.is_primary else {"session_thread_id": thread.id}
-    event = Event(data | routed | {"id": session.ids.new("sevt")}, QUEUED + session.clock.stamp())
+    event = Event(echo(thread, data), QUEUED + session.clock.stamp())
     session.queue.append(event)
+    if session.settings.quirks.double_echo:
+        session.primary.log.stream(event)
     return event
 
 
 def process(thread: Thread, event: Event) -> Event:
     thread.session.queue.remove(event)
-    return publish(thread, {k: v for k, v in event.data.items() if k != "processed_at"})
+    return publish(thread, _unstamped(event.data))
 
 
 def send_message(sender: Thread, receiver: Thread, text: str, task: Task) -> None:

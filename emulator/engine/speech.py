@@ -29,9 +29,11 @@ def say(thread: Thread, turn: Turn, step: Say) -> None:
     event_id = thread.session.ids.new("sevt")
     _preview(thread, {"type": "event_start", "event": {"type": "agent.message", "id": event_id}})
     in_pieces = _is_previewed(thread) or thread.session.settings.timing.mode == "realistic"
-    pieces = deque(_PIECE.findall(text) if in_pieces else ())
+    pieces = _PIECE.findall(text) if in_pieces else []
+    if thread.session.settings.quirks.shed_deltas:
+        del pieces[len(pieces) // 2 :]
     before_pause = bool(turn.steps) and isinstance(turn.steps[0], Hold | Sleep)
-    thread.request.draft = Draft(event_id, text, pieces, before_pause)
+    thread.request.draft = Draft(event_id, text, deque(pieces), before_pause)
     write_on(thread, thread.request, thread.request.draft)
 
 

@@ -229,6 +229,7 @@ class Thread:
     updated_at: int = 0
     archived_at: int | None = None
     pause: Pause | None = None
+    late_cross_posts: list[Json] = field(default_factory=list)
     reads: int = 0
     was_watched: bool = False
 
@@ -307,6 +308,9 @@ class Session:
         """The threads that are running or rescheduling, in creation order."""
         self.announced: str | Json | None = None
         """The status that streams were last told. For an idle, it is the stop reason."""
+        self.settled_status: Status = "idle"
+        self.previous_status: Status = "idle"
+        self.status_changes = 0
         self.updated_at = 0
         self.active_at = self.clock.real_now
         """When something last happened, in real time."""

@@ -21,6 +21,10 @@ END_TURN: Json = {"type": "end_turn"}
 BUDGET_REACHED: Json = {"type": "budget_reached"}
 REFUSAL: Json = {"type": "refusal"}
 RETRIES_EXHAUSTED: Json = {"type": "retries_exhausted"}
+UNKNOWN_EVENT = "agent.from_a_later_release"
+
+# What streams were told under a quirk: it equals no true status, so the next one is published.
+_MISLEADING = "misleading"
 
 
 def wake(thread: Thread) -> None:
@@ -48,6 +52,8 @@ def announce(thread: Thread) -> None:
     thread.usage.active.start(session.clock.now)
     _publish_status(thread, "running")
     thread.started_at = thread.started_at or thread.updated_at
+    if session.settings.quirks.unknown_events:
+        publish(thread, {"type": UNKNOWN_EVENT})
 
 
 def reschedule(thread: Thread) -> None:
@@ -66,6 +72,10 @@ def rest(thread: Thread, reason: Json | None = None, details: Json | None = None
     # A budget is reported on as it is spent. If nothing else runs, the session's idle does that.
     if session.budget and session.running and (not thread.is_primary or reason == BUDGET_REACHED):
         _publish_usage(session)
+    leaves_children = thread.is_primary and session.running and thread.stop_reason == END_TURN
+    if leaves_children and session.settings.quirks.early_end_turn:
+        _publish_idle(session, END_TURN)
+        session.announced = _MISLEADING
 
 
 def reason_to_rest(thread: Thread) -> Json:
@@ -88,6 +98,11 @@ def terminate(thread: Thread) -> None:
 
 def settle(session: Session) -> None:
     status = session.status
+    if status != session.settled_status:
+        session.previous_status, session.settled_status = session.settled_status, status
+        session.status_changes += 1
+    if session.settings.quirks.stale_idle:
+        _repeat_stale_idle(session)
     if status == "rescheduling" and session.announced != status:
         _publish_session_status(session, status, {"type": "session.status_rescheduled"})
     if status != "idle" or session.announced is None:
@@ -105,7 +120,33 @@ def settle(session: Session) -> None:
 
 
 def _requires_action(calls: list[Call]) -> Json | None:
-    return {"type": "requires_action", "event_ids": [call.id for call in calls]} if calls else None
+    if not calls:
+        return None
+    window = calls[0].thread.session.settings.quirks.event_ids_window or None
+    return {"type": "requires_action", "event_ids": [call.id for call in calls[:window]]}
+
+
+def _repeat_stale_idle(session: Session) -> None:
+    """Once calls have closed, the last idle that listed them comes again."""
+    last = session.announced
+    listed = (
+        [session.calls[each] for each in last.get("event_ids", ())]
+        if isinstance(last, dict)
+        else []
+    )
+    if not isinstance(last, dict) or all(call.is_open for call in listed):
+        return
+    primary = session.primary
+    # An answer to a child briefly wakes the primary, which is where the stale idle comes from.
+    if session.running and not primary.is_active:
+        reason = primary.stop_reason
+        publish(primary, {"type": "session.status_running"})
+        _publish_status(primary, "running")
+        _publish_status(
+            primary, "idle", {"stop_reason": reason, "stop_details": primary.stop_details}
+        )
+    _publish_idle(session, last)
+    session.announced = {"type": _MISLEADING}
 
 
 def _pause_runs(session: Session) -> None:

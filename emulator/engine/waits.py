@@ -46,12 +46,18 @@ def explain(session: Session) -> list[str]:
     lines = [f"session {session.id} is {session.status}"]
     lines += [f"  {describe(thread)}" for thread in threads]
     lines += [f"  {late_stream(thread)}" for thread in threads if thread.log.has_late_stream]
+    if stalled_streams(session):
+        lines.append("  a fault has stalled a stream; a client needs a read timeout to notice")
     if session.status == "running" and any(child.open_calls for child in session.children):
         lines.append(
             "  a child's call appears on the primary stream, and must be answered as it arrives: "
             "the session does not idle while another thread runs"
         )
     return [printable(line) for line in lines]
+
+
+def stalled_streams(session: Session) -> bool:
+    return any(cursor.stalled for t in session.threads.values() for cursor in t.log.cursors)
 
 
 def describe(thread: Thread) -> str:

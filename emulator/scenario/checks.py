@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from emulator.base.errors import Problem
 from emulator.base.text import quoted, suggest
+from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
 from emulator.scenario.steps import (
@@ -20,12 +21,14 @@ from emulator.scenario.steps import (
     Workflow,
 )
 from emulator.scenario.templates import Template
+from emulator.schema.multiagent import ADVISOR_NAME
 
 
 def errors(document: Document) -> Iterator[Problem]:
     if not document.agents:
         yield Problem(document.where, '"agents" is empty')
     yield from _duplicate_ids(document)
+    yield from _unknown_streams(document)
     for key, entry in document.agents.items():
         if key in (ANY_AGENT, SELF) and entry.is_declared:
             yield Problem(entry.where, f'{quoted(key)} is no one agent, so has no "id" or "config"')
@@ -54,8 +57,20 @@ def _duplicate_ids(document: Document) -> Iterator[Problem]:
             seen.add(part.id)
 
 
+def _unknown_streams(document: Document) -> Iterator[Problem]:
+    if ANY_AGENT in document.agents:  # A thread may then have any name.
+        return
+    names = {ANY, PRIMARY, ADVISOR_NAME, *document.agents}
+    for entry in document.agents.values():
+        names.update(task.name for task in entry.assignments())
+    for fault in document.faults:
+        if fault.stream and fault.stream not in names:
+            advice = suggest(fault.stream, names)
+            yield Problem(fault.where, f"no thread is named {quoted(fault.stream)}; {advice}")
+
+
 def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Problem]:
-    for task in [*entry.delegations(), *(a for run in entry.workflows() for a in run.assignments)]:
+    for task in entry.assignments():
         if key == SELF:
             yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
         elif not {task.alias, task.agent, ANY_AGENT} & document.agents.keys():

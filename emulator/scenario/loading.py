@@ -11,6 +11,7 @@ from emulator.scenario import checks
 from emulator.scenario.fields import expected, validate
 from emulator.scenario.model import Document, Scenario
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data, merge
+from emulator.scenario.quirks import Quirks
 from emulator.scenario.reader import MAX_BYTES, decode, read
 from emulator.scenario.settings import Timing
 
@@ -148,9 +149,12 @@ def _unreadable(path: Path, error: OSError) -> str:
 def _extend(base: Mapping, own: Mapping) -> Mapping:
     inherited = {key: value for key, value in base.items() if key not in ("name", "description")}
     overrides = dict(own)
-    if "timing" in inherited and "timing" in overrides:
-        for nodes in (inherited, overrides):
-            nodes["timing"] = Timing.expand(nodes["timing"])
+    for key, part in (("timing", Timing), ("quirks", Quirks)):
+        if key in inherited and key in overrides:
+            inherited[key], overrides[key] = (
+                part.expand(inherited[key]),
+                part.expand(overrides[key]),
+            )
     base_agents, own_agents = inherited.get("agents"), overrides.get("agents")
     if isinstance(base_agents, Mapping) and isinstance(own_agents, Mapping):
         entries = ((k, _less_behaviour(v, own_agents.get(k))) for k, v in base_agents.items())

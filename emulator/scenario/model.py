@@ -91,6 +91,12 @@ class Entry(Part):
     def workflows(self) -> list[Workflow]:
         return [step for step in self.steps() if isinstance(step, Workflow)]
 
+    def assignments(self) -> list[Assignment]:
+        return [
+            *self.delegations(),
+            *(each for run in self.workflows() for each in run.assignments),
+        ]
+
     def holds(self) -> Iterator[str | None]:
         yield from (grade.hold for grade in self.grades)
         for step in self.steps():
@@ -161,7 +167,8 @@ class Scenario:
     @cached_property
     def holds(self) -> set[str]:
         entries = self.document.agents.values()
-        return {name for entry in entries for name in entry.holds() if name}
+        names = [name for entry in entries for name in entry.holds()]
+        return {name for name in [*names, *(each.until for each in self.document.faults)] if name}
 
     def agent_name(self, key: str) -> str:
         """The API's name for the agent under this key, which its `config` may set."""

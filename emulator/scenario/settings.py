@@ -2,8 +2,12 @@
 
 from typing import Annotated, Literal, TypeVar
 
+from pydantic import Field
+
+from emulator.scenario.faults import Fault
 from emulator.scenario.fields import NOWHERE, Duration, Part, integer, one_of, validate
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data
+from emulator.scenario.quirks import Quirks
 
 Mode = Literal["patient", "instant", "realistic"]
 
@@ -24,6 +28,8 @@ class Timing(Part):
 class Settings(Part):
     timing: Timing = Timing.model_construct(where=NOWHERE)
     seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
+    quirks: Quirks = Quirks.model_construct(where=NOWHERE)
+    faults: list[Fault] = Field(default_factory=list)
 
 
 NO_SETTINGS = Settings.model_construct(where=NOWHERE)

@@ -38,7 +38,7 @@ class Connections:
             target += f"?{urlencode(arguments)}"
         else:
             body = json.dumps(arguments, default=str).encode()
-        timeout = arguments.get("timeout", 0) + _SLACK_SECONDS
+        timeout = _SLACK_SECONDS + (arguments["timeout"] if path.endswith("wait") else 0)
         response, content = self._exchange(method, target, body, key, timeout)
         if response.getheader("content-type") != "application/json":
             if response.status != 200:

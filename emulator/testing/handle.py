@@ -155,6 +155,10 @@ class Emulator:
         for name in names:
             self._call("POST", f"holds/{quote(name, safe='')}/close")
 
+    def fault(self, **keys: Any) -> None:
+        """Add a fault, with the keys that it has in a scenario."""
+        self._call("POST", "faults", **keys)
+
     def advance(self, seconds: float) -> None:
         """Move the world's clock on, and run what falls due."""
         self._call("POST", "clock/advance", seconds=seconds)

@@ -16,6 +16,7 @@ import pytest
 from emulator.base.text import quoted, suggest
 from emulator.testing import environment
 from emulator.testing.connection import Connections, EmulatorError
+from emulator.testing.explore_hooks import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
 from emulator.testing.local import DebuggerAware, local_server
 from emulator.web.worlds import TEST_PREFIX
@@ -109,6 +110,8 @@ def _prepare(emulator: Emulator, item: pytest.Item) -> Trial:
                     f"fail_on: no warning {quoted(code)}; {suggest(code, WARNING_CODES)}"
                 )
         emulator.configure(**settings)
+        if plan := plan_for(item):
+            emulator.configure(**plan.settings())
         for marker in markers:
             for scenario in marker.args:
                 emulator.load(_locate(scenario, item))

@@ -22,6 +22,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         type="bool",
         default=False,
     )
+    parser.getgroup("emulator").addoption(
+        "--emulator-replay", metavar="PLAN", help="Run under one plan that `explore` has printed."
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -35,6 +38,27 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "scenario(*paths_or_dicts, fail_on=[], **settings): load scenarios into the emulator.",
     )
+    config.addinivalue_line(
+        "markers", "explore(n, cuts=False): repeat under n seeds, each with its own quirks."
+    )
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if marker := metafunc.definition.get_closest_marker("explore"):
+        from emulator.testing.explore_hooks import plans
+
+        drawn = plans(marker, metafunc.config)
+        metafunc.parametrize("_emulator_plan", drawn, ids=[f"seed{each.seed}" for each in drawn])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    if not isinstance(item, pytest.Function) or not item.get_closest_marker("explore"):
+        return None
+    from emulator.testing.explore_hooks import run
+
+    run(item, nextitem)
+    return True
 
 
 @pytest.fixture
@@ -46,11 +70,16 @@ def emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
         del request.node.stash[_TRIAL]
 
 
+@pytest.fixture
+def _emulator_plan() -> None:
+    """What `explore` parametrizes."""
+
+
 @pytest.fixture(autouse=True)
-def _emulator_first(request: pytest.FixtureRequest) -> None:
+def _emulator_first(request: pytest.FixtureRequest, _emulator_plan: object) -> None:
     """Set the environment before a fixture of the user's builds a client from it."""
-    wanted = "emulator" in request.fixturenames or request.node.get_closest_marker("scenario")
-    if wanted or request.config.getini("emulator_autostart"):
+    marked = _emulator_plan or request.node.get_closest_marker("scenario")
+    if marked or "emulator" in request.fixturenames or request.config.getini("emulator_autostart"):
         request.getfixturevalue("emulator")
 
 

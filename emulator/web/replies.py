@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import Scope
 
 from emulator.base.errors import ApiError
 from emulator.base.wire import encode
@@ -32,6 +33,11 @@ async def body_chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
             yield chunk
     except ClientDisconnect:
         raise ApiError("The request's body ended early") from None
+
+
+def hang_up(scope: Scope) -> None:
+    """Close the connection mid-response, once what was written has left. ASGI itself cannot."""
+    scope["state"]["protocol"].transport.close()
 
 
 def reply(content: object, status: int = 200) -> Response:

@@ -20,6 +20,7 @@ from emulator.schema.common import Params
 from emulator.schema.parsing import parse_body, parse_query
 from emulator.web.driver import Driver
 from emulator.web.replies import reply
+from emulator.world.world import World
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
@@ -39,7 +40,9 @@ class Route:
         query_model = self.parameters.get("query", Params)
         body_model = self.parameters.get("body", Params)
         available = {
-            "query": parse_query(query_model, request.query_params.multi_items()),
+            "query": _paged(
+                parse_query(query_model, request.query_params.multi_items()), request, driver.world
+            ),
             "body": body if body_model is bytes else parse_body(body_model, body),
             "request": request,
             "driver": driver,
@@ -53,6 +56,15 @@ class Route:
         response = reply(await result if inspect.isawaitable(result) else result)
         await driver.settle()
         return response
+
+
+def _paged(query: Params, request: Request, world: World) -> Params:
+    """The quirk `page_size`, for every list."""
+    if "limit" not in type(query).model_fields:
+        return query
+    size = world.settings(world.scenario_at(request.path_params.get("session_id"))).quirks.page_size
+    asked = getattr(query, "limit", None) or size
+    return query.model_copy(update={"limit": min(asked, size)}) if size else query
 
 
 class Router:

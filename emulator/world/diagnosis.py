@@ -51,7 +51,7 @@ def warnings(world: World) -> list[Json]:
         for code, message in _loose_ends(record.session)
     ]
     recorded = world.findings.warnings
-    return [*recorded, *(each for each in present if each not in recorded), *_unused_turns(world)]
+    return [*recorded, *(each for each in present if each not in recorded), *_unused(world)]
 
 
 def explain(world: World) -> str:
@@ -117,13 +117,24 @@ def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
             yield "late_stream", late_stream(thread)
 
 
-def _unused_turns(world: World) -> Iterator[Json]:
+def _unused(world: World) -> Iterator[Json]:
     """A server's whole library is not expected to be used, but what a test loaded or ran is."""
     played = {session.scenario for session in world.sessions.played()}
-    for scenario in world.library.scenarios.values():
-        if scenario in played or scenario not in world.setup.scenarios:
-            for key, entry in scenario.document.agents.items():
-                for rule in entry.turns or ():
-                    if id(rule) not in world.runtime.used_rules:
-                        message = f"{rule.where}: no message took this turn of {quoted(key)}"
-                        yield finding("unused_turn", printable(message))
+    expected = {
+        name: scenario
+        for name, scenario in world.library.scenarios.items()
+        if scenario in played or scenario not in world.setup.scenarios
+    }
+    for scenario in expected.values():
+        for key, entry in scenario.document.agents.items():
+            for rule in entry.turns or ():
+                if id(rule) not in world.runtime.used_rules:
+                    message = f"{rule.where}: no message took this turn of {quoted(key)}"
+                    yield finding("unused_turn", printable(message))
+    for armed in world.faults.armed:
+        fault = armed.fault
+        if not (armed.fired or fault.optional) and armed.scenario in (None, *expected):
+            target = fault.request or f"the stream {quoted(fault.stream or '')}"
+            yield finding(
+                "unused_fault", printable(f"{fault.where}: the fault on {target} never fired")
+            )

@@ -14,6 +14,7 @@ WARNING_CODES = (
     "send_before_stream",
     "thread_limit",
     "unanswered_call",
+    "unused_fault",
     "unused_turn",
     "wrong_thread_id",
 )

@@ -7,7 +7,7 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.scenario.loading import Source, build
 from emulator.scenario.model import ANY_AGENT, Scenario
-from emulator.scenario.settings import Settings
+from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.declared import Declared
 
 
@@ -19,9 +19,10 @@ class Loaded:
 
 
 @cache
-def echo_scenario() -> Scenario:
+def nothing_loaded() -> Loaded:
     data = {"agents": {ANY_AGENT: {"script": [{"say": "You said: <<message>>"}]}}}
-    return build([Source.from_data(data, "<built in>", "echo")], {})
+    scenario = build([Source.from_data(data, "<built in>", "echo")], {})
+    return Loaded(scenario, NO_SETTINGS, Declared())
 
 
 class Library:

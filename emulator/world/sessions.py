@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from emulator.base.clock import Clock, format_time
@@ -19,6 +19,8 @@ from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
 from emulator.schema.events import UserEvent
 from emulator.schema.sessions import SessionListQuery, SessionUpdate, ThreadListQuery
+from emulator.world.lags import HistoryLag, StatusLag
+from emulator.world.library import Loaded
 from emulator.world.sandbox import Sandbox
 
 _DELETED_KEPT = 20
@@ -27,10 +29,16 @@ _DELETED_KEPT = 20
 @dataclass(eq=False, kw_only=True)
 class SessionRecord(Record):
     session: Session
+    loaded: Loaded
     sandbox: Sandbox
     environment_id: str
     title: str | None
     metadata: dict[str, str]
+    status_lag: StatusLag = field(default_factory=StatusLag)
+    history_lags: dict[Thread, HistoryLag] = field(default_factory=dict)
+
+    def read(self) -> Json:
+        return self.view() | {"status": self.status_lag.read(self.session)}
 
     def view(self) -> Json:
         session = self.session
@@ -58,6 +66,21 @@ class SessionRecord(Record):
             raise ApiError(f"Thread not found: {thread_id}", status=404)
         return self.session.threads[thread_id]
 
+    def page_of_events(
+        self, thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
+    ) -> Page[Event]:
+        events = history = thread.log.history
+        if self.session.settings.quirks.history_lag:
+            lag = self.history_lags.setdefault(thread, HistoryLag())
+            events = lag.read(thread, first_page=query.page is None)
+        if len(events) == len(history):
+            thread.log.turn_unseen = False
+            # Time filters compare `processed_at`, which a queued event does not have.
+            if thread.is_primary and self.session.queue and query.period() == (None, None):
+                events = events + self.session.queue
+        listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
+        return listing.page(query, order, lambda event: not types or event.type in types)
+
     def page_of_threads(self, query: ThreadListQuery) -> Json:
         threads = list(self.session.threads.values())
         listing = Listing(f"{self.id}/threads", threads, attrgetter("created_at"))
@@ -65,17 +88,6 @@ class SessionRecord(Record):
             query, "asc", lambda t: not query.statuses or t.status in query.statuses
         )
         return page.view(views.thread_view)
-
-
-def page_of_events(
-    thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
-) -> Page[Event]:
-    events, thread.log.turn_unseen = thread.log.history, False
-    # Time filters compare `processed_at`, which a queued event does not have.
-    if thread.is_primary and thread.session.queue and query.period() == (None, None):
-        events = events + thread.session.queue
-    listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
-    return listing.page(query, order, lambda event: not types or event.type in types)
 
 
 class Sessions(Collection[SessionRecord]):
@@ -121,11 +133,11 @@ class Sessions(Collection[SessionRecord]):
         return record
 
     def archive(self, record: SessionRecord) -> SessionRecord:
-        endings.archive_session(record.session)
+        endings.archive_session(record.session, record.status_lag.read(record.session))
         return super().archive(record)
 
     def delete(self, record: SessionRecord) -> None:
-        endings.delete_session(record.session)
+        endings.delete_session(record.session, record.status_lag.read(record.session))
         record.sandbox.delete_files()
         self.discard(record.id)
         self._deleted.append(record.session)

@@ -100,4 +100,4 @@ def _cannot_move(session: Session) -> bool:
     if pauses & {"sleep", "latency", "session_grace", "child_grace"}:
         return False
     late = any(thread.log.has_late_stream for thread in session.threads.values())
-    return late or "hold" in pauses or bool(session.open_calls)
+    return late or "hold" in pauses or bool(session.open_calls) or waits.stalled_streams(session)

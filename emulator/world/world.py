@@ -20,9 +20,10 @@ from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.schema import multiagent
 from emulator.schema.sessions import SessionCreate
 from emulator.world.declared import Declared, declare
+from emulator.world.faults import Faults
 from emulator.world.findings import Findings, Observer
 from emulator.world.journal import Journal
-from emulator.world.library import Library, Loaded, echo_scenario
+from emulator.world.library import Library, Loaded, nothing_loaded
 from emulator.world.sandbox import Sandbox
 from emulator.world.sessions import SessionRecord, Sessions
 from emulator.world.storage import Storage
@@ -54,6 +55,8 @@ class World:
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer)
         self.runtime = Runtime(self.clock, self.findings)
         self.library = Library()
+        self.faults = Faults(self.runtime)
+        self.faults.arm(setup.overrides.faults)
         self.agents = Agents(self.clock, self.ids)
         self.environments = Environments(self.clock, self.ids)
         self.sessions = Sessions(self.clock, self.ids)
@@ -76,6 +79,7 @@ class World:
             self._withdraw(replaced.declared)
         for name in scenario.holds:
             pauses.close(self.runtime, name)
+        self.faults.arm(layer(scenario.document, overrides).faults, scenario.name)
         self.activate(Loaded(scenario, overrides, declared))
 
     def activate(self, loaded: Loaded) -> None:
@@ -87,6 +91,20 @@ class World:
         self.overrides = layer(self.overrides, overrides)
         if overrides.seed is not None:
             self.ids.seed = overrides.seed
+        self.faults.arm(overrides.faults)
+        self.alert_streams()
+
+    def alert_streams(self) -> None:
+        """Let the open streams see whether a fault has begun or ended."""
+        for record in self.sessions if self.faults.armed else ():
+            for thread in record.session.threads.values():
+                thread.log.notify()
+
+    def scenario_at(self, session_id: str | None) -> Loaded:
+        """The scenario that a request follows: its session's, or else the preferred one."""
+        if record := self.sessions.find(session_id or ""):
+            return record.loaded
+        return next(reversed(self.library.loaded.values()), None) or nothing_loaded()
 
     def settings(self, loaded: Loaded) -> Settings:
         layers = [loaded.scenario.document, self.overrides, loaded.overrides]
@@ -102,14 +120,14 @@ class World:
     def known_hold(self, name: str) -> str:
         name = canonical(name)
         # A session keeps its scenario, and so its holds, when another replaces it.
-        known = self.library.holds | self.runtime.held.keys()
+        known = self.library.holds | self.faults.holds | self.runtime.held.keys()
         if name not in known and not any(name in r.session.scenario.holds for r in self.sessions):
             raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
         return name
 
     def create_session(self, params: SessionCreate) -> SessionRecord:
         metadata = patched_metadata({}, params.metadata)
-        loaded = self._choose_scenario(params.agent.id, metadata.get("scenario"))
+        loaded = self.choose_scenario(params)
 
         def find_agent(agent_id: str) -> Agent | None:
             return loaded.declared.agents.get(agent_id) or self.agents.find(agent_id)
@@ -133,12 +151,14 @@ class World:
         record = SessionRecord(
             **birth,
             session=session,
+            loaded=loaded,
             sandbox=sandbox,
             environment_id=environment.id,
             title=params.title,
             metadata=metadata,
         )
         record.send(params.initial_events or ())
+        record.status_lag.changes_seen = session.status_changes  # It never was idle.
         sandbox.attach(resources)
         session.on_failure = lambda: self.sessions.archive(record)
         return self.sessions.add(record)
@@ -161,12 +181,13 @@ class World:
         for loaded in self.library.loaded.values():
             loaded.declared.stored.pop((collection, record_id), None)
 
-    def _choose_scenario(self, agent_id: str, name: str | None) -> Loaded:
+    def choose_scenario(self, params: SessionCreate) -> Loaded:
+        agent_id, name = params.agent.id, (params.metadata or {}).get("scenario")
         stored = self.agents.find(agent_id)
         if stored is None:
             raise ApiError(f"agent {agent_id} not found", status=404)
         if not self.library.loaded:
-            return Loaded(echo_scenario(), NO_SETTINGS, Declared())
+            return nothing_loaded()
         named = None if name is None else self.library.named(name, status=400)
         if named:
             stored = named.declared.agents.get(agent_id, stored)

@@ -14,6 +14,12 @@ def test_the_verdict_has_both_reports(emulator):
     assert Review("the login fix").verdict() == VERDICT
 
 
+@pytest.mark.explore(int(os.environ.get("SEEDS", 20)), cuts=True)
+def test_it_survives_whatever_the_service_does(emulator):
+    emulator.release("reading", "testing")
+    assert Review("the login fix", emulator.client, quiet_seconds=0.05).verdict() == VERDICT
+
+
 def test_a_subagent_has_not_reported_while_it_works(emulator):
     emulator.release("testing")
     review = Review("the login fix", emulator.client)

@@ -7,6 +7,7 @@ from anthropic.types.beta.sessions import BetaManagedAgentsSessionThread
 
 from emulator.base.clock import Clock
 from emulator.engine import endings, inputs, patience, pauses
+from emulator.engine.status import UNKNOWN_EVENT
 from emulator.engine.views import thread_view
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import parse_settings
@@ -146,7 +147,7 @@ class Rig:
         for thread in self.session.threads.values():
             conform(BetaManagedAgentsSessionThread, thread_view(thread))
             for event in thread.log.history:
-                if not event.type.startswith("test."):
+                if event.type not in ("test.new", UNKNOWN_EVENT):
                     conform_event(event.data)
 
 

@@ -115,7 +115,8 @@ def streams(server):
 
 def test_the_library_is_sound_and_all_of_it_is_played_here():
     assert (REPORT.errors, REPORT.warnings) == ([], [])
-    assert set(REPORT.scenarios) == {play.scenario for play in PLAYS}
+    # The one with faults needs a client that survives them: see disorder/test_client_mistakes.py.
+    assert set(REPORT.scenarios) - {play.scenario for play in PLAYS} == {"unreliable_service"}
 
 
 @pytest.mark.parametrize("index", range(len(PLAYS)), ids=[play.scenario for play in PLAYS])

@@ -11,7 +11,6 @@ from emulator.schema.events import EventListQuery, EventSend, StreamQuery, Threa
 from emulator.schema.sessions import SessionCreate, SessionListQuery, SessionUpdate, ThreadListQuery
 from emulator.web.driver import Driver
 from emulator.web.routing import Router
-from emulator.world.sessions import page_of_events
 from emulator.world.world import World
 
 routes = Router()
@@ -24,7 +23,7 @@ THREAD = SESSION + "/threads/{thread_id}"
 async def retrieve(driver: Driver, session_id: str) -> Json:
     record = driver.world.sessions.get(session_id)
     await _read(driver, record.session.primary)
-    return record.view()
+    return record.read()
 
 
 @routes.add("sessions.create", "POST /v1/sessions")
@@ -60,9 +59,9 @@ def send(world: World, session_id: str, body: EventSend) -> Json:
 
 @routes.add("sessions.events.list", f"GET {SESSION}/events")
 async def list_events(driver: Driver, session_id: str, query: EventListQuery) -> bytes:
-    primary = driver.world.sessions.get(session_id).session.primary
-    await _read(driver, primary)
-    return _encode(page_of_events(primary, query, query.order, query.types))
+    record = driver.world.sessions.get(session_id)
+    await _read(driver, primary := record.session.primary)
+    return _encode(record.page_of_events(primary, query, query.order, query.types))
 
 
 @routes.add("sessions.events.stream", f"GET {SESSION}/events/stream")
@@ -95,9 +94,9 @@ def archive_thread(world: World, session_id: str, thread_id: str) -> Json:
 async def list_thread_events(
     driver: Driver, session_id: str, thread_id: str, query: ThreadEventListQuery
 ) -> bytes:
-    thread = driver.world.sessions.get(session_id).thread(thread_id)
-    await _read(driver, thread)
-    return _encode(page_of_events(thread, query))
+    record = driver.world.sessions.get(session_id)
+    await _read(driver, thread := record.thread(thread_id))
+    return _encode(record.page_of_events(thread, query))
 
 
 @routes.add("sessions.threads.events.stream", f"GET {THREAD}/stream")

@@ -1,0 +1,77 @@
+"""What a fault does to a request."""
+
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from emulator.base.errors import ApiError
+from emulator.scenario.faults import Fault
+from emulator.schema.parsing import parse_body
+from emulator.schema.sessions import SessionCreate
+from emulator.web.driver import Driver
+from emulator.web.replies import hang_up, refusal
+from emulator.world.world import World
+
+_MESSAGES = {
+    400: "Invalid request",
+    401: "Authentication failed",
+    403: "Permission denied",
+    404: "Not found",
+    429: "Rate limited",
+    529: "Overloaded",
+}
+_LONGEST_WAIT_SECONDS = 3600
+
+
+class _Dropped(Response):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        hang_up(scope)
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+
+def choose(world: World, route: str, request: Request, body: bytes) -> Fault | None:
+    if not world.faults.armed:
+        return None
+    scenario = world.scenario_at(request.path_params.get("session_id")).scenario.name
+    if route == "sessions.create":
+        scenario = world.choose_scenario(parse_body(SessionCreate, body)).scenario.name
+    return world.faults.for_request(route, scenario)
+
+
+async def inflict(
+    fault: Fault, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
+) -> Response:
+    response = await act() if fault.applied or not fault.fails_request else None
+    await _linger(fault, driver)
+    if response is not None and not fault.fails_request:
+        return response
+    if discard := getattr(response, "discard", None):  # A stream that nobody will now read.
+        discard()
+    if fault.status is None:
+        return _Dropped(status_code=0)
+
+    fallback = "Internal server error" if fault.status >= 500 else "Request failed"
+    message = fault.message or _MESSAGES.get(fault.status, fallback)
+    response = refusal(ApiError(message, status=fault.status), request_id)
+    del response.headers["x-should-retry"]  # Here the SDK is to decide, as it would in earnest.
+    if (seconds := fault.retry_after) is not None or fault.status == 429:
+        seconds = 1 if seconds is None else seconds
+        response.headers["retry-after"] = f"{seconds:g}"
+        response.headers["retry-after-ms"] = str(max(1, round(seconds * 1000)))
+    return response
+
+
+async def _linger(fault: Fault, driver: Driver) -> None:
+    """Hold the reply back: for `delay` on the world's clock, and if nothing fails, for `until`."""
+    elapsed: list[bool] = []
+    driver.world.clock.after(fault.delay, lambda: elapsed.append(True))
+    await driver.settle()
+
+    def is_time() -> bool | None:
+        held = fault.until and not fault.fails_request and not fault.delay
+        return (driver.world.faults.is_over(fault) if held else bool(elapsed)) or None
+
+    await driver.until(is_time, _LONGEST_WAIT_SECONDS)

@@ -1,0 +1,146 @@
+import pytest
+
+from emulator.base.errors import ScenarioError
+from emulator.engine.status import UNKNOWN_EVENT
+from tests.harness.api import refused
+from tests.harness.events import (
+    IDLE,
+    RUN,
+    THREAD_IDLE,
+    allow,
+    interrupt,
+    message,
+    of_type,
+    result,
+    texts,
+    types,
+)
+from tests.harness.rig import scenario_from
+
+SESSION_IDLE = "session.status_idle"
+ASKING_CHILD = """
+agents:
+  lead: {script: [delegate: {child: x}, say: Done]}
+  child: {config: ASKS, script: [tool: bash]}
+"""
+
+
+def calling(*tools):
+    return f"agents: {{a: {{config: ASKS, script: [tool: {list(tools)}]}}}}"
+
+
+def listed(events):
+    return [event["stop_reason"].get("event_ids") for event in of_type(events, SESSION_IDLE)]
+
+
+def test_idle_before_call(rig):
+    events = rig(ASKING_CHILD, quirks=["idle_before_call"]).events()
+    assert types(events)[-4:] == [THREAD_IDLE, "agent.tool_use", "session.usage", SESSION_IDLE]
+    assert events[-4]["processed_at"] < events[-3]["processed_at"]
+
+
+@pytest.mark.parametrize("close", [result, lambda call: interrupt()])
+def test_stale_idle_lists_the_closed_call_once_more(rig, close):
+    session = rig(calling("lookup"), quirks=["stale_idle"])
+    (call,) = session.open_ids()
+    assert listed(session.send(close(call))) == [[call], None]
+
+
+def test_stale_idle_for_a_child_briefly_wakes_the_primary(rig):
+    session = rig(ASKING_CHILD, quirks=["stale_idle"])
+    (call,) = session.open_ids()
+    events = session.send(allow(call))
+    assert types(events)[:7] == ["user.tool_confirmation", *RUN, *IDLE, "session.status_running"]
+    assert listed(events) == [[call], None]
+
+
+def test_early_end_turn_fires_whenever_the_coordinator_idles_while_a_child_runs(rig):
+    session = rig(
+        """
+        agents:
+          lead: {script: [delegate: {quick: x, slow: x}]}
+          quick: {script: []}
+          slow: {script: [hold: h]}
+        """,
+        quirks=["early_end_turn"],
+    )
+    assert (session.types().count(SESSION_IDLE), session.session.status) == (2, "running")
+    assert types(session.send(interrupt(session.thread("slow").id))) == IDLE
+
+
+def test_event_ids_window(rig):
+    session = rig(calling("lookup", "lookup", "lookup"), quirks={"event_ids_window": 2})
+    first, second, third = session.open_ids()
+    assert session.stop_reason["event_ids"] == [first, second]
+    assert listed(session.send(result(first))) == [[second, third]]
+
+
+def test_double_echo_streams_twice_and_stores_once(rig):
+    session = rig("agents: {a: {script: []}}", send=None, quirks=["double_echo"])
+    cursor = session.watch()
+    session.send(message())
+    queued, processed = of_type([event.data for event in cursor.read(99)], "user.message")
+    assert (queued["id"], "processed_at" in queued) == (processed["id"], False)
+    assert session.events(type="user.message") == [processed]
+
+
+def test_shed_deltas_previews_only_a_prefix(rig):
+    session = rig("agents: {a: {script: [say: <<message>>]}}", send=None, quirks=["shed_deltas"])
+    cursor = session.watch(previews=["agent.message"])
+    assert texts(session.send(message("x" * 48))) == ["x" * 48]
+    deltas = of_type([event.data for event in cursor.read(99)], "event_delta")
+    assert "".join(each["delta"]["content"]["text"] for each in deltas) == "x" * 24
+
+
+def test_unknown_events_reach_the_sdk_under_a_type_that_it_does_not_know(emulator):
+    emulator.load(
+        {"environments": ["e"], "agents": {"a": {"id": "a", "script": []}}},
+        quirks=["unknown_events"],
+    )
+    sessions = emulator.client.beta.sessions
+    session = sessions.create(agent="a", environment_id="e", initial_events=[message()])
+    with sessions.events.stream(session.id) as stream:
+        assert [next(stream).type for _ in range(3)] == [*RUN, UNKNOWN_EVENT]
+
+
+def quirky(api, quirks):
+    api.load(f"timing: instant\nquirks: {quirks}\nagents: {{'*': {{script: [say: Last]}}}}")
+    session = api.session()
+    api.send(session, message())
+    return session
+
+
+def test_status_lag_shows_the_old_status_and_archive_and_delete_obey_it(api):
+    session = quirky(api, {"status_lag": 3})
+    assert api.sessions.retrieve(session.id).status == "running"
+    assert (
+        refused(api.sessions.archive, session.id)[0]
+        == refused(api.sessions.delete, session.id)[0]
+        == 400
+    )
+    assert api.sessions.retrieve(session.id).status == "idle"
+
+
+def test_history_lag_hides_the_newest_events_from_the_next_lists(api):
+    session = quirky(api, {"history_lag": 2})
+    assert [texts(api.history(session, limit=2)) for _ in range(4)] == [[], [], ["Last"], ["Last"]]
+
+
+def test_page_size_caps_every_list_whatever_was_asked(api):
+    session = quirky(api, {"page_size": 1})
+    api.agent()
+    assert (
+        len(api.sessions.events.list(session.id, limit=100).data)
+        == len(api.beta.agents.list().data)
+        == 1
+    )
+    assert texts(api.history(session)) == ["Last"]
+
+
+def test_all_turns_on_every_quirk_and_an_unknown_one_names_the_nearest():
+    quirks = scenario_from("quirks: all\nagents: {a: {script: []}}").document.quirks
+    assert all(quirks.model_dump(exclude={"where"}).values())
+    with pytest.raises(
+        ScenarioError, match=r'test.yaml:1: unknown key "stale_idel"; did you mean "stale_idle"'
+    ):
+        scenario_from("quirks: [stale_idel]\nagents: {a: {script: []}}")
