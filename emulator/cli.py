@@ -39,6 +39,10 @@ def _server_options(command: F) -> F:
         _option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
         _option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
         _option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),
+        _option(
+            "--webhook", multiple=True, metavar="URL", help="Sends every world's webhooks here."
+        ),
+        _option("--webhook-secret", metavar="SECRET", help="Signs them. Has a fixed default."),
     ]
     for option in reversed(options):
         command = option(command)
@@ -150,18 +154,21 @@ def demo() -> None:
     play()
 
 
-def _setup(paths: tuple[Path, ...], settings: dict[str, object]) -> Setup:
+def _setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
+    from emulator.base.webhooks import DEFAULT_SECRET, Receiver
     from emulator.scenario.settings import parse_settings
     from emulator.world.startup import read_scenarios
     from emulator.world.world import Setup
 
+    urls, secret = settings.pop("webhook"), settings.pop("webhook_secret") or DEFAULT_SECRET
     try:
+        webhooks = tuple(Receiver(url, secret) for url in urls)
         overrides = parse_settings({k: v for k, v in settings.items() if v is not None}, "option")
-    except ScenarioError as error:
+    except (ScenarioError, ValueError) as error:
         raise click.UsageError(str(error)) from None
     report = read_scenarios(paths)
     for line in [*report.errors, *(warning.as_warning() for warning in report.warnings)]:
         click.echo(line, err=True)
     if report.errors:
         sys.exit(1)
-    return Setup(tuple(report.scenarios.values()), overrides)
+    return Setup(tuple(report.scenarios.values()), overrides, webhooks=webhooks)

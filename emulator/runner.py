@@ -45,7 +45,10 @@ class Runner(Observer):
         self._errors = []
         with Server(app) as server:
             world = app.worlds.get("").world
-            status = self._execute(environment.pointing_at(server.url, "emulator"), quiet)
+            variables = environment.pointing_at(server.url, "emulator")
+            if webhooks := self._setup.webhooks:
+                variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
+            status = self._execute(variables, quiet)
         if not quiet and (status or self._errors):
             report = [f"emulator:\n{diagnosis.report(world)}"] if world.journal.entries else []
             click.echo("\n".join([*report, *self._errors]), err=True)

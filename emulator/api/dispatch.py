@@ -8,6 +8,7 @@ from starlette.responses import Response
 from emulator.api import faulting, headers
 from emulator.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.base.errors import ApiError
+from emulator.base.keys import is_worker_key
 from emulator.base.text import nearest
 from emulator.web.replies import read_body, refusal
 from emulator.web.routing import Route
@@ -29,6 +30,8 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
     try:
         route = _route(request)
         entry.name = route.name
+        if is_worker_key(key):
+            world.services.self_hosting.authorize(key, route.name, request.path_params)
         headers.check(request.headers, group_of(route.path))
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)

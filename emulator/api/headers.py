@@ -13,7 +13,12 @@ from emulator.world.world import World
 MANAGED_AGENTS = "managed-agents-2026-04-01"
 AGENT_MEMORY = "agent-memory-2026-07-22"
 # A group takes exactly one of its betas. Those not named here take Managed Agents.
-_BETAS = {"files": (), "skills": (), "memory_stores": (AGENT_MEMORY, MANAGED_AGENTS)}
+_BETAS = {
+    "dreams": ("dreaming-2026-04-21",),
+    "files": (),
+    "memory_stores": (AGENT_MEMORY, MANAGED_AGENTS),
+    "skills": (),
+}
 VERSIONS = ("2023-06-01", "2026-10-21")
 
 

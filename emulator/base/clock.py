@@ -66,6 +66,11 @@ class Clock:
         self.now = self.real_now = self._source()
         """`real_now` leaves out what `advance` has added."""
 
+    @property
+    def present(self) -> int:
+        """What `now` will be once the timers that are due have fired."""
+        return self.real_now + self._advanced
+
     def stamp(self) -> int:
         """A timestamp that is later than every earlier one."""
         self._last_stamp = max(self._last_stamp + 1, self.now)
@@ -89,7 +94,7 @@ class Clock:
     def tick(self) -> bool:
         """Move to the earliest timers that are due and fire them, or else to the present."""
         self.real_now = self._source()
-        present, due = self.real_now + self._advanced, self._next_due()
+        present, due = self.present, self._next_due()
         if due is None or due > present:
             self.now = present
             return False

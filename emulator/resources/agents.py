@@ -75,7 +75,7 @@ class Agent(Record):
 
 
 class Agents(Collection[Agent]):
-    noun = prefix = "agent"
+    noun = prefix = kind = "agent"
 
     def not_found(self, record_id: str) -> ApiError:
         if is_well_formed(self.prefix, record_id):
@@ -104,8 +104,8 @@ class Agents(Collection[Agent]):
         if model and not model.effort and model.id == stored["id"] and "effort" in stored:
             fields["model"]["effort"] = stored["effort"]
         if fields != current:
-            agent.updated_at = self.clock.stamp()
             agent.versions.append(fields)
+            self.touch(agent)
             agent.saved_at.append(agent.updated_at)
         return agent
 

@@ -1,7 +1,7 @@
 """Lookup, paging, archiving and metadata: what every resource has in common."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import ClassVar, Generic, TypeVar
@@ -34,6 +34,8 @@ class Record:
 
 
 R = TypeVar("R", bound=Record)
+Listener = Callable[[str, Record], None]
+"""Told of each change under the name that a webhook gives it, such as `agent.archived`."""
 
 
 class Collection(Generic[R]):
@@ -41,12 +43,14 @@ class Collection(Generic[R]):
 
     noun: ClassVar[str]
     prefix: ClassVar[str]
+    kind: ClassVar[str] = ""
+    """What listeners know these records as."""
     two_way: ClassVar[bool] = False
     null_at_end: ClassVar[bool] = False
     bad_cursor: ClassVar[str] = BAD_CURSOR
 
-    def __init__(self, clock: Clock, ids: Ids) -> None:
-        self.clock, self.ids = clock, ids
+    def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener] = ()) -> None:
+        self.clock, self.ids, self.listeners = clock, ids, listeners
         self._by_id: dict[str, R] = {}
         self._by_age: list[R] = []
 
@@ -62,11 +66,27 @@ class Collection(Generic[R]):
         return {"id": record_id or self.ids.new(self.prefix), "created_at": now, "updated_at": now}
 
     def add(self, record: R) -> R:
-        """Store the record, in place of any other with its id."""
+        self.put(record)
+        self.announce("created", record)
+        return record
+
+    def touch(self, record: R, change: str = "updated") -> None:
+        record.updated_at = self.clock.stamp()
+        self.announce(change, record)
+
+    def remove(self, record: R) -> None:
+        self.discard(record.id)
+        self.announce("deleted", record)
+
+    def announce(self, change: str, record: R) -> None:
+        for listener in self.listeners:
+            listener(f"{self.kind}.{change}", record)
+
+    def put(self, record: R) -> None:
+        """Store the record in place of any other with its id. Like `discard`, it tells nobody."""
         self.discard(record.id)
         self._by_id[record.id] = record
         self._by_age.insert(self._index(record), record)
-        return record
 
     def discard(self, record_id: str) -> None:
         if (record := self._by_id.pop(record_id, None)) is not None:
@@ -86,6 +106,7 @@ class Collection(Generic[R]):
     def archive(self, record: R) -> R:
         if record.archived_at is None:
             record.archived_at = record.updated_at = self.clock.stamp()
+            self.announce("archived", record)
         return record
 
     def check_modifiable(self, record: R, code: str | None = None) -> None:

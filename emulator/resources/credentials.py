@@ -41,7 +41,7 @@ class Credential(Record):
 
 
 class Credentials(Collection[Credential]):
-    noun, prefix = "credential", "vcrd"
+    noun, prefix, kind = "credential", "vcrd", "vault_credential"
 
     def create(self, vault_id: str, params: CredentialCreate) -> Credential:
         auth = params.auth.dump()
@@ -79,6 +79,8 @@ class Credentials(Collection[Credential]):
             raise ApiError(f"credential {credential.id} is not an mcp_oauth credential")
         expired = "expires_at" in auth and parse_time(auth["expires_at"]) <= self.clock.now
         invalid = expired and "refresh" not in auth
+        if invalid:
+            self.announce("refresh_failed", credential)
         refresh = {"http_response": None, "status": "no_refresh_token" if invalid else "succeeded"}
         return {
             "credential_id": credential.id,

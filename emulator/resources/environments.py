@@ -25,6 +25,10 @@ class Environment(Record):
         fixed = {"scope": "organization", "state": state, "type": "environment"}
         return super().view() | self.fields | fixed
 
+    @property
+    def is_self_hosted(self) -> bool:
+        return bool(self.fields["config"]["type"] == "self_hosted")
+
     def check_admits(self, agents: list[Json]) -> None:
         """Whether a session of these agents can be created here."""
         if self.archived_at is not None:
@@ -46,7 +50,7 @@ class Environment(Record):
 
 
 class Environments(Collection[Environment]):
-    noun, prefix = "environment", "env"
+    noun, prefix, kind = "environment", "env", "environment"
     null_at_end = True
 
     def create(self, params: EnvironmentCreate) -> Environment:
@@ -61,7 +65,8 @@ class Environments(Collection[Environment]):
     def update(self, environment: Environment, params: EnvironmentUpdate) -> Environment:
         self.check_modifiable(environment, code="environment_archived")
         if (fields := _changed(environment.fields, params)) != environment.fields:
-            environment.fields, environment.updated_at = fields, self.clock.stamp()
+            environment.fields = fields
+            self.touch(environment)
         return environment
 
 

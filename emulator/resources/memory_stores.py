@@ -20,7 +20,7 @@ class MemoryStore(Record):
 
 
 class MemoryStores(Collection[MemoryStore]):
-    noun, prefix = "memory store", "memstore"
+    noun, prefix, kind = "memory store", "memstore", "memory_store"
     bad_cursor = Memories.bad_cursor
 
     def create(self, params: MemoryStoreCreate) -> MemoryStore:

@@ -21,7 +21,7 @@ class Vault(Record):
 
 
 class Vaults(Collection[Vault]):
-    noun, prefix = "vault", "vlt"
+    noun, prefix, kind = "vault", "vlt", "vault"
 
     def create(self, params: VaultCreate) -> Vault:
         return self.add(self.build(params, None))
@@ -33,7 +33,7 @@ class Vaults(Collection[Vault]):
             **self.birth(vault_id),
             display_name=params.display_name,
             metadata=metadata,
-            credentials=Credentials(self.clock, self.ids),
+            credentials=Credentials(self.clock, self.ids, self.listeners),
         )
 
     def update(self, vault: Vault, params: VaultUpdate) -> Vault:
@@ -49,6 +49,11 @@ class Vaults(Collection[Vault]):
         for credential in record.credentials:
             record.credentials.archive(credential)
         return super().archive(record)
+
+    def remove(self, record: Vault) -> None:
+        for credential in list(record.credentials):
+            record.credentials.remove(credential)
+        super().remove(record)
 
     def add_credential(self, vault: Vault, params: CredentialCreate) -> Credential:
         self.check_modifiable(vault)

@@ -60,3 +60,19 @@ class RequestSelector(Params):
 
 class Advance(Params):
     seconds: Annotated[float, Field(ge=0, le=10 * 366 * 86400)]
+
+
+class WebhookCreate(Params):
+    url: Text
+    secret: Text | None = None
+
+
+class WebhookSelector(Params):
+    type: Text | None = None
+
+
+class WebhookSend(Params):
+    type: Text
+    id: Text
+    session_thread_id: Text | None = None
+    vault_id: Text | None = None

@@ -121,7 +121,15 @@ class Emulator:
         client: AsyncAnthropic = make_client(self.url, self.api_key, is_async=True)
         return client
 
+    def environment_key(self, environment_id: str) -> str:
+        """The key with which a worker serves this self-hosted environment."""
+        return str(self._call("POST", f"environments/{quote(environment_id, safe='')}/key")["key"])
+
     # Steering it
+
+    def webhook(self, url: str, *, secret: str | None = None) -> str:
+        """Send this world's webhooks to the URL from now on. Returns the signing secret."""
+        return str(self._call("POST", "webhooks", url=url, secret=secret)["secret"])
 
     def load(self, scenario: ScenarioSource, /, **settings: Any) -> None:
         """Load a file, a folder of files or a dict, in place of any scenario of the same name."""
@@ -230,6 +238,13 @@ class Emulator:
     def requests(self, name: str | None = None) -> list[dict[str, Any]]:
         """The journal of API calls. `name` is an SDK method, such as `sessions.create`."""
         return self._list("requests", name=name)
+
+    def webhooks(
+        self, type: str | None = None, *, timeout: float = DEFAULT_TIMEOUT
+    ) -> list[dict[str, Any]]:
+        """The deliveries, once no attempt is under way, or as they stand after the timeout."""
+        self._call("POST", "webhooks/wait", timeout=timeout)
+        return self._list("webhooks", type=type)
 
     def files(self, *, session: str | None = None) -> dict[str, str]:
         """What scripts have written in the session, by path."""

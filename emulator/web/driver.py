@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from emulator.world.world import World
+
+if TYPE_CHECKING:
+    from emulator.web.courier import Courier
 
 T = TypeVar("T")
 
@@ -19,6 +22,7 @@ class Driver:
         self.closed = False
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
+        self._courier: Courier | None = None
 
     async def settle(self) -> None:
         """Run until nothing can move.
@@ -51,6 +55,8 @@ class Driver:
     def close(self) -> None:
         self.closed = True
         self.world.close()
+        if self._courier:
+            self._courier.close()
         self._came_to_rest()
 
     def _run_slice(self) -> bool:
@@ -67,6 +73,16 @@ class Driver:
         self._alarm = None if seconds is None else loop.call_later(seconds, self._ring)
         for waiter in self._waiters:
             waiter.set()
+        if self.world.services.outbox and not self.closed:
+            self._send_webhooks()
+
+    def _send_webhooks(self) -> None:
+        from emulator.web.courier import Courier
+
+        services = self.world.services
+        self._courier = self._courier or Courier(services.webhooks, self.settle)
+        self._courier.take(services.outbox)
+        services.outbox.clear()
 
     def _ring(self) -> None:
         if self._run_slice():

@@ -3,6 +3,7 @@
 from starlette.datastructures import Headers
 
 from emulator.base.errors import ApiError
+from emulator.base.keys import is_worker_key, world_name_of
 from emulator.web.driver import Driver
 from emulator.world.world import Setup, World
 
@@ -38,6 +39,8 @@ class Worlds:
             driver.close()
 
     def _name(self, key: str) -> str:
+        if is_worker_key(key):
+            key = world_name_of(key)
         if key.startswith(TEST_PREFIX) and self.default_name not in (DEFAULT_WORLD, key):
             raise ApiError(
                 status=401,

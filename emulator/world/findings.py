@@ -12,6 +12,7 @@ WARNING_CODES = (
     "late_stream",
     "left_running",
     "send_before_stream",
+    "skipped_runs",
     "thread_limit",
     "unanswered_call",
     "unused_fault",

@@ -13,7 +13,7 @@ from emulator.engine import budgets, endings, inputs, routing, views
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
 from emulator.resources import definitions
-from emulator.resources.collection import Collection, Record, patched_metadata
+from emulator.resources.collection import Collection, Listener, Record, patched_metadata
 from emulator.resources.paging import Listing, Page
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
@@ -34,6 +34,7 @@ class SessionRecord(Record):
     environment_id: str
     title: str | None
     metadata: dict[str, str]
+    deployment_id: str | None = None
     status_lag: StatusLag = field(default_factory=StatusLag)
     history_lags: dict[Thread, HistoryLag] = field(default_factory=dict)
 
@@ -45,6 +46,7 @@ class SessionRecord(Record):
         return {
             **super().view(),
             **views.session_state(session),
+            **({"deployment_id": self.deployment_id} if self.deployment_id else {}),
             "agent": session.agent,
             "environment_id": self.environment_id,
             "metadata": self.metadata,
@@ -91,11 +93,11 @@ class SessionRecord(Record):
 
 
 class Sessions(Collection[SessionRecord]):
-    noun, prefix = "session", "sesn"
+    noun, prefix, kind = "session", "sesn", "session"
     two_way = True
 
-    def __init__(self, clock: Clock, ids: Ids) -> None:
-        super().__init__(clock, ids)
+    def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener]) -> None:
+        super().__init__(clock, ids, listeners)
         self._deleted: deque[Session] = deque(maxlen=_DELETED_KEPT)
 
     def played(self) -> list[Session]:
@@ -139,7 +141,7 @@ class Sessions(Collection[SessionRecord]):
     def delete(self, record: SessionRecord) -> None:
         endings.delete_session(record.session, record.status_lag.read(record.session))
         record.sandbox.delete_files()
-        self.discard(record.id)
+        self.remove(record)
         self._deleted.append(record.session)
 
     def filtered_page(self, query: SessionListQuery) -> Json:
@@ -150,7 +152,7 @@ class Sessions(Collection[SessionRecord]):
                 and (query.agent_id is None or query.agent_version in (None, agent["version"]))
                 and (not query.statuses or status in query.statuses)
                 and (query.include_archived or status != "terminated")
-                and query.deployment_id is None
+                and query.deployment_id in (None, record.deployment_id)
                 and (not query.memory_store_id or record.sandbox.has_store(query.memory_store_id))
             )
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from emulator.base.clock import Clock
 from emulator.base.ids import Ids
+from emulator.resources.collection import Listener
 
 if TYPE_CHECKING:
     from emulator.resources.files import Files
@@ -16,8 +18,8 @@ if TYPE_CHECKING:
 
 
 class Storage:
-    def __init__(self, clock: Clock, ids: Ids) -> None:
-        self._clock, self._ids = clock, ids
+    def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener]) -> None:
+        self._clock, self._ids, self._listeners = clock, ids, listeners
 
     @cached_property
     def files(self) -> Files:
@@ -29,7 +31,7 @@ class Storage:
     def memory_stores(self) -> MemoryStores:
         from emulator.resources.memory_stores import MemoryStores
 
-        return MemoryStores(self._clock, self._ids)
+        return MemoryStores(self._clock, self._ids, self._listeners)
 
     @cached_property
     def skills(self) -> Skills:
@@ -41,4 +43,4 @@ class Storage:
     def vaults(self) -> Vaults:
         from emulator.resources.vaults import Vaults
 
-        return Vaults(self._clock, self._ids)
+        return Vaults(self._clock, self._ids, self._listeners)

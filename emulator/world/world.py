@@ -9,11 +9,13 @@ from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, derive_id
 from emulator.base.text import canonical, quoted, suggest
+from emulator.base.webhooks import Receiver
+from emulator.base.wire import Json
 from emulator.engine import pauses, scheduler
 from emulator.engine.state import Runtime, Session
 from emulator.resources.agents import Agent, Agents
-from emulator.resources.collection import Collection, patched_metadata
-from emulator.resources.environments import Environments
+from emulator.resources.collection import Collection, Listener, patched_metadata
+from emulator.resources.environments import Environment, Environments
 from emulator.resources.session_options import check_options
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
@@ -25,6 +27,7 @@ from emulator.world.findings import Findings, Observer
 from emulator.world.journal import Journal
 from emulator.world.library import Library, Loaded, nothing_loaded
 from emulator.world.sandbox import Sandbox
+from emulator.world.services import Services
 from emulator.world.sessions import SessionRecord, Sessions
 from emulator.world.storage import Storage
 from emulator.world.watchdog import Watchdog
@@ -40,11 +43,12 @@ class Setup:
     overrides: Settings = NO_SETTINGS
     defaults: Settings = NO_SETTINGS
     observer: Observer = field(default_factory=Observer)
+    webhooks: tuple[Receiver, ...] = ()
 
 
 class World:
     def __init__(self, name: str, setup: Setup, clock: Clock | None = None) -> None:
-        self.setup = setup
+        self.name, self.setup = name, setup
         self.workspace_id = derive_id("wrkspc", name)
         self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
         self.clock = clock or Clock()
@@ -57,10 +61,14 @@ class World:
         self.library = Library()
         self.faults = Faults(self.runtime)
         self.faults.arm(setup.overrides.faults)
-        self.agents = Agents(self.clock, self.ids)
-        self.environments = Environments(self.clock, self.ids)
-        self.sessions = Sessions(self.clock, self.ids)
-        self.storage = Storage(self.clock, self.ids)
+        self.listeners: list[Listener] = []
+        self.agents = Agents(self.clock, self.ids, self.listeners)
+        self.environments = Environments(self.clock, self.ids, self.listeners)
+        self.sessions = Sessions(self.clock, self.ids, self.listeners)
+        self.storage = Storage(self.clock, self.ids, self.listeners)
+        self.services = Services(self)
+        for receiver in setup.webhooks:
+            self.services.webhooks.register(receiver)
         for scenario in setup.scenarios:
             self.load(scenario)
 
@@ -126,7 +134,6 @@ class World:
         return name
 
     def create_session(self, params: SessionCreate) -> SessionRecord:
-        metadata = patched_metadata({}, params.metadata)
         loaded = self.choose_scenario(params)
 
         def find_agent(agent_id: str) -> Agent | None:
@@ -137,13 +144,19 @@ class World:
         agent = stored.for_session(params.agent, find_agent)
         environment = loaded.declared.environments.get(params.environment_id)
         environment = environment or self.environments.get(params.environment_id)
+        return self.start_session(params, loaded, agent, environment)
+
+    def start_session(
+        self, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
+    ) -> SessionRecord:
+        metadata = patched_metadata({}, params.metadata)
         environment.check_admits([agent, *multiagent.members(agent["multiagent"])])
         check_options(agent, params)
 
         settings = self.settings(loaded)
         birth = self.sessions.birth(self.ids.new_seeded("sesn", settings.seed))
         session = Session(birth["id"], agent, loaded.scenario, settings, self.runtime)
-        session.self_hosted = environment.fields["config"]["type"] == "self_hosted"
+        session.self_hosted = environment.is_self_hosted
         session.async_tools = params.async_tools.type == "enabled"
         session.budget = params.budget.dump() if params.budget else None
         sandbox = Sandbox(self.storage, session, environment)
@@ -164,20 +177,20 @@ class World:
         return self.sessions.add(record)
 
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
-        self.environments.get(environment_id)
+        environment = self.environments.get(environment_id)
         here = (record for record in self.sessions if record.environment_id == environment_id)
         if not force and (active := sum(record.session.status == "running" for record in here)):
             raise ApiError(
                 f"Environment has {active} active sessions. Use force=true to delete anyway.",
                 status=409,
             )
-        self.environments.discard(environment_id)
+        self.environments.remove(environment)
         for loaded in self.library.loaded.values():
             loaded.declared.environments.pop(environment_id, None)
 
     def delete_stored(self, collection: Collection[Any], record_id: str) -> None:
         """Delete a file, vault or memory store, which no scenario may then bring back."""
-        collection.discard(collection.get(record_id).id)
+        collection.remove(collection.get(record_id))
         for loaded in self.library.loaded.values():
             loaded.declared.stored.pop((collection, record_id), None)
 
@@ -195,11 +208,11 @@ class World:
 
     def _install(self, declared: Declared) -> None:
         for agent in declared.agents.values():
-            self.agents.add(agent)
+            self.agents.put(agent)
         for environment in declared.environments.values():
-            self.environments.add(environment)
+            self.environments.put(environment)
         for (collection, _), record in declared.stored.items():
-            collection.add(record)
+            collection.put(record)
 
     def _withdraw(self, declared: Declared) -> None:
         for agent_id in declared.agents:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anthropic
 import httpx
+from anthropic.types.beta.environments import BetaSelfHostedWork
 
 from tests.harness.conformance import conform
 from tests.harness.events import TOOLSET
@@ -24,7 +25,8 @@ class _Checking:
     """Every response body and every streamed event passes through this method of the SDK."""
 
     def _process_response_data(self, *, data, cast_to, **more):
-        conform(cast_to, data)
+        if data is not None or cast_to is not BetaSelfHostedWork:  # An empty poll is `null`.
+            conform(cast_to, data)
         return super()._process_response_data(data=data, cast_to=cast_to, **more)
 
 

@@ -6,7 +6,11 @@ from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents
 from pydantic import BaseModel, TypeAdapter
 
 # Keys that the service is recorded to send, and that the SDK does not type.
-UNTYPED = {"BetaEnvironment": {"state"}, "SyncPageCursor": {"prefixes"}}
+UNTYPED = {
+    "BetaEnvironment": {"state"},
+    "BetaSelfHostedWork": {"actor"},
+    "SyncPageCursor": {"prefixes"},
+}
 # JSON Schema, which is the client's own.
 OPEN = {"BetaManagedAgentsCustomToolInputSchema"}
 

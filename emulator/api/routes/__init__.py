@@ -5,9 +5,20 @@ from functools import cache
 
 from emulator.web.routing import Router
 
-TOP_GROUPS = ("agents", "environments", "files", "memory_stores", "sessions", "skills", "vaults")
+TOP_GROUPS = (
+    "agents",
+    "deployment_runs",
+    "deployments",
+    "dreams",
+    "environments",
+    "files",
+    "memory_stores",
+    "sessions",
+    "skills",
+    "vaults",
+)
 # Paths below a much-used group that have a module of their own.
-_NESTED = {("sessions", "resources"): "session_resources"}
+_NESTED = {("sessions", "resources"): "session_resources", ("environments", "work"): "work"}
 GROUPS = (*TOP_GROUPS, *_NESTED.values())
 
 

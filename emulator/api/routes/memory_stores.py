@@ -1,6 +1,7 @@
 from starlette.requests import Request
 
 from emulator.base.ids import derive_id
+from emulator.base.keys import is_worker_key
 from emulator.base.wire import Json
 from emulator.resources.memories import Memories
 from emulator.schema.memory_stores import (
@@ -64,7 +65,7 @@ def create_memory(
     world: World, request: Request, store_id: str, query: WriteQuery, body: MemoryCreate
 ) -> Json:
     memories = world.storage.memory_stores.writable(store_id)
-    return memories.create(body.path, body.content, _actor(request)).view(query.view)
+    return memories.create(body.path, body.content, _actor(world, request)).view(query.view)
 
 
 @routes.add("memory_stores.memories.list", f"GET {STORE}/memories")
@@ -87,7 +88,7 @@ def update_memory(
     body: MemoryUpdate,
 ) -> Json:
     memories = world.storage.memory_stores.writable(store_id)
-    return memories.update(memories.get(memory_id), body, _actor(request)).view(query.view)
+    return memories.update(memories.get(memory_id), body, _actor(world, request)).view(query.view)
 
 
 @routes.add("memory_stores.memories.delete", f"DELETE {MEMORY}")
@@ -95,7 +96,7 @@ def delete_memory(
     world: World, request: Request, store_id: str, memory_id: str, query: MemoryDeleteQuery
 ) -> Json:
     memories = _memories(world, store_id)
-    memories.delete(memories.get(memory_id), query.expected_content_sha256, _actor(request))
+    memories.delete(memories.get(memory_id), query.expected_content_sha256, _actor(world, request))
     return {"id": memory_id, "type": "memory_deleted"}
 
 
@@ -112,12 +113,15 @@ def retrieve_version(world: World, store_id: str, version_id: str, query: ReadQu
 @routes.add("memory_stores.memory_versions.redact", f"POST {VERSION}/redact")
 def redact_version(world: World, request: Request, store_id: str, version_id: str) -> Json:
     memories = _memories(world, store_id)
-    return memories.redact(memories.versions.get(version_id), _actor(request)).view()
+    return memories.redact(memories.versions.get(version_id), _actor(world, request)).view()
 
 
 def _memories(world: World, store_id: str) -> Memories:
     return world.storage.memory_stores.get(store_id).memories
 
 
-def _actor(request: Request) -> Json:
-    return {"api_key_id": derive_id("apikey", api_key(request.headers)), "type": "api_actor"}
+def _actor(world: World, request: Request) -> Json:
+    key = api_key(request.headers)
+    if is_worker_key(key):
+        return {"session_id": world.services.self_hosting.session_of(key), "type": "session_actor"}
+    return {"api_key_id": derive_id("apikey", key), "type": "api_actor"}

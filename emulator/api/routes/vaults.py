@@ -76,7 +76,7 @@ def archive_credential(world: World, vault_id: str, credential_id: str) -> Json:
 @routes.add("vaults.credentials.delete", f"DELETE {CREDENTIAL}")
 def delete_credential(world: World, vault_id: str, credential_id: str) -> Json:
     credentials = world.storage.vaults.get(vault_id).credentials
-    credentials.discard(credentials.get(credential_id).id)
+    credentials.remove(credentials.get(credential_id))
     ids = {"id": credential_id, "vault_credential_id": credential_id}
     return ids | {"type": "vault_credential_deleted"}
 

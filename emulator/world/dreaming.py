@@ -1,0 +1,185 @@
+"""The course of a dream: its output store, the session that works on it, and its end.
+
+A dream takes a step when a client retrieves it, or else after a few seconds. A poller thus sees
+every status, and need not wait for any.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from emulator.base.errors import ApiError
+from emulator.base.wire import text_blocks
+from emulator.engine import inputs, patience
+from emulator.engine.log import Event
+from emulator.engine.state import Thread
+from emulator.resources.dreams import Dream, Dreams
+from emulator.scenario.loading import Source, build
+from emulator.scenario.model import Scenario
+from emulator.scenario.settings import NO_SETTINGS
+from emulator.schema.agents import AgentCreate
+from emulator.schema.dreams import DreamCreate, DreamStatus
+from emulator.schema.environments import EnvironmentCreate
+from emulator.schema.events import UserInterrupt
+from emulator.schema.memory_stores import MemoryStoreCreate
+from emulator.schema.parsing import parse
+from emulator.schema.sessions import SessionCreate
+from emulator.schema.tools import BUILT_IN_TOOLSET
+from emulator.world.declared import Declared
+from emulator.world.library import Loaded
+from emulator.world.sessions import SessionRecord
+
+if TYPE_CHECKING:
+    from emulator.world.world import World
+
+AGENT_NAME = "dream"
+_STEP_SECONDS = 5
+
+
+@cache
+def _default_scenario() -> Scenario:
+    data = {"agents": {AGENT_NAME: {"script": ["think", {"say": "The memories are in order."}]}}}
+    return build([Source.from_data(data, "<built in>", AGENT_NAME)], {})
+
+
+class Dreaming:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.dreams = Dreams(world.clock, world.ids)
+        self._sessions: dict[Dream, SessionRecord] = {}
+        """Those of the dreams that are running."""
+        world.runtime.listeners.append(self._on_event)
+
+    def create(self, params: DreamCreate) -> Dream:
+        dream = self.dreams.create(params, self._check_inputs)
+        self._step_later(dream)
+        return dream
+
+    def cancel(self, dream: Dream) -> Dream:
+        if dream.ended_at is None:
+            self._end(dream, "canceled")
+        elif dream.status != "canceled":
+            raise ApiError(f"Cannot cancel a dream that is {dream.status}.")
+        return dream
+
+    def note_read(self, dream: Dream) -> None:
+        """To poll a dream is to poll its session."""
+        if record := self._sessions.get(dream):
+            self._world.watchdog.note_read(record.session)
+            patience.note_read(record.session.primary)
+
+    def step(self, dream: Dream) -> Dream:
+        if dream.ended_at is not None:
+            return dream
+        store = self._world.storage.memory_stores.find(dream.store_id)
+        if store is None or store.archived_at is not None:
+            problem = f"memory store {dream.store_id} was archived or deleted"
+            self._fail(dream, "input_memory_store_unavailable", problem)
+        elif gone := [each for each in dream.session_ids if not self._world.sessions.find(each)]:
+            self._fail(dream, "input_session_unavailable", f"session {gone[0]} was deleted")
+        elif dream.status == "pending":
+            self._start(dream)
+        else:
+            self._follow(dream, self._sessions[dream])
+        return dream
+
+    def _check_inputs(self, store_id: str, session_ids: list[str]) -> None:
+        if self._world.storage.memory_stores.get(store_id).archived_at is not None:
+            raise ApiError(f"memory store {store_id} is archived")
+        for session_id in session_ids:
+            self._world.sessions.get(session_id)
+
+    def _step_later(self, dream: Dream) -> None:
+        def step() -> None:
+            self.step(dream)
+
+        self._world.clock.after(_STEP_SECONDS, step)
+
+    def _on_event(self, thread: Thread, event: Event) -> None:
+        if event.type in ("session.status_idle", "session.status_terminated"):
+            for dream, record in self._sessions.items():
+                if record.session is thread.session:
+                    self._step_later(dream)
+
+    def _start(self, dream: Dream) -> None:
+        output_id = dream.store_id if dream.in_place else self._copy(dream.store_id)
+        try:
+            record = self._sessions[dream] = self._new_session(dream, output_id)
+        except ApiError as error:
+            self._fail(dream, "internal_error", str(error))
+        else:
+            dream.status, dream.session_id = "running", record.id
+            self._step_later(dream)
+
+    def _copy(self, store_id: str) -> str:
+        stores = self._world.storage.memory_stores
+        source = stores.get(store_id)
+        copy = stores.create(parse(MemoryStoreCreate, source.fields))
+        for memory in source.memories:
+            copy.memories.create(memory.path, memory.content, actor=None)
+        return copy.id
+
+    def _new_session(self, dream: Dream, output_id: str) -> SessionRecord:
+        """Its agent and environment are the service's own, so the account does not list them."""
+        world = self._world
+        tools = [{"type": BUILT_IN_TOOLSET}]
+        definition = {"name": AGENT_NAME, "model": dream.params.model.id, "tools": tools}
+        agent = world.agents.build(parse(AgentCreate, definition), None, world.agents.find)
+        environment = world.environments.build(EnvironmentCreate(name=AGENT_NAME), None)
+        task = text_blocks(dream.params.instructions or "Consolidate the memories.")
+        body = {
+            "agent": agent.id,
+            "environment_id": environment.id,
+            "initial_events": [{"type": "user.message", "content": task}],
+            "resources": [{"type": "memory_store", "memory_store_id": output_id}],
+        }
+        params = parse(SessionCreate, body)
+        snapshot = agent.for_session(params.agent, world.agents.find)
+        return world.start_session(params, self._scenario(), snapshot, environment)
+
+    def _scenario(self) -> Loaded:
+        """Only an entry of its own scripts a dream. One for "*" was written for other messages."""
+        for loaded in reversed(self._world.library.loaded.values()):
+            if loaded.scenario.key_for(AGENT_NAME) == AGENT_NAME:
+                return loaded
+        return Loaded(_default_scenario(), NO_SETTINGS, Declared())
+
+    def _follow(self, dream: Dream, record: SessionRecord) -> None:
+        _take_progress(dream, record)
+        session = record.session
+        if session.status == "terminated":
+            self._fail(dream, "internal_error", "the dream's session was terminated")
+        elif session.status == "idle" and not session.open_calls:
+            reason = (session.primary.stop_reason or {}).get("type")
+            if reason == "end_turn":
+                self._end(dream, "completed")
+            else:
+                self._fail(dream, "internal_error", f"the dream's session stopped with {reason}")
+
+    def _fail(self, dream: Dream, error_type: str, message: str) -> None:
+        dream.error = {"message": message, "type": error_type}
+        self._end(dream, "failed")
+
+    def _end(self, dream: Dream, status: DreamStatus) -> None:
+        if record := self._sessions.pop(dream, None):
+            # The client may have ended or deleted this session itself.
+            with suppress(ApiError):
+                if record.session.running or record.session.open_calls:
+                    inputs.send(record.session, [UserInterrupt(type="user.interrupt")])
+                if self._world.sessions.find(record.id):
+                    self._world.sessions.archive(record)
+            _take_progress(dream, record)
+        dream.status, dream.ended_at = status, self._world.clock.stamp()
+
+
+def _take_progress(dream: Dream, record: SessionRecord) -> None:
+    usage, store_id = record.session.usage, record.sandbox.attached[0].fields["memory_store_id"]
+    dream.outputs = [{"memory_store_id": store_id, "type": "memory_store"}]
+    dream.usage = {
+        "cache_creation_input_tokens": usage.cache_creation,
+        "cache_read_input_tokens": usage.cache_read,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+    }
