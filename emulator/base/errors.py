@@ -66,8 +66,8 @@ class Problem:
 class ScenarioError(Exception):
     """A scenario that cannot be loaded or played. Each line reads `file:line: problem`."""
 
-    def __init__(self, problems: Iterable[Problem]) -> None:
-        self.problems = sorted(set(problems))
+    def __init__(self, problems: Iterable[Problem], warnings: Iterable[Problem] = ()) -> None:
+        self.problems, self.warnings = sorted(set(problems)), sorted(set(warnings))
         super().__init__("\n".join(map(str, self.problems)))
 
     @classmethod

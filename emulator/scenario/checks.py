@@ -18,6 +18,7 @@ from emulator.scenario.steps import (
     Step,
     StopWorkflow,
     Tool,
+    Unreadable,
     Workflow,
 )
 from emulator.scenario.templates import Template
@@ -85,7 +86,8 @@ def _unknown_threads(entry: Entry) -> Iterator[Problem]:
     runs = {step.workflow.name for step in entry.workflows()}
     for step in entry.steps():
         wanted = []
-        if isinstance(step, StopWorkflow) and (name := step.stop_workflow) not in runs:
+        name = step.stop_workflow if isinstance(step, StopWorkflow) else None
+        if name and name not in runs and not _may_define(entry, name):
             message = f"this agent starts no workflow {quoted(name)}; {suggest(name, runs)}"
             yield Problem(step.where, message)
         if isinstance(step, FollowUp):
@@ -93,7 +95,7 @@ def _unknown_threads(entry: Entry) -> Iterator[Problem]:
         elif isinstance(step, Await):
             wanted = [(name, step.where) for name in step.names or () if name not in runs]
         for name, where in wanted:
-            if name not in known:
+            if name not in known and not _may_define(entry, name):
                 message = f"this agent never delegates to {quoted(name)}; {suggest(name, known)}"
                 yield Problem(where, message)
 
@@ -103,12 +105,18 @@ def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
     for rule in entry.rules:
         for template in _templates(rule):
             for name, where in template.names():
-                if name not in known:
+                if name not in known and not _may_define(entry, name):
                     yield Problem(
                         where,
                         f"{quoted(key)} never has the value <<{name}>> "
                         f"(write \\<< for the marks themselves); {suggest(name, known)}",
                     )
+
+
+def _may_define(entry: Entry, name: str) -> bool:
+    """Whether the name may only be missing because the step that gives it is unsound."""
+    word = name.removeprefix("reports.")
+    return any(isinstance(step, Unreadable) and word in step.text for step in entry.steps())
 
 
 def _value_names(entry: Entry) -> set[str]:

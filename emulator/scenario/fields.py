@@ -14,6 +14,7 @@ from pydantic import (
     PlainValidator,
     ValidationError,
     ValidationInfo,
+    WrapValidator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema
@@ -89,14 +90,34 @@ PartT = TypeVar("PartT", bound=Part)
 
 def validate(model: type[PartT], node: Node) -> PartT:
     problems: list[Problem] = []
-    try:
-        part = model.model_validate(node, context=problems)
-    except ValidationError as failure:
-        found = (_problem(error, node.where) for error in failure.errors())
-        raise ScenarioError([*problems, *found]) from None
-    if problems:
+    part = examine(model, node, problems)
+    if part is None or problems:
         raise ScenarioError(problems)
     return part
+
+
+def examine(model: type[PartT], node: Node, problems: list[Problem]) -> PartT | None:
+    """As much as can be read, if anything. What is wrong with it is added to `problems`."""
+    try:
+        return model.model_validate(node, context=problems)
+    except ValidationError as failure:
+        problems += (_problem(error, node.where) for error in failure.errors())
+        return None
+
+
+def or_else(stand_in: Callable[[Node], object]) -> WrapValidator:
+    """Note a value's problems and go on with a stand-in, so that they hide no others."""
+
+    def check(node: Node, read: Callable[[Node], object], info: ValidationInfo) -> object:
+        try:
+            return read(node)
+        except ValidationError as failure:
+            if info.context is None:
+                raise
+            info.context.extend(_problem(error, node.where) for error in failure.errors())
+            return stand_in(node)
+
+    return WrapValidator(check)
 
 
 def _problem(error: ErrorDetails, fallback: Where) -> Problem:

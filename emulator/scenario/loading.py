@@ -8,7 +8,7 @@ from pathlib import Path
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, quoted, suggest
 from emulator.scenario import checks
-from emulator.scenario.fields import expected, validate
+from emulator.scenario.fields import examine, expected
 from emulator.scenario.model import Document, Scenario
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data, merge
 from emulator.scenario.quirks import Quirks
@@ -89,10 +89,15 @@ def _build(chain: tuple[Source, ...], extended: Scenario | None) -> Scenario:
     for source in reversed(chain):
         nodes = source.nodes if nodes is None else _extend(nodes, source.nodes)
     assert nodes is not None
-    document = validate(Document, nodes)
-    if problems := list(checks.errors(document)):
-        raise ScenarioError(problems)
+    problems: list[Problem] = []
+    document = examine(Document, nodes, problems)
+    if document is None and "agents" in nodes:  # An unsound setting need not hide their problems.
+        document = examine(Document, Mapping(nodes.where, [("agents", nodes["agents"])]), problems)
+    if document is None:
+        raise ScenarioError(problems, chain[0].warnings)
     warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
+    if problems := [*problems, *checks.errors(document)]:
+        raise ScenarioError(problems, warnings)
     return Scenario(chain[0].name, document, nodes, warnings)
 
 
@@ -116,6 +121,11 @@ def scenario_files(paths: Iterable[Path]) -> list[Path]:
     return files
 
 
+def neighbours(path: Path) -> list[Path]:
+    """The scenarios in the file's folder, any of which it may extend."""
+    return _files_in(path.parent, "*")
+
+
 def _files_in(folder: Path, pattern: str) -> list[Path]:
     return sorted(
         path
@@ -127,7 +137,7 @@ def _files_in(folder: Path, pattern: str) -> list[Path]:
 
 
 def _beside(path: Path, name: str) -> Path | None:
-    siblings = [each for each in _files_in(path.parent, "*") if each.name != path.name]
+    siblings = [each for each in neighbours(path) if each.name != path.name]
     by_stem = next((each for each in siblings if canonical(each.stem) == name), None)
     return by_stem or next((each for each in siblings if _stated_name(each) == name), None)
 
@@ -142,7 +152,7 @@ def _stated_name(path: Path) -> str | None:
 def _unreadable(path: Path, error: OSError) -> str:
     if not isinstance(error, FileNotFoundError):
         return f"cannot be read: {error.strerror}"
-    siblings = [each.name for each in _files_in(path.parent, "*")]
+    siblings = [each.name for each in neighbours(path)]
     return "no such file" + (f"; {suggest(path.name, siblings)}" if siblings else "")
 
 

@@ -7,7 +7,9 @@ import io
 import json
 import math
 import re
+import unicodedata
 import warnings
+from bisect import bisect_right
 from itertools import pairwise
 from typing import Any
 
@@ -28,6 +30,8 @@ _TEXT_STEPS = ("say", "report", "advise")
 _CORE_TAG = "tag:yaml.org,2002:"
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]\S*")
+# Text copied from a web page has these where YAML needs a space: in the indent, or after a key.
+_ODD_SPACE = re.compile(r"""^[ -]*(?:[\w"'*.-]+:)?[\xa0\u2000-\u200b\u202f\u3000]""", re.MULTILINE)
 _SYNTAX_ADVICE = {
     "mapping values are not allowed": 'quote text that contains ": ", and check the indentation',
     "'\\t'": "indent with spaces, not tabs",
@@ -86,6 +90,11 @@ def _compose(text: str, source: str) -> Any:
         problem = error.problem or error.context
         if advice := next((a for sign, a in _SYNTAX_ADVICE.items() if sign in problem), None):
             problem += f"; {advice}"
+        read = "\n".join(text.split("\n")[: error.problem_mark.line + 1])
+        if text.startswith("```", error.problem_mark.index):
+            problem = "a Markdown fence is not part of a scenario; delete this line"
+        elif odd := _ODD_SPACE.search(read):
+            line, problem = _odd_space(odd)
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         problem = f"the control character U+{error.character:04X} is not allowed"
@@ -94,6 +103,14 @@ def _compose(text: str, source: str) -> Any:
     except (AssertionError, ValueError, OverflowError) as error:  # A bad directive or escape.
         problem = f"not valid YAML: {error}"
     raise ScenarioError.at(Where(source, line), problem)
+
+
+def _odd_space(found: re.Match[str]) -> tuple[int, str]:
+    """Its line, and what is wrong."""
+    space = found[0][-1]
+    name = f"U+{ord(space):04X} ({unicodedata.name(space).lower()})"
+    line = found.string.count("\n", 0, found.start()) + 1
+    return line, f"{name} is not a space to YAML; type a plain one in its place"
 
 
 def _is_plain(node: Any) -> bool:
@@ -116,6 +133,7 @@ class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self._text, self._source = text, source
         self._count = 0
+        self._odd_spaces = list(_ODD_SPACE.finditer(text))
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
 
@@ -146,6 +164,8 @@ class _Reader:
             value: str | float | None = text
         else:
             value = _meaning(text)
+        if _is_plain(node):  # In quoted text or a block, any space is the text's own.
+            self._check_spaces(node)
         if _is_plain(node) and (cut := _CUT_BY_COMMENT.match(self._text, node.end_mark.index)):
             message = f"{quoted(cut[0].strip())} starts a comment; quote the text to keep it"
             self.warnings.append(Problem(where, message))
@@ -192,6 +212,12 @@ class _Reader:
             if unbraced and key.value in _TEXT_STEPS and _is_plain(text) and _is_plain(following):
                 reading = f"{quoted(following.value)} would be a step of its own"
                 self._refuse(following, f"{reading}; {_COMMA}, or the text before a bare step")
+
+    def _check_spaces(self, node: Any) -> None:
+        index = bisect_right(self._odd_spaces, node.start_mark.index, key=re.Match.end)
+        if index < len(self._odd_spaces) and self._odd_spaces[index].end() <= node.end_mark.index:
+            line, message = _odd_space(self._odd_spaces[index])
+            raise ScenarioError.at(Where(self._source, line), message)
 
     def _where(self, node: Any) -> Where:
         return Where(self._source, node.start_mark.line + 1)

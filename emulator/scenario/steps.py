@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from emulator.base.errors import ApiError
 from emulator.base.patterns import Pattern, PatternError
@@ -26,6 +26,7 @@ from emulator.scenario.fields import (
     expected,
     integer,
     one_of,
+    or_else,
     reads,
 )
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, to_data
@@ -69,7 +70,17 @@ def _step(node: Node, info: ValidationInfo) -> Step:
     return STEPS[key].model_validate(node, context=info.context)
 
 
-Script = list[Annotated[Step, PlainValidator(_step)]]
+class Unreadable(Step):
+    """Stands in for an unsound step while the rest is checked. It never runs."""
+
+    text: str
+
+    @classmethod
+    def of(cls, node: Node) -> "Unreadable":
+        return cls.model_construct(where=node.where, text=canonical(repr(node)))
+
+
+Script = list[Annotated[Step, reads(_step, Step), or_else(Unreadable.of)]]
 
 
 @dataclass(frozen=True)

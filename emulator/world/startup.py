@@ -6,7 +6,7 @@ from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
-from emulator.scenario.loading import build, read_chain, scenario_files
+from emulator.scenario.loading import Source, build, read_chain, scenario_files
 from emulator.scenario.model import Scenario
 from emulator.world.world import Setup, World
 
@@ -18,14 +18,23 @@ class Report:
     warnings: list[Problem] = field(default_factory=list)
 
 
+def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
+    scenario = build(chain, loaded)
+    try:
+        World("check", Setup((scenario,)))  # Declared agents must pass the API's rules.
+    except ScenarioError as error:
+        raise ScenarioError(error.problems, scenario.warnings) from None
+    return scenario
+
+
 def read_scenarios(paths: Iterable[Path]) -> Report:
     report = Report()
     for path in scenario_files(paths):
         try:
-            scenario = build(read_chain(path), report.scenarios)
-            World("check", Setup((scenario,)))  # Declared agents must pass the API's rules.
+            scenario = build_checked(read_chain(path), report.scenarios)
         except ScenarioError as error:
             report.errors += [each for each in error.problems if each not in report.errors]
+            report.warnings += [each for each in error.warnings if each not in report.warnings]
             continue
         report.warnings += [each for each in scenario.warnings if each not in report.warnings]
         if earlier := report.scenarios.pop(scenario.name, None):

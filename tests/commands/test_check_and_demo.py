@@ -23,6 +23,14 @@ def test_check_exits_1_and_reports_every_file(tmp_path):
     assert third.endswith('a.yml: no such file; did you mean "a.yaml"?')
 
 
+def test_check_reports_warnings_beside_errors(tmp_path):
+    turns = "  - {repeat: true, script: [sya: x]}\n  - {script: []}"
+    (tmp_path / "a.yaml").write_text(f"agents:\n a:\n  turns:\n{turns}")
+    error, warning = invoke("check", tmp_path).stdout.splitlines()
+    assert 'a.yaml:4: unknown step "sya"' in error
+    assert "a.yaml:5: warning: never runs" in warning
+
+
 def test_check_fails_for_a_folder_without_scenarios(tmp_path):
     assert invoke("check", tmp_path).exit_code == 1
 

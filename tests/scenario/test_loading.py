@@ -75,6 +75,10 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
         ("agents: {a: {id: x, script: []}, b: {id: x, script: []}}", 'the id "x" is used twice'),
         ("agents: &a {b: *a}", "nested more than 64 levels deep"),
         ("a: " + "[" * 600, "nested more than 64 levels deep"),
+        ("```yaml\nagents: {}\n```", "test.yaml:1: a Markdown fence is not part of a scenario"),
+        ("agents:\n a:\n  id:\xa0x\n  script: []", "test.yaml:3: U+00A0 (no-break space) is not"),
+        ("agents:\n\xa0\xa0a: {script: []}", "test.yaml:2: U+00A0 (no-break space) is not"),
+        (script("say:\u3000Hi"), "test.yaml:4: U+3000 (ideographic space) is not a space to YAML"),
         ("agents: \x1b", "the control character U+001B is not allowed"),
     ],
     ids=lambda value: value[:30],
@@ -95,6 +99,16 @@ def test_a_child_cannot_use_a_value_of_its_coordinator():
 def test_all_problems_are_reported_at_once_in_order():
     lines = problems(script("sya: x", "think", "sleep: x", "tool: {name: t, ass: x}")).splitlines()
     assert [line.split(":")[1] for line in lines] == ["4", "6", "7"]
+
+
+def test_an_unsound_step_or_setting_hides_no_unknown_target_or_value():
+    text = script("sya: x", "say: <<mesage>>", "delegate: {b: x}") + "timing: instnat"
+    assert [line.split(":")[1] for line in problems(text).splitlines()] == ["4", "5", "6", "7"]
+
+
+def test_a_name_that_an_unsound_step_would_give_is_not_reported_as_unknown():
+    text = script("delgate: {helper: x}", "await: helper", "say: <<reports.helper>>")
+    assert problems(text) == 'test.yaml:4: unknown step "delgate"; did you mean "delegate"?'
 
 
 @pytest.mark.parametrize(
@@ -127,6 +141,8 @@ def test_an_ordinary_comment_is_no_warning():
         ("007", "007"),
         ("True", "True"),
         ("no", "no"),
+        ("Note:\xa0this", "Note:\xa0this"),
+        ("|-\n          \xa0kept", "\xa0kept"),
         ("2026-12-25", "2026-12-25"),
         ("{ok: true, n: 2, to: <<message>>}", '{"ok": true, "n": 2, "to": "<<x>>"}'),
         ("<<message>> once", "<<x>> once"),
