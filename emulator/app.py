@@ -28,7 +28,7 @@ class App:
         request, request_id = Request(scope, receive), self._ids.new("req")
         try:
             self.guard.check(request.headers)
-            if scope["path"].startswith(control.PREFIX):
+            if scope["path"] == "/" or scope["path"].startswith(control.PREFIX):
                 response = await control.handle(request, self.worlds)
             else:
                 response = await dispatch.handle(request, self.worlds, request_id)

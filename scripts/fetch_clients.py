@@ -12,6 +12,7 @@ NPM_PACKAGES = ["@anthropic-ai/sdk@1.25.0", "tsx@4"]
 PIP_PACKAGES = {
     "sdk-0.100": ["anthropic==0.100.0", "distro"],
     "ag-ui": ["ag-ui-claude-managed-agents==0.2.2", "ag-ui-protocol", "fastapi", "annotated-doc"],
+    "playwright": ["playwright==1.66.1", "greenlet", "pyee"],
 }
 
 

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import nearest
-from emulator.control import inspecting, services, steering
+from emulator.control import inspecting, inspector, services, steering
 from emulator.web.replies import read_body
 from emulator.web.routing import Router
 from emulator.web.worlds import Worlds, api_key
@@ -13,7 +13,9 @@ from emulator.web.worlds import Worlds, api_key
 PREFIX = "/_emulator"
 
 _router = Router()
-_router.routes = [*steering.routes.routes, *inspecting.routes.routes, *services.routes.routes]
+_router.routes = [
+    route for each in (steering, inspecting, services, inspector) for route in each.routes.routes
+]
 
 
 async def handle(request: Request, worlds: Worlds) -> Response:

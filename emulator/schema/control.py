@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from emulator.schema.common import AnyObject, Params, Text
+from emulator.schema.common import AnyObject, Params, QueryInt, Text
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -76,3 +76,12 @@ class WebhookSend(Params):
     id: Text
     session_thread_id: Text | None = None
     vault_id: Text | None = None
+
+
+class InspectorQuery(Params):
+    world: Text | None = None
+    session: Text | None = None
+    """The newest, if none is named."""
+    after: QueryInt = 0
+    version: Text | None = None
+    timeout: Annotated[QueryInt, Field(ge=0, le=60)] = 0

@@ -25,17 +25,17 @@ class Worlds:
         self.setup = setup
         self.default_name = DEFAULT_WORLD
         """The fixture points this at the current test's world, for apps with a fixed key."""
-        self._drivers: dict[str, Driver] = {}
+        self.live: dict[str, Driver] = {}
 
     def get(self, key: str) -> Driver:
         name = self._name(key)
-        if name not in self._drivers:
-            self._drivers[name] = Driver(World(name, self.setup))
-        return self._drivers[name]
+        if name not in self.live:
+            self.live[name] = Driver(World(name, self.setup))
+        return self.live[name]
 
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
-        if driver := self._drivers.pop(self._name(key), None):
+        if driver := self.live.pop(self._name(key), None):
             driver.close()
 
     def _name(self, key: str) -> str:
@@ -50,5 +50,5 @@ class Worlds:
         return key if key.startswith(WORLD_PREFIX) else self.default_name
 
     def close(self) -> None:
-        while self._drivers:
-            self._drivers.popitem()[1].close()
+        while self.live:
+            self.live.popitem()[1].close()

@@ -1,0 +1,85 @@
+// A session's rows, and how they relate. A scenario can emit an event of any type and shape.
+
+const ROUTINE = /^(span\.model_|session\.(usage|(thread_)?status_(running|idle))$)/;
+const CALL_KEYS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
+const KINDS = [
+  [/error$/, "error"],
+  [/^user\./, "user"],
+  [/thread_message/, "message"],
+  [/tool_(use|result)$/, "tool"],
+  [/^agent\./, "agent"],
+  [/^(session|span)\./, "status"],
+];
+
+export class History {
+  rows = [];
+  /** Pairs of a sent row and its received row. */
+  messages = [];
+  /** The stretches in which a thread ran: `{first, last}` rows, the last unset while it runs. */
+  runs = [];
+  /** By thread id, the rows at which its lane begins and ends. */
+  births = new Map();
+  deaths = new Map();
+  #running = new Map();
+  #unreceived = new Map();
+  #calls = new Map();
+
+  get position() {
+    return this.rows.at(-1)?.position;
+  }
+
+  add(row) {
+    const { event } = row;
+    row.related = [];
+    row.kind = KINDS.find(([pattern]) => pattern.test(event.type))?.[1] ?? "other";
+    const asks = event.stop_reason?.type === "requires_action";
+    row.routine = ROUTINE.test(event.type) && !asks;
+    if (row.kind === "other" || /outcome/.test(event.type)) row.summary ||= ownFields(event);
+    this.rows.push(row);
+    this.#trackStatus(row);
+    this.#pairMessage(row);
+
+    if (/tool_use$/.test(event.type)) this.#calls.set(event.id, row);
+    const call = CALL_KEYS.map((key) => this.#calls.get(event[key])).find(Boolean);
+    if (call) relate(call, row);
+  }
+
+  #trackStatus(row) {
+    const { event, thread_id: thread } = row;
+    if (event.type === "session.thread_created") this.births.set(event.session_thread_id, row);
+    if (event.type === "session.thread_status_terminated") this.deaths.set(thread, row);
+    if (event.type === "session.thread_status_running") {
+      if (this.#running.has(thread)) return;
+      this.#running.set(thread, { first: row });
+      this.runs.push(this.#running.get(thread));
+    } else if (/thread_status_/.test(event.type) && this.#running.has(thread)) {
+      this.#running.get(thread).last = row;
+      this.#running.delete(thread);
+    }
+  }
+
+  /** The two halves share no id, so they are matched by sender, receiver and content. */
+  #pairMessage(row) {
+    const { event, thread_id: thread } = row;
+    if (event.type === "agent.thread_message_sent") {
+      const key = JSON.stringify([thread, event.to_session_thread_id, event.content]);
+      if (!this.#unreceived.has(key)) this.#unreceived.set(key, []);
+      this.#unreceived.get(key).push(row);
+    } else if (event.type === "agent.thread_message_received") {
+      const key = JSON.stringify([event.from_session_thread_id, thread, event.content]);
+      const sent = this.#unreceived.get(key)?.pop(); // An interrupt may have dropped earlier ones.
+      if (!sent) return;
+      this.messages.push([sent, row]);
+      relate(sent, row);
+    }
+  }
+}
+
+function ownFields({ id, type, processed_at, ...own }) {
+  return Object.keys(own).length ? JSON.stringify(own) : "";
+}
+
+function relate(one, other) {
+  one.related.push(other);
+  other.related.push(one);
+}
