@@ -62,15 +62,28 @@ def main() -> None:
 @_server_options
 @_option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @_option("--port", type=_PORT, default=4100, show_default=True, help="0 takes any free port.")
+@_option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
+@_option("--quiet", is_flag=True, help="Prints only warnings and errors.")
 def serve(
-    paths: tuple[Path, ...], host: str, port: int, cors: tuple[str, ...], **settings: object
+    paths: tuple[Path, ...],
+    host: str,
+    port: int,
+    watch: bool,
+    quiet: bool,
+    cors: tuple[str, ...],
+    **settings: object,
 ) -> None:
     """Serve scenario files, or folders of them. The first line of output is the URL."""
     from emulator.app import App
     from emulator.console import Console
     from emulator.server import BindError, Server
+    from emulator.watcher import Watcher
 
-    setup = replace(_setup(paths, settings), observer=Console())
+    if watch and not paths:
+        raise click.UsageError("--watch needs a scenario file or folder to watch")
+    console = Console(quiet)
+    watchers = [Watcher(paths, console)] if watch else []
+    setup = replace(_setup(paths, settings), observer=console)
     try:
         server = Server(App(setup, cors), host, port)
     except BindError as error:
@@ -78,7 +91,9 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
     click.echo(server.url)
-    server.run()
+    with console:
+        console.note(f"the inspector is at {server.url}/")
+        server.run(*(watcher.run(server.app.worlds) for watcher in watchers))
 
 
 class _WithCommand(click.Command):
@@ -144,6 +159,16 @@ def check(paths: tuple[Path, ...]) -> None:
         raise click.ClickException("found no .yaml, .yml or .json file to check")
     count = len(report.scenarios)
     click.echo("1 scenario is sound" if count == 1 else f"{count} scenarios are sound")
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of scenarios, for completion in editors."""
+    import json
+
+    from emulator.scenario.json_schema import scenario_schema
+
+    click.echo(json.dumps(scenario_schema(), indent=2))
 
 
 @main.command()

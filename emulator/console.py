@@ -1,14 +1,110 @@
-"""What `serve` prints while it runs."""
+"""What `serve` prints while it runs. It all goes to stderr, which leaves stdout to the URL."""
+
+import contextlib
+import logging
+import queue
+import sys
+import threading
+import time
+from typing import Self
 
 import click
 
+from emulator.base.text import printable
 from emulator.base.wire import Json
+from emulator.engine.log import Event
+from emulator.engine.state import Thread
 from emulator.world.findings import Observer
+from emulator.world.journal import JournalEntry
+from emulator.world.masking import masked
+from emulator.world.timeline import summary
+
+_BACKLOG_LINES = 20_000
+_LINE_LENGTH = 2000
+_LAST_WORDS_SECONDS = 0.5
 
 
-class Console(Observer):
+class Console(Observer, logging.Handler):
+    """It prints while it is entered, and on a thread: a pipe that nobody reads must not stall us.
+
+    For the same reason it takes the process's log records, which would be written in place.
+    """
+
+    def __init__(self, quiet: bool = False) -> None:
+        super().__init__()
+        self._quiet = quiet
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._dropped = 0
+        self._writer = threading.Thread(target=self._write, name="console", daemon=True)
+
+    def __enter__(self) -> Self:
+        logging.root.addHandler(self)
+        self._writer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        logging.root.removeHandler(self)
+        self._own_up()
+        self._lines.put(None)
+        self._writer.join(_LAST_WORDS_SECONDS)
+
     def error(self, finding: Json) -> None:
-        click.secho(f"error {finding['code']}: {finding['message']}", fg="red", err=True)
+        self.say(f"error {finding['code']}: {finding['message']}", "red")
 
     def warning(self, finding: Json) -> None:
-        click.secho(f"warning {finding['code']}: {finding['message']}", fg="yellow", err=True)
+        self.say(f"warning {finding['code']}: {finding['message']}", "yellow")
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in self.format(record).splitlines():
+            self.say(line, "red")
+
+    def request(self, entry: JournalEntry) -> None:
+        if self._quiet:
+            return
+        target = f"{entry.path}?{entry.query}" if entry.query else entry.path
+        reason = (entry.error or "").replace("\n", " ")
+        line = masked(f"{entry.status} {entry.method} {target} {reason}", entry.api_key)
+        self.note(line, "red" if entry.error else "cyan")
+
+    def event(self, thread: Thread, event: Event) -> None:
+        if self._quiet:
+            return
+        names = {each.id: each.name for each in thread.session.threads.values()}
+        # Masked before it is shortened, since half a secret no longer looks like one.
+        words = summary(masked(event.data), names)
+        line = f"{thread.session.id[-6:]} {thread.name:<12} {event.type:<33} {words}"
+        self.note(line, "bright_black" if event.type.startswith("span.") else None)
+
+    def note(self, line: str, colour: str | None = None) -> None:
+        """A line that `--quiet` leaves out."""
+        if not self._quiet:
+            self.say(printable(line.rstrip()[:_LINE_LENGTH]), colour)
+
+    def say(self, text: str, colour: str | None = None) -> None:
+        if self._lines.qsize() >= _BACKLOG_LINES:
+            self._dropped += 1
+            return
+        self._own_up()
+        shown = "\n".join(map(printable, masked(text).split("\n")))
+        stamp = click.style(time.strftime("%H:%M:%S"), dim=True)
+        self._lines.put(f"{stamp} {click.style(shown, fg=colour)}")
+
+    def _own_up(self) -> None:
+        if self._dropped:
+            self._lines.put(f"({self._dropped} lines were left out while nobody read them)")
+            self._dropped = 0
+
+    def _write(self) -> None:
+        # A file object of our own, since Python aborts at exit if a thread is stuck in its stderr.
+        with (
+            contextlib.suppress(OSError),  # The reader has gone.
+            open(
+                sys.stderr.fileno(),
+                "w",
+                encoding=sys.stderr.encoding,
+                errors="backslashreplace",
+                closefd=False,
+            ) as stream,
+        ):
+            for line in iter(self._lines.get, None):
+                click.echo(line, stream)

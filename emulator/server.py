@@ -8,6 +8,7 @@ import asyncio
 import os
 import socket
 import threading
+from collections.abc import Coroutine
 from typing import Any, Self
 
 import uvicorn
@@ -97,9 +98,10 @@ class Server:
         self.stop()
         self._thread.join()
 
-    def run(self) -> None:
+    def run(self, *chores: Coroutine[None, None, None]) -> None:
+        """The chores run on the server's loop until it stops."""
         try:
-            self._loop.run_until_complete(self._serve())
+            self._loop.run_until_complete(self._serve(*chores))
             self._loop.run_until_complete(self._loop.shutdown_asyncgens())
         finally:
             self._loop.close()
@@ -109,11 +111,14 @@ class Server:
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._stopping.set)
 
-    async def _serve(self) -> None:
+    async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
         server = await self._loop.create_server(
             self._connection, sock=self._listener, backlog=socket.SOMAXCONN
         )
+        tasks = [asyncio.create_task(chore) for chore in chores]
         await self._stopping.wait()
+        for task in tasks:
+            task.cancel()
         server.close()
         self.app.worlds.close()
         # Streams now end cleanly. What is left after that is a client that does not read or write.

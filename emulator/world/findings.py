@@ -2,6 +2,8 @@
 
 from emulator.base.text import printable
 from emulator.base.wire import Json
+from emulator.engine.log import Event
+from emulator.engine.state import Thread
 from emulator.world.journal import JournalEntry
 
 WARNING_CODES = (
@@ -32,6 +34,9 @@ class Observer:
         pass
 
     def request(self, entry: JournalEntry) -> None:
+        pass
+
+    def event(self, thread: Thread, event: Event) -> None:
         pass
 
     def is_debugging(self) -> bool:

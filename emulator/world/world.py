@@ -58,6 +58,7 @@ class World:
         self.journal = Journal()
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer)
         self.runtime = Runtime(self.clock, self.findings)
+        self.runtime.listeners.append(setup.observer.event)
         self.library = Library()
         self.faults = Faults(self.runtime)
         self.faults.arm(setup.overrides.faults)

@@ -1,0 +1,150 @@
+"""A JSON Schema of the scenario format, for editors. It is derived from the models.
+
+Only `check` knows what a schema cannot say, such as which names a template may use.
+"""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+from pydantic_core import core_schema
+
+from emulator.base.wire import Json
+from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, InvalidError, Part
+from emulator.scenario.model import Document
+from emulator.scenario.nodes import Mapping, Scalar, Sequence
+from emulator.scenario.steps import BARE_STEPS, STEPS, Assignment, Step
+
+# By key, or by "Model.key" where a key has several meanings. A step that is not here is described
+# by its model's docstring.
+DESCRIPTIONS = {
+    "agents": 'What each agent does, by its name. "self" is for copies, and "*" for all others.',
+    "version": "The version of the format.",
+    "Document.name": "What `extends` and a session's metadata.scenario call it. Default: the stem.",
+    "extends": "Another scenario, loaded or beside this file, to merge this one into key by key.",
+    "environments": "Environments that exist before the first request.",
+    "files": "Files that exist before the first request.",
+    "memory_stores": "Memory stores that exist before the first request.",
+    "memories": "Content by path.",
+    "vaults": "Vaults that exist before the first request.",
+    "seed": "Fixes the ids. Any but 0 also shuffles the order in which threads run.",
+    "timing": "When a thread that has work starts.",
+    "mode": "patient waits for the client to watch; instant never waits; realistic adds latency.",
+    "grace": "How long the primary waits for the client to stream or poll, such as 1s.",
+    "child_grace": "How long a child waits for its own stream to open, such as 250ms.",
+    "stuck_after": "Ends a hang with its diagnosis after this long, such as 10s.",
+    "Entry.script": "The steps for every message.",
+    "script": "The steps to take.",
+    "turns": "In place of `script`. A message takes the first unused turn that matches.",
+    "when": "Text to look for in any letter case, or {regex: ...}. Without it, anything matches.",
+    "grades": "The grader's verdicts for an outcome, in order. Default: satisfied.",
+    "repeat": "The turn is never used up.",
+    "id": "It exists under this id before the first request.",
+    "config": "The body that would create it through the API. Keys left out have defaults.",
+    "say": "An agent.message. Text may hold <<message>>, <<reports.NAME>> and names from `as`.",
+    "tool": "One call, or a list of parallel calls.",
+    "delegate": "Starts a thread for each NAME: task, and waits for their reports.",
+    "follow_up": "Messages existing threads, as NAME: text, and waits for their reports.",
+    "await": "Waits for these threads' reports. As a bare word, it waits for all.",
+    "report": "Ends a child's turn with a message to the coordinator.",
+    "hold": "It waits at this hold until that is released.",
+    "Hold.hold": "The thread stays running until this hold is released, or an interrupt.",
+    "sleep": "The thread stays running for this long, such as 2s.",
+    "Error.error": "A session.error, and what follows from its `retry`.",
+    "refuse": "The model refuses, which ends the turn.",
+    "advise": "Consults the advisor, which answers with this text.",
+    "usage": "The token counts of this model request.",
+    "workflow": "Starts a workflow run.",
+    "stop_workflow": "Stops the workflow run of this name.",
+    "emit": "A raw event, with at least a `type`.",
+    "ToolCall.name": "The tool. Its kind and permission come from the agent's configuration.",
+    "server": "The MCP server that has the tool.",
+    "input": "The call's arguments.",
+    "result": "What a server-run tool returns: text or content blocks.",
+    "is_error": "The result is an error.",
+    "ToolCall.as": "Keeps the result's text for templates, as <<NAME>>.",
+    "expect": "The permission that the call must get, and the verdict where the policy is auto.",
+    "if_denied": "Runs in place of the rest of the turn if the call is denied.",
+    "if_error": "Runs in place of the rest of the turn if the result is an error.",
+    "if_result": "The first whose `when` matches the result runs in place of the rest of the turn.",
+    "agent": 'An agent in the roster, or "self" for a copy of the coordinator.',
+    "task": "The message that the thread gets.",
+    "Assignment.as": "A name for the thread, and the entry that it runs if there is one.",
+    "copies": "How many threads get this task.",
+    "inline": "The agent is defined on the spot, and need not be in the roster.",
+    "Phase.delegate": "The agents of this phase, as NAME: task.",
+    "wait": "false goes straight on, without waiting for the report.",
+}
+
+
+def scenario_schema() -> Json:
+    models: list[Any] = [(model, "validation") for model in (Document, *STEPS.values())]
+    definitions = models_json_schema(models, schema_generator=_Generator)[1]["$defs"]
+    steps = {key: definitions.pop(model.__name__) for key, model in STEPS.items()}
+    definitions[Step.__name__] = _any_step(steps)
+    document = definitions.pop(Document.__name__)
+    # What is required may also come from the scenario that this one extends.
+    document["if"] = {"not": {"required": ["extends"]}}
+    document["then"] = {"required": document.pop("required")}
+    dialect = "http://json-schema.org/draft-07/schema#"  # The newest that all editors read.
+    return {"$schema": dialect, "title": "Scenario", **document, "$defs": definitions}
+
+
+def _any_step(steps: dict[str, Json]) -> Json:
+    """One mapping with every step's key, since editors complete that better than a union."""
+    keyed = {
+        key: {"description": step.get("description", key)} | step["properties"][key]
+        for key, step in steps.items()
+        if key in step["properties"]
+    }
+    mapping = {"type": "object", "properties": keyed, "additionalProperties": False}
+    return {
+        "anyOf": [{"enum": list(BARE_STEPS)}, mapping | {"minProperties": 1, "maxProperties": 1}]
+    }
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> Json:
+        """None stands for a key that is left out. A file cannot say it."""
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
+        plain = isinstance(schema.get("default"), str | int | float)
+        return super().default_schema(schema) if plain else self.generate_inner(schema["schema"])
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Json:
+        written = super().function_before_schema(schema)
+        if schema["function"]["function"] is ONE_OR_MORE.func:
+            return {"anyOf": [written["items"], written | {"minItems": 1}]}
+        return written
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> Json:
+        model, mapping = schema["cls"], super().model_schema(schema)
+        mapping.pop("title", None)
+        properties = mapping["properties"]
+        for key in properties:
+            if text := DESCRIPTIONS.get(f"{model.__name__}.{key}", DESCRIPTIONS.get(key)):
+                properties[key] = properties[key] | {"description": text}
+        forms = _short_forms(model, properties)
+        return {"anyOf": [mapping, *forms]} if forms else mapping
+
+
+def _short_forms(model: type[Part], properties: Json) -> list[Json]:
+    """Found by asking the model to expand a word and a list."""
+    if model is Assignment:
+        by_name = {"type": "object", "minProperties": 1, "additionalProperties": properties["task"]}
+        return [by_name | {"not": {"required": ["agent", "task"]}}]
+    forms = []
+    for sample, kind in ((Scalar.text("word", NOWHERE), "string"), (Sequence(NOWHERE), "array")):
+        try:
+            expanded = model.expand(sample)
+        except InvalidError:  # It takes this kind of value, though not this one.
+            expanded = Mapping(NOWHERE)
+        if isinstance(expanded, Mapping):
+            homes = [key for key, value in expanded.items() if value is sample]
+            form = properties.get(homes[0], {"type": kind}) if homes else {"type": kind}
+            if form not in forms:
+                forms.append(form)
+    return forms

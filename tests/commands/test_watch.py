@@ -1,0 +1,52 @@
+from tests.harness.api import Api
+from tests.harness.commands import invoke, serving
+from tests.harness.events import message, texts
+
+
+def saying(words):
+    return (
+        f"timing: instant\nmemory_stores: [notes]\nagents: {{helper: {{script: [say: {words}]}}}}"
+    )
+
+
+def answer(api, agent, **fields):
+    return texts(api.history(api.session(agent.id, initial_events=[message()], **fields)))
+
+
+def save(path, text, process, awaited):
+    """What the server prints, up to the awaited words."""
+    path.write_text(text)
+    printed = ""
+    while awaited not in printed:
+        line = process.stderr.readline()
+        assert line, printed
+        printed += line
+    return printed
+
+
+def test_a_save_reaches_new_sessions_of_every_world_and_a_broken_one_does_not(tmp_path):
+    base = tmp_path / "base.yaml"
+    base.write_text(saying("one"))
+    (tmp_path / "own.yaml").write_text("extends: base")
+    with serving(tmp_path, "--watch") as (process, url), Api(url, "emu-early") as api:
+        agent = api.agent()
+        earlier = api.session(agent.id)
+        api.beta.memory_stores.memories.create("notes", path="/kept.md", content="x")
+
+        save(base, saying("two"), process, 'loaded "base"')
+        assert answer(api, agent) == answer(api, agent, metadata={"scenario": "own"}) == ["two"]
+        api.send(earlier, message())
+        assert texts(api.history(earlier)) == ["one"]
+        assert [each.path for each in api.beta.memory_stores.memories.list("notes")] == ["/kept.md"]
+
+        printed = save(base, saying("x").replace("say", "sya"), process, "last good version")
+        assert printed.count('base.yaml:3: unknown step "sya"') == 1
+        with Api(url, "emu-late") as late:
+            assert answer(api, agent) == answer(late, late.agent()) == ["two"]
+
+        save(tmp_path / "new.yml", saying("three"), process, 'loaded "new"')
+        assert answer(api, agent) == ["three"]
+
+
+def test_watch_needs_a_path():
+    assert "--watch needs a scenario file or folder" in invoke("serve", "--watch").stderr
