@@ -7,10 +7,11 @@ from starlette.responses import Response
 
 from emulator.api import faulting, headers
 from emulator.api.routes import GROUPS, TOP_GROUPS, group_of, router
+from emulator.base import limits
 from emulator.base.errors import ApiError
 from emulator.base.keys import is_worker_key
 from emulator.base.text import nearest
-from emulator.web.replies import read_body, refusal
+from emulator.web.replies import BODY_SIZE, read_body, refusal
 from emulator.web.routing import Route
 from emulator.web.worlds import Worlds, api_key
 from emulator.world.journal import JournalEntry
@@ -35,10 +36,13 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
         headers.check(request.headers, group_of(route.path))
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)
+        if (body or route.multipart) and world.runtime.bytes_stored >= limits.WORLD_BYTES:
+            raise limits.world_is_full()
 
         async def act() -> Response:
             response = await route.call(request, body, driver)
             entry.applied = True
+            world.runtime.bytes_stored += request.scope.get(BODY_SIZE, 0)
             _warn_of_duplicate(world, entry, request)
             return response
 

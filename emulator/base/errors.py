@@ -29,7 +29,7 @@ class ApiError(Exception):
         self, text: str = "", *, status: int = 400, hint: str = "", code: str | None = None
     ) -> None:
         super().__init__("\n".join(filter(None, [text, hint and f"emulator: {hint}"])))
-        self.status = status
+        self.status, self.hint = status, hint
         self.code = code
 
     def view(self) -> Json:

@@ -1,17 +1,30 @@
 """Users' regular expressions, under a time limit: one runaway match would stall every world."""
 
+import math
+
 import regex
 
 _SECONDS = 0.25
+_MOST_REPEATS = 100_000
+_REPEAT = regex.compile(r"(\))?\s*(?:\{\s*([0-9]{1,18})|\+)")
 
 
 class PatternError(ValueError):
     pass
 
 
+def _unrolled_size(source: str) -> int:
+    """Compiling writes out each minimum count. This takes all repeated groups to be nested."""
+    repeats = [(bool(group), int(count or 2)) for group, count in _REPEAT.findall(source)]
+    of_groups = math.prod(count or 1 for group, count in repeats if group)
+    return of_groups * (sum(count for group, count in repeats if not group) or 1)
+
+
 class Pattern:
     def __init__(self, source: str) -> None:
         self.source = source
+        if _unrolled_size(source) > _MOST_REPEATS:
+            raise PatternError(f"the regex's repeats multiply to more than {_MOST_REPEATS}")
         try:
             self._compiled = regex.compile(source)
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:

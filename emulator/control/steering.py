@@ -1,5 +1,7 @@
 """The control routes that change a world."""
 
+import asyncio
+
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
@@ -14,19 +16,21 @@ from emulator.web.worlds import Worlds
 from emulator.world import diagnosis
 from emulator.world.world import World
 
+_PARSED_IN_PLACE_BYTES = 16 * 1024
+
 routes = Router()
 
 
 @routes.add("scenarios.load", "POST /_emulator/scenarios")
-def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json:
-    return _load(world, [Source.from_bytes(body, query.name, query.name)], NO_SETTINGS)
+async def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json:
+    return _load(world, [await _read(body, query.name, query.name)], NO_SETTINGS)
 
 
 @routes.add("scenarios.load_bundle", "POST /_emulator/bundles")
-def load_bundle(world: World, body: Bundle) -> Json:
+async def load_bundle(world: World, body: Bundle) -> Json:
     """What `Emulator.load` sends, so that problems name the user's files and lines."""
     chain = [
-        Source.from_bytes(source.content.encode(), source.file, source.name)
+        await _read(source.content.encode(), source.file, source.name)
         if isinstance(source.content, str)
         else Source.from_data(source.content, source.file, source.name)
         for source in body.sources
@@ -92,6 +96,13 @@ def drop_world(worlds: Worlds, key: str) -> Json:
     """A world is made on first use, so freeing it and returning it to its start are one thing."""
     worlds.drop(key)
     return {}
+
+
+async def _read(content: bytes, file: str, name: str) -> Source:
+    """A large file takes seconds to parse, which other worlds should not have to wait for."""
+    if len(content) < _PARSED_IN_PLACE_BYTES:
+        return Source.from_bytes(content, file, name)
+    return await asyncio.to_thread(Source.from_bytes, content, file, name)
 
 
 def _load(world: World, chain: list[Source], overrides: Settings) -> Json:

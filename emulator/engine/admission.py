@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from emulator.base import models
+from emulator.base import limits, models
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
@@ -82,6 +82,8 @@ def _check_new_work(
     def refuse(problem: str, code: str | None = None) -> ApiError:
         return ApiError(f"Invalid {event.type} event at events[{index}]: {problem}", code=code)
 
+    if session.event_count + len(session.queue) + index >= limits.SESSION_EVENTS:
+        raise limits.session_is_full()
     if session.at_budget:
         raise refuse(f"the session has reached its budget; only {_ALWAYS_ACCEPTED} may be sent")
 

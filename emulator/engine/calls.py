@@ -78,6 +78,7 @@ def finish(thread: Thread, turn: Turn) -> None:
         call.closed = True
         text = text_of(content)
         thread.context.add(text)
+        thread.session.runtime.bytes_stored += len(text)
         if call.spec.keep_as:
             turns.keep(thread, turn, {call.spec.keep_as: text})
         if branch is None:

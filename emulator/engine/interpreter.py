@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from emulator.base import limits
 from emulator.base.errors import ScenarioError
 from emulator.engine import (
     advisor,
@@ -69,11 +70,19 @@ def _continue_request(thread: Thread, request: ModelRequest) -> None:
             draft.before_pause = False  # This step is that pause.
         script_step = turn.steps.popleft()
         turn.where = script_step.where
+        _check_limits(thread, turn)
         _PLAYERS[type(script_step)](thread, turn, script_step)
     elif turn.task:
         delegation.send_report(thread, turn.task, turn.last_said or "Done.")
     else:
         thread.turns.popleft()
+
+
+def _check_limits(thread: Thread, turn: Turn) -> None:
+    if thread.session.event_count >= limits.SESSION_EVENTS:
+        raise ScenarioError.at(turn.where, limits.session_is_full().hint)
+    if thread.session.runtime.bytes_stored >= limits.WORLD_BYTES:
+        raise ScenarioError.at(turn.where, limits.world_is_full().hint)
 
 
 def _compact(thread: Thread, turn: Turn, step: steps.Compact) -> None:

@@ -7,6 +7,7 @@ grace.
 
 from collections.abc import Callable, Sequence
 
+from emulator.base import limits
 from emulator.base.text import quoted
 from emulator.engine import pauses
 from emulator.engine.log import Cursor
@@ -27,6 +28,11 @@ def await_watcher(thread: Thread) -> None:
 
 def open_stream(thread: Thread, notify: Callable[[], None], previews: Sequence[str] = ()) -> Cursor:
     session = thread.session
+    if session.runtime.open_streams >= limits.WORLD_STREAMS:
+        raise limits.exceeded(
+            f"a world has at most {limits.WORLD_STREAMS} open streams", "close some"
+        )
+    session.runtime.open_streams += 1
     cursor = Cursor(thread.log, notify, session.clock.real_now, previews)
     if thread.is_primary and any(
         t.pause and t.pause.kind == "session_grace" for t in session.running
@@ -44,6 +50,7 @@ def close_stream(thread: Thread, cursor: Cursor) -> None:
     if cursor.is_late:
         thread.session.warn("late_stream", late_stream(thread))
     cursor.close()
+    thread.session.runtime.open_streams -= 1
 
 
 def late_stream(thread: Thread) -> str:

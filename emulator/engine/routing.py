@@ -53,6 +53,7 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
         own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
         own.data.pop("session_thread_id", None)
     thread.log.append(own)
+    session.event_count += 1
     if mirrored:
         session.primary.log.append(mirrored)
     while route is Route.BOTH and thread.late_cross_posts:

@@ -14,6 +14,7 @@ def start(thread: Thread) -> None:
 def write(thread: Thread, output: str | bytes) -> None:
     assert thread.request is not None
     thread.request.output_tokens += count_tokens(output)
+    thread.session.runtime.bytes_stored += len(output)
 
 
 def charge(thread: Thread, tokens: Json) -> Json:

@@ -40,6 +40,8 @@ class Runtime:
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
     used_rules: set[int] = field(default_factory=set)
+    open_streams: int = 0
+    bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
     """Told of each event once, with the thread that it comes from. They must change no session."""
 
@@ -310,7 +312,7 @@ class Session:
         """The status that streams were last told. For an idle, it is the stop reason."""
         self.settled_status: Status = "idle"
         self.previous_status: Status = "idle"
-        self.status_changes = 0
+        self.status_changes = self.event_count = 0
         self.updated_at = 0
         self.active_at = self.clock.real_now
         """When something last happened, in real time."""

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import TypeVar
 
+from emulator.base import limits
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.patterns import PatternError
 from emulator.base.text import nearest, quoted
@@ -80,6 +81,18 @@ def keep(thread: Thread, turn: Turn, values: dict[str, str]) -> None:
 
 
 def lookup(thread: Thread, turn: Turn) -> Lookup:
+    expanded = 0
+
+    def counted(name: str, where: Where) -> str:
+        nonlocal expanded
+        expanded += len(text := value(name, where))
+        if expanded > limits.STEP_CHARACTERS:
+            problem = (
+                f"limit reached: templates expand to more than {limits.STEP_CHARACTERS} characters"
+            )
+            raise ScenarioError.at(where, problem)
+        return text
+
     def value(name: str, where: Where) -> str:
         for values in (turn.values, thread.values):
             if name in values:
@@ -94,7 +107,7 @@ def lookup(thread: Thread, turn: Turn) -> Lookup:
             raise ScenarioError.at(where, f'<<{name}>> has not come in yet; add an "await" step')
         return "\n".join(task.report for task in tasks if task.report)
 
-    return value
+    return counted
 
 
 def _turn_for(thread: Thread, message: Message) -> Turn:

@@ -26,6 +26,8 @@ DESCRIPTIONS = {
     "memory_stores": "Memory stores that exist before the first request.",
     "memories": "Content by path.",
     "vaults": "Vaults that exist before the first request.",
+    "quirks": "Disorders that the real service has shown: all, a list, or a mapping with amounts.",
+    "faults": "What goes wrong with a chosen request or stream.",
     "seed": "Fixes the ids. Any but 0 also shuffles the order in which threads run.",
     "timing": "When a thread that has work starts.",
     "mode": "patient waits for the client to watch; instant never waits; realistic adds latency.",

@@ -20,6 +20,7 @@ class Driver:
     def __init__(self, world: World) -> None:
         self.world = world
         self.closed = False
+        self.used_at = 0.0
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
         self._courier: Courier | None = None

@@ -11,6 +11,8 @@ from emulator.base.errors import ApiError
 from emulator.base.wire import encode
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
+BODY_SIZE = "emulator.body_size"
+"""The key in a request's scope for the number of bytes that have been read."""
 
 logger = logging.getLogger("emulator")
 
@@ -30,6 +32,7 @@ async def body_chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
                 raise ApiError(
                     f"Request exceeds the maximum size of {limit // 2**20} MB", status=413
                 )
+            request.scope[BODY_SIZE] = size
             yield chunk
     except ClientDisconnect:
         raise ApiError("The request's body ended early") from None

@@ -2,6 +2,8 @@
 
 from starlette.datastructures import Headers
 
+from emulator.base import limits
+from emulator.base.clock import monotonic
 from emulator.base.errors import ApiError
 from emulator.base.keys import is_worker_key, world_name_of
 from emulator.web.driver import Driver
@@ -26,17 +28,33 @@ class Worlds:
         self.default_name = DEFAULT_WORLD
         """The fixture points this at the current test's world, for apps with a fixed key."""
         self.live: dict[str, Driver] = {}
+        self._swept_at = monotonic()
 
     def get(self, key: str) -> Driver:
-        name = self._name(key)
+        name, now = self._name(key), monotonic()
+        if now - self._swept_at > limits.WORLD_IDLE_SECONDS / 60:
+            self._expire(now)
         if name not in self.live:
+            if len(self.live) >= limits.WORLDS and name != self.default_name:
+                remedy = "free those that are done with DELETE /_emulator/world"
+                raise limits.exceeded(f"a server has at most {limits.WORLDS} worlds", remedy)
             self.live[name] = Driver(World(name, self.setup))
-        return self.live[name]
+        driver = self.live[name]
+        driver.used_at = now
+        return driver
 
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
         if driver := self.live.pop(self._name(key), None):
             driver.close()
+
+    def _expire(self, now: float) -> None:
+        self._swept_at = now
+        for name, driver in list(self.live.items()):
+            if name == self.default_name or driver.world.runtime.open_streams:
+                driver.used_at = now
+            elif now - driver.used_at > limits.WORLD_IDLE_SECONDS:
+                self.live.pop(name).close()
 
     def _name(self, key: str) -> str:
         if is_worker_key(key):

@@ -9,7 +9,7 @@ from emulator.base.wire import Json, text_of
 
 def summary(event: Json, thread_names: Mapping[str, str]) -> str:
     try:
-        return printable(" ".join(_words(event, thread_names)))
+        return printable(" ".join(filter(None, _words(event, thread_names))))
     except (AttributeError, KeyError, TypeError):  # A raw event may have any shape.
         return ""
 
@@ -28,6 +28,10 @@ def _words(event: Json, thread_names: Mapping[str, str]) -> list[str]:
         words.append(event["id"])
     if "result" in event and "tool_use_id" in event:
         words += [event["result"], event["tool_use_id"]]
+    if event["type"].startswith("workflow_run."):
+        words += [event.get("name", ""), event.get("result", {}).get("type", "")]
+    if "outcome_id" in event:
+        words.append(event.get("result") or quoted(event.get("description", ""), 60).strip('"'))
     if event.get("is_error"):
         words.append("error")
     if text := text_of(event.get("content", ())):

@@ -7,6 +7,7 @@ from anthropic.types.beta.sessions import BetaManagedAgentsSessionThread
 
 from emulator.base.clock import Clock
 from emulator.engine import endings, inputs, patience, pauses
+from emulator.engine.state import Thread
 from emulator.engine.status import UNKNOWN_EVENT
 from emulator.engine.views import thread_view
 from emulator.scenario.loading import Source, build
@@ -41,7 +42,10 @@ def with_configs(text):
 
 
 def scenario_from(text, *overlays):
-    source = Source.from_bytes(with_configs(text).encode(), "test.yaml", "test")
+    if isinstance(text, dict):
+        source = Source.from_data(text, "<dict>", "test")
+    else:
+        source = Source.from_bytes(with_configs(text).encode(), "test.yaml", "test")
     return build([*(Source.from_data(each, "<overlay>", "test") for each in overlays), source], {})
 
 
@@ -111,6 +115,8 @@ class Rig:
         return [thread for thread in self.session.children if thread.name == name]
 
     def thread(self, name=None):
+        if isinstance(name, Thread):
+            return name
         (thread,) = self.threads(name) if name else [self.session.primary]
         return thread
 

@@ -1,0 +1,93 @@
+"""Generated scenarios that mix every kind of step."""
+
+from hypothesis import strategies as st
+
+from tests.harness.events import ASKING_TOOLSET, CUSTOM_TOOL, TOOLSET, budget
+
+HOLDS = ["h", "g"]
+ASKING_CUSTOM = CUSTOM_TOOL | {"permission_policy": {"type": "always_ask"}}
+
+holds = st.sampled_from(HOLDS)
+children = st.sampled_from(["a", "b"])
+configs = st.sampled_from(
+    [[ASKING_TOOLSET, CUSTOM_TOOL], [TOOLSET, CUSTOM_TOOL], [TOOLSET, ASKING_CUSTOM]]
+)
+
+
+def step(key, value):
+    return st.fixed_dictionaries({key: value})
+
+
+def mapping(**values):
+    return st.fixed_dictionaries(values)
+
+
+tasks = mapping(agent=children, task=st.just("Work"), wait=st.booleans(), copies=st.integers(1, 2))
+calls = step("tool", st.lists(st.sampled_from(["bash", "lookup"]), min_size=1, max_size=3))
+common = st.one_of(
+    calls,
+    calls,
+    step("hold", holds),
+    st.sampled_from([{"say": "<<message>>"}, "think", {"sleep": "1m"}, "compact"]),
+    st.sampled_from(
+        [
+            {"error": {"retry_after": "1m"}},
+            "error",
+            {"error": {"retry": "exhausted"}},
+            "refuse",
+            {"usage": {"output_tokens": 30_000}},
+            {"usage": {"output_tokens": 30_000}},
+        ]
+    ),
+)
+phases = st.lists(mapping(name=st.just("p"), delegate=tasks), max_size=2)
+primary_only = st.one_of(
+    step("delegate", st.lists(tasks, min_size=1, max_size=2)),
+    step("follow_up", mapping(agent=st.just("a"), task=st.just("More"), wait=st.booleans())),
+    step(
+        "workflow",
+        mapping(name=st.just("w"), phases=phases, wait=st.booleans(), timeout=st.just("90s")),
+    ),
+    step("advise", mapping(text=st.just("Advice"), hold=holds, fails=st.booleans())),
+    st.sampled_from(["await", {"stop_workflow": "w"}]),
+)
+# Never taken, but it lets the other turn name "a" and "w" whether or not it starts them.
+UNUSED = {"when": "never", "script": [{"delegate": {"a": "x"}}, {"workflow": {"name": "w"}}]}
+TERMINAL = [{"error": {"retry": "terminal"}}]
+
+
+@st.composite
+def scripts(draw, steps, at_most):
+    return draw(st.lists(steps, max_size=at_most)) + draw(st.sampled_from([[]] * 9 + [TERMINAL]))
+
+
+@st.composite
+def scenarios(draw):
+    lead = {
+        "config": {"tools": draw(configs)},
+        "grades": [{"result": "needs_revision", "hold": draw(holds)}],
+        "turns": [
+            UNUSED,
+            {"repeat": True, "script": draw(scripts(primary_only | primary_only | common, 5))},
+        ],
+    }
+    team = {
+        name: {"config": {"tools": draw(configs)}, "script": draw(scripts(common, 3))}
+        for name in "ab"
+    }
+    return {"agents": {"lead": lead, **team, "idle": {"script": [{"hold": h} for h in HOLDS]}}}
+
+
+sessions = st.fixed_dictionaries(
+    {},
+    optional={
+        "budget": st.just(budget(100)),
+        "async_tools": st.just({"type": "enabled"}),
+        "environment_id": st.just("own"),
+    },
+)
+settings = mapping(
+    seed=st.integers(0, 1000),
+    timing=st.sampled_from(["instant", "instant", "patient", "realistic"]),
+    quirks=st.sampled_from(["none", "none", "all"]),
+)
