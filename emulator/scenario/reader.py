@@ -45,9 +45,9 @@ _SYNTAX_ADVICE = {
 }
 
 
-def decode(content: bytes, source: str) -> str:
-    if len(content) > MAX_BYTES:
-        raise ScenarioError.at(Where(source), f"larger than {MAX_BYTES // 2**20} MiB")
+def decode(content: bytes, source: str, max_bytes: int = MAX_BYTES) -> str:
+    if len(content) > max_bytes:
+        raise ScenarioError.at(Where(source), f"larger than {max_bytes // 2**20} MiB")
     try:
         # YAML and JSON share the rule that tells UTF-8 from UTF-16 and UTF-32.
         return content.decode(json.detect_encoding(content))

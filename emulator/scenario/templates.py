@@ -39,6 +39,15 @@ class Template:
         return json.dumps(self.data(lookup), ensure_ascii=False)
 
 
+def escape(value: Any) -> Any:
+    """What to write so that a template gives exactly this text, or this JSON value."""
+    if isinstance(value, dict):
+        return {key: escape(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [escape(item) for item in value]
+    return _MARK.sub(r"\\\g<0>", value) if isinstance(value, str) else value
+
+
 def _scalars(node: Node) -> Iterator[Scalar]:
     if isinstance(node, Scalar):
         yield node

@@ -1,0 +1,1 @@
+"""`agents-emulator import`: from the events of a session to a scenario that replays it."""
