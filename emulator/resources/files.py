@@ -78,6 +78,11 @@ class Files(Collection[File]):
         fields: Json = {"filename": name, "mime_type": _type(name), "content": content}
         return self.add(File(**self.birth(), **fields, downloadable=True, session_id=session_id))
 
+    def content(self, file_id: str) -> bytes:
+        file = self.get(file_id)
+        self._check_unexpired(file)
+        return file.content
+
     def download(self, file_id: str) -> File:
         file = self.get(file_id)
         self._check_unexpired(file)

@@ -92,12 +92,16 @@ class Sandbox:
         """The service reads a rubric's file at once, and echoes its text."""
         if not isinstance(event, UserDefineOutcome) or event.rubric.type != "file":
             return event
-        content = self._storage.files.get(event.rubric.file_id).content.decode(errors="replace")
+        content = self._storage.files.content(event.rubric.file_id).decode(errors="replace")
         rubric = parse(TextRubric, {"type": "text", "content": content})
         return event.model_copy(update={"rubric": rubric})
 
     def has_store(self, store_id: str) -> bool:
-        return any(each.fields.get("memory_store_id") == store_id for each in self.attached)
+        return self.store_access(store_id) is not None
+
+    def store_access(self, store_id: str) -> str | None:
+        fields = (each.fields for each in self.attached)
+        return next((f["access"] for f in fields if f.get("memory_store_id") == store_id), None)
 
     def delete_files(self) -> None:
         """The session's outputs and its copies. The uploads themselves stay."""

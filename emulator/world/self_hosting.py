@@ -32,6 +32,7 @@ _EITHER = (
 )
 _ENVIRONMENT_KEY = (*_EITHER, *(f"environments.work.{each}" for each in ("list", "poll", "stats")))
 _SESSIONS_TOKEN = (*_EITHER, "memory_stores.memories.")
+_MEMORY_WRITES = [f"memory_stores.memories.{each}" for each in ("create", "update", "delete")]
 
 
 @dataclass(frozen=True)
@@ -78,20 +79,25 @@ class SelfHosting:
         if not self._covers(grant, path):
             hint = f"this is {kind} for {grant.session_id or grant.environment_id}"
             raise ApiError("Token not authorized for this resource", status=403, hint=hint)
+        if route_name in _MEMORY_WRITES and self._store_access(grant, path) == "read_only":
+            hint = f"{grant.session_id} has this memory store attached as read_only"
+            raise ApiError("Token not authorized for this resource", status=403, hint=hint)
 
     def session_of(self, key: str) -> str | None:
         """The session on whose behalf an authorized key acts, if it is a sessions token."""
         return self._grants[key].session_id
 
+    def _store_access(self, grant: Grant, path: Mapping[str, str]) -> str | None:
+        own = self._world.sessions.find(grant.session_id or "")
+        return own.sandbox.store_access(path["store_id"]) if own else None
+
     def _covers(self, grant: Grant, path: Mapping[str, str]) -> bool:
-        sessions = self._world.sessions
         if "store_id" in path:
-            own = sessions.find(grant.session_id or "")
-            return own is not None and own.sandbox.has_store(path["store_id"])
+            return self._store_access(grant, path) is not None
         session_id = path.get("session_id") or path.get("work_id")
         if grant.session_id and session_id not in (None, grant.session_id):
             return False
-        record = sessions.find(path.get("session_id", ""))
+        record = self._world.sessions.find(path.get("session_id", ""))
         environment_id = record.environment_id if record else path.get("environment_id")
         return environment_id in (None, grant.environment_id)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.harness.api import plain, refused
+from tests.harness.events import outcome
 
 REPOSITORY = {"type": "github_repository", "url": "https://github.com/acme/shop"}
 BETAS = ["managed-agents-2026-04-01"]
@@ -106,3 +107,10 @@ def test_a_session_holds_five_hundred_distinct_skills_over_all_its_agents(api):
     assert api.session(api.agent(skills=skills[200:500], multiagent=roster).id).status == "idle"
     over = api.agent(skills=skills[200:], multiagent=roster)
     assert "at most 500 skills" in refused(api.session, over.id)[1]
+
+
+def test_an_expired_file_is_no_rubric(api):
+    rubric = api.beta.files.upload(file=("rubric.md", b"It is short."), expires_in_seconds=3600)
+    api.control("clock/advance", json={"seconds": 3600})
+    event = outcome(rubric={"type": "file", "file_id": rubric.id})
+    assert refused(api.send, api.session(), event) == (404, f"File `{rubric.id}` has expired.")

@@ -151,6 +151,20 @@ def test_a_sessions_token_reaches_its_own_session_and_stores_only(api, env, work
     assert refused(worker.environments.work.poll, env)[0] == 401
 
 
+def test_a_sessions_token_only_reads_a_store_that_is_attached_read_only(api, env, work):
+    store = api.beta.memory_stores.create(name="notes").id
+    memory = api.beta.memory_stores.memories.create(store, path="/a", content="a").id
+    attached = {"type": "memory_store", "memory_store_id": store, "access": "read_only"}
+    api.session(resources=[attached])
+    memories = using(api, token_of(work.poll(env))).memory_stores.memories
+    status, why = refused(memories.create, store, path="/b", content="b")
+    assert (status, why.endswith("as read_only")) == (403, True)
+    assert refused(memories.update, memory, memory_store_id=store, content="b")[0] == 403
+    assert refused(memories.delete, memory, memory_store_id=store)[0] == 403
+    assert [each.content for each in memories.list(store, view="full")] == ["a"]
+    assert memories.retrieve(memory, memory_store_id=store).content == "a"
+
+
 @pytest.mark.asyncio
 async def test_the_sdks_worker_serves_scripted_calls(api, handle, env, work, tmp_path):
     script = [
