@@ -63,8 +63,9 @@ def _paged(query: Params, request: Request, world: World) -> Params:
     if "limit" not in type(query).model_fields:
         return query
     size = world.settings(world.scenario_at(request.path_params.get("session_id"))).quirks.page_size
-    asked = getattr(query, "limit", None) or size
-    return query.model_copy(update={"limit": min(asked, size)}) if size else query
+    # A list by ids is always one page, and a limit that is out of range must still be refused.
+    capped = 0 < size < getattr(query, "limit", 0) <= 1000 and not getattr(query, "ids", None)
+    return query.model_copy(update={"limit": size}) if capped else query
 
 
 class Router:

@@ -169,6 +169,7 @@ class Dreaming:
                 if record.session.running or record.session.open_calls:
                     inputs.send(record.session, [UserInterrupt(type="user.interrupt")])
                 if self._world.sessions.find(record.id):
+                    record.status_lag.catch_up(record.session)  # Only a client's view lags.
                     self._world.sessions.archive(record)
             _take_progress(dream, record)
         dream.status, dream.ended_at = status, self._world.clock.stamp()

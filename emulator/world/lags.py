@@ -12,6 +12,9 @@ class StatusLag:
     changes_seen: int = 0
     left: int = 0
 
+    def catch_up(self, session: Session) -> None:
+        self.changes_seen, self.left = session.status_changes, 0
+
     def read(self, session: Session) -> Status:
         if self.changes_seen != session.status_changes:
             self.changes_seen = session.status_changes

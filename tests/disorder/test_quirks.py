@@ -137,6 +137,16 @@ def test_page_size_caps_every_list_whatever_was_asked(api):
     assert texts(api.history(session)) == ["Last"]
 
 
+def test_page_size_neither_splits_a_list_by_ids_nor_hides_a_bad_limit(api):
+    quirky(api, {"page_size": 1})
+    ids = {api.beta.files.upload(file=(name, b"text")).id for name in "ab"}
+    assert {file.id for file in api.beta.files.list(ids=list(ids)).data} == ids
+    assert len(api.beta.files.list().data) == 1
+    for limit in (0, 1001):
+        assert refused(api.beta.files.list, limit=limit)[0] == 400
+        assert refused(api.beta.skills.list, limit=limit)[0] == 400
+
+
 def test_all_turns_on_every_quirk_and_an_unknown_one_names_the_nearest():
     quirks = scenario_from("quirks: all\nagents: {a: {script: []}}").document.quirks
     assert all(quirks.model_dump(exclude={"where"}).values())

@@ -116,3 +116,12 @@ def test_unsound_dreams_are_refused(api, dreams, dream, past):
     assert "must be the input" in refused(dream, output_behavior=elsewhere)[1]
     assert "dreaming-2026-04-21" in refused(api.http.get, "/v1/dreams")[1]
     assert list(dreams.list()) == []
+
+
+def test_a_lagging_status_does_not_keep_a_dreams_session_from_being_archived(
+    api, handle, dreams, dream
+):
+    handle.load(HELD | {"quirks": ["status_lag"]})
+    running = dreams.retrieve(dream().id)
+    dreams.cancel(running.id)
+    assert api.sessions.retrieve(running.session_id).status == "terminated"
