@@ -147,6 +147,15 @@ def as_definitions(roster: Json | None, owner: Json, find: FindMember) -> Json |
     return defined
 
 
+def with_copies_updated(owner: Json) -> Json:
+    """A session's agent after a change, which the copies in its roster share."""
+
+    def update(member: Json) -> Json:
+        return without_roster(owner) if member["id"] == owner["id"] else member
+
+    return owner | {"multiagent": _map_members(owner["multiagent"], update)}
+
+
 def _check_advisor(roster: Json | None, owner: Json) -> None:
     if (advisor := advisor_model(roster)) is None:
         return

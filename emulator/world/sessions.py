@@ -12,7 +12,7 @@ from emulator.base.wire import Json
 from emulator.engine import budgets, endings, inputs, routing, views
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
-from emulator.resources import definitions
+from emulator.resources import definitions, rosters
 from emulator.resources.collection import Collection, Listener, Record, patched_metadata
 from emulator.resources.paging import Listing, Page
 from emulator.schema.agents import AgentOverrides
@@ -121,6 +121,7 @@ class Sessions(Collection[SessionRecord]):
                 raise ApiError("Cannot update the agent of a session while it is running.")
             sent = {key: getattr(params.agent, key) for key in params.agent.model_fields_set}
             agent = definitions.replaced(agent, AgentOverrides.model_construct(**sent))
+            agent = rosters.with_copies_updated(agent)
         title = params.title if params.sent("title") else record.title
         metadata = patched_metadata(record.metadata, params.metadata)
 

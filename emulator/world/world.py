@@ -172,7 +172,7 @@ class World:
             metadata=metadata,
         )
         record.send(params.initial_events or ())
-        record.status_lag.changes_seen = session.status_changes  # It never was idle.
+        record.status_lag.catch_up(session)  # It never was idle.
         sandbox.attach(resources)
         session.on_failure = lambda: self.sessions.archive(record)
         return self.sessions.add(record)
@@ -180,7 +180,7 @@ class World:
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
         environment = self.environments.get(environment_id)
         here = (record for record in self.sessions if record.environment_id == environment_id)
-        if not force and (active := sum(record.session.status == "running" for record in here)):
+        if not force and (active := sum(bool(record.session.running) for record in here)):
             raise ApiError(
                 f"Environment has {active} active sessions. Use force=true to delete anyway.",
                 status=409,

@@ -91,3 +91,11 @@ def test_a_limited_environment_blocks_a_members_mcp_host(api):
     )
     assert '"docs" (mcp.example.com)' in refused(api.session, lead.id, environment_id=closed.id)[1]
     assert api.session(lead.id, environment_id=opened.id).status == "idle"
+
+
+def test_a_session_that_waits_to_retry_keeps_its_environment_too(api):
+    error = "{type: model_overloaded_error, retry_after: 60s}"
+    api.load(f"timing: instant\nagents: {{helper: {{script: [error: {error}]}}}}")
+    session = api.session(initial_events=[message()])
+    assert api.sessions.retrieve(session.id).status == "rescheduling"
+    assert refused(api.beta.environments.delete, api.environment.id)[0] == 409

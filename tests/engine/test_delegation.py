@@ -2,6 +2,7 @@ import pytest
 
 from emulator.engine.endings import archive_thread
 from tests.harness.events import (
+    ASKING_TOOLSET,
     CREATED,
     END,
     RECEIVED,
@@ -270,3 +271,18 @@ def test_idle_children_count_towards_the_limit_until_one_is_archived(rig):
     assert texts(session.send(message())) == ["[]"]
     archive_thread(session.threads("w")[0])
     assert texts(session.send(message())) == ["[Here]"]
+
+
+def test_a_sessions_new_tools_reach_the_coordinators_copies_but_no_other_member(rig):
+    session = rig(
+        """
+        agents:
+          lead: {script: [delegate: {self: x, member: y}]}
+          self: {script: [tool: {name: bash, expect: ask}]}
+          member: {script: [tool: {name: bash, expect: allow}]}
+        """,
+        send=None,
+    )
+    session.update(agent={"tools": [ASKING_TOOLSET]})
+    session.send(message())
+    assert session.stop_reason["event_ids"] == session.open_ids("lead")
