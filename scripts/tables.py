@@ -1,0 +1,60 @@
+"""Write the tables of routes and of event types into docs/fidelity.md, from the code.
+
+Usage: .venv/bin/python scripts/tables.py
+"""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import get_args
+
+from emulator.api.routes import GROUPS, router
+from emulator.engine.routing import ROUTES, Route
+from emulator.schema.events import EventType
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "fidelity.md"
+STREAM_ONLY = ("event_delta", "event_start", "session.deleted")
+
+
+def routes() -> str:
+    resources: dict[str, dict[str, str]] = defaultdict(dict)
+    for route in (route for group in GROUPS for route in router(group).routes if route.name):
+        resource, _, method = route.name.rpartition(".")
+        resources[resource][method] = route.path
+    rows = [
+        (f"`{resource}`", f"`{posixpath.commonpath(list(paths.values()))}`", _names(paths))
+        for resource, paths in sorted(resources.items())
+    ]
+    return _table(("Resource", "Under", "Methods"), rows)
+
+
+def events() -> str:
+    stored = get_args(EventType)
+    # Many of the types that are never mirrored are the primary's alone, so no child is named.
+    places = {route: route.value for route in Route} | {Route.OWN: "its own thread's stream only"}
+    rows = [
+        (place, _names(each for each in stored if ROUTES.get(each, Route.OWN) is route))
+        for route, place in places.items()
+    ]
+    rows.append(("its own thread's stream only, and in no history", _names(STREAM_ONLY)))
+    return _table(("Shown on", "Event types"), rows)
+
+
+def refreshed(page: str) -> str:
+    for name, table in {"routes": routes(), "events": events()}.items():
+        start, end = f"<!-- generated: {name} -->\n", f"<!-- end: {name} -->\n"
+        page = page[: page.index(start)] + start + table + page[page.index(end) :]
+    return page
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in sorted(names))
+
+
+def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, ("---",) * len(head), *rows])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(refreshed(PAGE.read_text("utf-8")), "utf-8")
