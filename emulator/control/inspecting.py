@@ -14,6 +14,7 @@ from emulator.schema.control import (
     RequestSelector,
     SessionSelector,
     ThreadSelector,
+    TypeSelector,
 )
 from emulator.schema.events import EventType
 from emulator.web.driver import Driver
@@ -79,6 +80,17 @@ def events(world: World, query: EventSelector) -> Json:
             hint=f"no event has the type {quoted(query.type)}; did you mean {quoted(meant)}?"
         )
     return {"data": found}
+
+
+@routes.add("sent", "GET /_emulator/sent")
+def sent(world: World, query: TypeSelector) -> Json:
+    return {
+        "data": [
+            each.model_dump(exclude_unset=True)
+            for each in world.runtime.sent
+            if query.type in (None, each.type)
+        ]
+    }
 
 
 @routes.add("threads", "GET /_emulator/threads")

@@ -3,7 +3,7 @@
 from emulator.base.errors import ApiError
 from emulator.base.webhooks import DEFAULT_SECRET, Receiver
 from emulator.base.wire import Json
-from emulator.schema.control import Wait, WebhookCreate, WebhookSelector, WebhookSend
+from emulator.schema.control import TypeSelector, Wait, WebhookCreate, WebhookSend
 from emulator.web.driver import Driver
 from emulator.web.routing import Router
 from emulator.world.world import World
@@ -22,7 +22,7 @@ def register_webhook(world: World, body: WebhookCreate) -> Json:
 
 
 @routes.add("webhooks.list", "GET /_emulator/webhooks")
-def list_webhooks(world: World, query: WebhookSelector) -> Json:
+def list_webhooks(world: World, query: TypeSelector) -> Json:
     return {"data": world.services.webhooks.listed(query.type)}
 
 

@@ -7,7 +7,7 @@ from emulator.base import limits, models
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
-from emulator.engine.state import Call, Session, Thread
+from emulator.engine.state import Call, Session
 from emulator.schema.events import (
     SystemMessage,
     UserAnswer,
@@ -32,7 +32,7 @@ def check(session: Session, events: Sequence[UserEvent]) -> None:
     rehearsed: dict[str, Call] = {}
     for index, event in enumerate(events):
         if isinstance(event, UserInterrupt):
-            interrupt_target(session, event)
+            _check_interrupt(session, event.session_thread_id)
         elif isinstance(event, UserAnswer):
             call = _answered_call(session, index, event)
             call = rehearsed.setdefault(call.id, replace(call))
@@ -61,17 +61,15 @@ def record_answer(call: Call, answer: UserAnswer) -> bool:
     return True
 
 
-def interrupt_target(session: Session, event: UserInterrupt) -> Thread | None:
-    thread_id = event.session_thread_id
+def _check_interrupt(session: Session, thread_id: str | None) -> None:
     if thread_id is None:
-        return None
+        return
     if not is_well_formed("sthr", thread_id):
         raise ApiError(f"Invalid session_thread_id: {thread_id}")
     if thread_id not in session.threads:
         raise ApiError(f"Thread not found: {thread_id}", status=404)
     if session.threads[thread_id].status == "terminated":
         raise ApiError(f"Thread {thread_id} is terminated and cannot be interrupted")
-    return session.threads[thread_id]
 
 
 def _check_new_work(
@@ -92,9 +90,9 @@ def _check_new_work(
     ids = [call.id for call in blocking if rehearsed.get(call.id, call).lacks_answer]
     trails_result = isinstance(previous, UserCustomToolResult | UserToolResult)
     only_messages = not any(isinstance(e, UserInterrupt | UserDefineOutcome) for e in events)
-    exempt = (session.async_tools and only_messages) or (
-        isinstance(event, SystemMessage) and trails_result
-    )
+    exempt = session.async_tools and only_messages
+    if isinstance(event, SystemMessage):
+        exempt = trails_result or (exempt and isinstance(previous, UserMessage))
     if ids and not exempt:
         raise refuse(
             f"waiting on responses to events [{', '.join(ids)}]; only {_ALWAYS_ACCEPTED} may be "

@@ -24,9 +24,9 @@ def change(session: Session, budget: Json | None) -> None:
     """Work that was paused goes on, with no event from the client."""
     if budget == session.budget:
         return
-    session.budget = budget
+    was_reached, session.budget = session.at_budget, budget
     workflows.resume(session)
     for thread in session.threads.values():
-        if thread.stop_reason == status.BUDGET_REACHED:
-            status.wake(thread)
+        if thread.stop_reason == status.BUDGET_REACHED or (was_reached and thread.has_work):
+            status.wake_for_message(thread)
     status.settle(session)

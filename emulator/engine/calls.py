@@ -41,7 +41,8 @@ def make(thread: Thread, turn: Turn, step: Tool) -> None:
         spans.write(thread, encode([spec.name, arguments]))
     spans.end(thread)
     turns.set_aside(thread)
-    pauses.take_time(thread, 0.15 if thread.open_calls else 1.0)
+    if not thread.open_calls:
+        pauses.take_time(thread, 1.0)
 
 
 def process_answers(thread: Thread) -> dict[str, Json]:
@@ -146,7 +147,8 @@ def _publish_result(call: Call, content: list[Json], is_error: bool) -> None:
     if call.kind == "custom" and call.thread.session.async_tools:
         source, family = "user", "custom_tool"
     result = {"type": f"{source}.{family}_result", f"{family}_use_id": call.id}
-    routing.publish(call.thread, result | {"content": content, "is_error": is_error})
+    route = routing.Route.OWN if call.permission == "deny" else None  # It was never cross-posted.
+    routing.publish(call.thread, result | {"content": content, "is_error": is_error}, route)
 
 
 def _branch(call: Call, turn: Turn, text: str, is_error: bool) -> list[Step] | None:

@@ -39,7 +39,7 @@ def play_refusal(thread: Thread, turn: Turn, step: Refuse) -> None:
     status.rest(thread, status.REFUSAL, details)
     if thread.on_end:
         stopping.terminate(thread)
-    elif thread.inbox:
+    elif turns.has_prompt(thread):
         status.wake_for_message(thread)
 
 

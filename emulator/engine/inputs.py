@@ -22,6 +22,7 @@ from emulator.schema.events import (
 def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     """Apply all of the events or none, and return them as the response echoes them."""
     admission.check(session, events)
+    session.runtime.sent += events
     session.primary.reads, session.active_at = 0, session.clock.real_now
     for thread in session.threads.values():
         thread.log.turn_unseen = False
@@ -64,7 +65,7 @@ def _message(session: Session, message: UserMessage | UserDefineOutcome | System
 
 def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
     event = routing.accept(session.primary, interrupt.dump())
-    interrupts.interrupt(session, event, admission.interrupt_target(session, interrupt))
+    interrupts.interrupt(session, event, session.threads.get(interrupt.session_thread_id or ""))
     return event.data
 
 

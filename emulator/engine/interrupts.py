@@ -1,7 +1,7 @@
 """`user.interrupt`."""
 
 from emulator.base.text import quoted
-from emulator.engine import outcomes, routing, status, stopping
+from emulator.engine import outcomes, routing, status, stopping, turns
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
 
@@ -28,8 +28,10 @@ def interrupt(session: Session, event: Event, target: Thread | None) -> None:
     # An interrupt that names a child leaves no trace in the session's own history.
     if primary in reached:
         stopping.drop(primary, [*primary.turns, *primary.waiting])
-        routing.publish(primary, event.data)
         outcomes.interrupt(session)
+        routing.publish(primary, event.data)
+        if stopped:
+            primary.stop_reason = status.END_TURN
     for thread in stopped:
         if not thread.is_primary:
             routing.publish(thread, event.data if thread is target else {"type": event.type})
@@ -37,8 +39,10 @@ def interrupt(session: Session, event: Event, target: Thread | None) -> None:
         if thread.is_advisor:
             stopping.terminate(thread)
     status.settle(session)
-    if primary in stopped and primary.inbox:
+    if primary in stopped and turns.has_prompt(primary):
         status.wake(primary)
+    elif primary in stopped:
+        turns.drain_inbox(primary)
 
 
 def _reaches(target: Thread | None, thread: Thread) -> bool:

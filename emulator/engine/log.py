@@ -47,6 +47,11 @@ class Log:
     def has_late_stream(self) -> bool:
         return any(cursor.is_late for cursor in self.cursors)
 
+    def note_listed(self) -> None:
+        self.turn_unseen = False
+        for cursor in self.cursors:
+            cursor.was_awaited = False
+
     def end(self) -> None:
         self.ended = True
         self.notify()
@@ -66,7 +71,7 @@ class Cursor:
         self.previews = previews
         """The event types that this connection asked to have previewed."""
         self._previewed_id: str | None = None
-        self.stalled = False
+        self.stalled = self.was_awaited = False
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)

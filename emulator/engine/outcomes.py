@@ -4,7 +4,7 @@ from emulator.base.clock import format_time
 from emulator.base.wire import Json
 from emulator.engine import pauses, routing, spans
 from emulator.engine.log import Event
-from emulator.engine.state import Notice, Outcome, Session, Thread
+from emulator.engine.state import Notice, Outcome, Session, Thread, UserInput
 from emulator.engine.usage import count_tokens, tokens
 from emulator.scenario.fields import NOWHERE
 from emulator.scenario.model import Grade
@@ -65,6 +65,12 @@ def end_evaluation(primary: Thread, outcome: Outcome) -> None:
 
 def interrupt(session: Session) -> None:
     if outcome := session.active_outcome:
+        if outcome.event in session.queue:  # It ends without ever having had a turn.
+            inbox = session.primary.inbox
+            inbox[:] = [
+                m for m in inbox if not (isinstance(m, UserInput) and m.event is outcome.event)
+            ]
+            routing.process(session.primary, outcome.event)
         explanation = "User interrupt while outcome was in progress."
         _end(session.primary, outcome, "interrupted", explanation, tokens(0, 0))
 

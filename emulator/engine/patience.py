@@ -5,7 +5,7 @@ sent. An instant agent would hang them all. A patient one starts when it is watc
 grace.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from emulator.base import limits
 from emulator.base.text import quoted
@@ -34,23 +34,29 @@ def open_stream(thread: Thread, notify: Callable[[], None], previews: Sequence[s
         )
     session.runtime.open_streams += 1
     cursor = Cursor(thread.log, notify, session.clock.real_now, previews)
-    if thread.is_primary and any(
-        t.pause and t.pause.kind == "session_grace" for t in session.running
-    ):
-        session.warn(
-            "send_before_stream",
-            "the stream was opened after the send. The emulator waited for it, but the service "
-            "does not, and never replays: open it first, or list the history once it is open",
-        )
+    pauses_now = (each.pause.kind for each in session.running if each.pause)
+    cursor.was_awaited = thread.is_primary and "session_grace" in pauses_now
     _watch(thread)
     return cursor
 
 
 def close_stream(thread: Thread, cursor: Cursor) -> None:
-    if cursor.is_late:
-        thread.session.warn("late_stream", late_stream(thread))
+    for code, message in stream_warnings(thread, cursor):
+        thread.session.warn(code, message)
     cursor.close()
     thread.session.runtime.open_streams -= 1
+
+
+def stream_warnings(thread: Thread, cursor: Cursor) -> Iterator[tuple[str, str]]:
+    """These stand only once the stream has closed, since reading the history puts both right."""
+    if cursor.is_late:
+        yield "late_stream", late_stream(thread)
+    if cursor.was_awaited:
+        message = (
+            "the stream was opened after the send. The emulator waited for it, but the service "
+            "does not, and never replays: open it first, or list the history once it is open"
+        )
+        yield "send_before_stream", message
 
 
 def late_stream(thread: Thread) -> str:

@@ -19,6 +19,7 @@ from emulator.scenario.model import Entry, Scenario
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import Assignment, Permission, Phase, Plan, Step, ToolCall
 from emulator.schema.common import Status
+from emulator.schema.events import UserEvent
 
 
 class Findings(Protocol):
@@ -40,6 +41,7 @@ class Runtime:
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
     used_rules: set[int] = field(default_factory=set)
+    sent: list[UserEvent] = field(default_factory=list)
     open_streams: int = 0
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)

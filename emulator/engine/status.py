@@ -103,6 +103,7 @@ def settle(session: Session) -> None:
         session.status_changes += 1
     if session.settings.quirks.stale_idle:
         _repeat_stale_idle(session)
+    _pause_runs(session)
     if status == "rescheduling" and session.announced != status:
         _publish_session_status(session, status, {"type": "session.status_rescheduled"})
     if status != "idle" or session.announced is None:
@@ -112,7 +113,9 @@ def settle(session: Session) -> None:
         ended_badly = session.primary.stop_reason in (REFUSAL, RETRIES_EXHAUSTED)
         reason = (ended_badly and session.primary.stop_reason) or END_TURN
         _drop_waiting_turns(session.primary)
-    _pause_runs(session)
+        if not ended_badly and session.active_outcome:  # Nothing else would get it graded.
+            wake(session.primary)
+            return
     if reason != session.announced:
         session.primary.log.turn_unseen = not session.primary.log.cursors
         session.usage.active.stop(session.clock.now)
@@ -151,7 +154,8 @@ def _repeat_stale_idle(session: Session) -> None:
 
 def _pause_runs(session: Session) -> None:
     for run in session.open_runs:
-        if not run.paused and any(thread.stop_reason == BUDGET_REACHED for thread in run.threads):
+        at_rest = not run.paused and not any(thread.is_active for thread in run.threads)
+        if at_rest and any(thread.stop_reason == BUDGET_REACHED for thread in run.threads):
             run.paused = True
             publish(
                 session.primary, {"type": "workflow_run.status_idle", "workflow_run_id": run.id}

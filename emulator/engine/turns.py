@@ -53,6 +53,14 @@ def drain_inbox(thread: Thread, *, user_input: bool = True) -> list[Message]:
     return prompts
 
 
+def has_prompt(thread: Thread) -> bool:
+    """A system message is read with the next request, but is no reason for one."""
+    return not all(
+        isinstance(message, UserInput) and message.event.type == "system.message"
+        for message in thread.inbox
+    )
+
+
 def close_task(thread: Thread, task: Task, report: str) -> None:
     task.report = report
     if task in thread.session.open_tasks:  # The coordinator's own are; a run's are not.

@@ -67,7 +67,7 @@ class WebhookCreate(Params):
     secret: Text | None = None
 
 
-class WebhookSelector(Params):
+class TypeSelector(Params):
     type: Text | None = None
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from emulator.base.wire import Json
 from emulator.schema.common import (
     BY_TYPE,
     Limit1000,
@@ -89,7 +90,10 @@ class SystemMessage(Params):
 
 class Answer(Params):
     # Answers are routed by the call's id alone, but older clients send the thread's too.
-    session_thread_id: str | None = Field(None, exclude=True)
+    session_thread_id: str | None = None
+
+    def dump(self) -> Json:
+        return self.model_dump(exclude_none=True, exclude={"session_thread_id"})
 
 
 class UserToolConfirmation(Answer):

@@ -229,11 +229,7 @@ class Emulator:
 
     def sent(self, type: str | None = None) -> list[Event]:
         """The events that clients sent and the emulator accepted, as they were sent."""
-        bodies = [request["body"] or {} for request in self.requests() if request["applied"]]
-        events = [
-            e for body in bodies for e in body.get("events") or body.get("initial_events") or ()
-        ]
-        return [event for event in events if type in (None, event["type"])]
+        return self._list("sent", type=type)
 
     def requests(self, name: str | None = None) -> list[dict[str, Any]]:
         """The journal of API calls. `name` is an SDK method, such as `sessions.create`."""

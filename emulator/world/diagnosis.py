@@ -6,7 +6,7 @@ from emulator.base.text import printable, quoted
 from emulator.base.wire import Json
 from emulator.engine import waits
 from emulator.engine.admission import needed_answer
-from emulator.engine.patience import late_stream
+from emulator.engine.patience import stream_warnings
 from emulator.engine.state import Session, Thread
 from emulator.world.findings import finding
 from emulator.world.timeline import summary
@@ -113,8 +113,8 @@ def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
             )
             yield "unanswered_call", f"{caller} ({call.id}), and got no {needed_answer(call)}"
     for thread in session.threads.values():
-        if thread.log.has_late_stream:
-            yield "late_stream", late_stream(thread)
+        for cursor in thread.log.cursors:
+            yield from stream_warnings(thread, cursor)
 
 
 def _unused(world: World) -> Iterator[Json]:

@@ -76,7 +76,7 @@ class SessionRecord(Record):
             lag = self.history_lags.setdefault(thread, HistoryLag())
             events = lag.read(thread, first_page=query.page is None)
         if len(events) == len(history):
-            thread.log.turn_unseen = False
+            thread.log.note_listed()
             # Time filters compare `processed_at`, which a queued event does not have.
             if thread.is_primary and self.session.queue and query.period() == (None, None):
                 events = events + self.session.queue

@@ -31,6 +31,8 @@ def test_send_before_stream(rig):
     session = rig(SOLO, timing="patient")
     session.watch()
     assert codes(session) == ["send_before_stream"]
+    session.thread().log.note_listed()
+    assert codes(session) == []
 
 
 def test_late_stream_is_kept_after_the_stream_closes(rig):

@@ -11,6 +11,7 @@ from tests.harness.events import (
     budget,
     interrupt,
     message,
+    result,
     texts,
     types,
 )
@@ -103,3 +104,12 @@ def test_threads_add_up_to_the_session_and_usage_follows_a_childs_idle(rig):
     assert events[child_idle + 1]["type"] == "session.usage"
     total = sum(thread.usage.output_tokens for thread in session.session.threads.values())
     assert session.record.view()["usage"]["output_tokens"] == total > 50_000
+
+
+def test_a_partial_answer_at_the_cap_does_not_lose_the_paused_turn(rig):
+    turns = f"[{{script: [tool: [lookup, lookup]]}}, {{script: [{SPEND}, compact, say: Done]}}]"
+    options = {"budget": budget(50), "async_tools": {"type": "enabled"}}
+    session = rig(f"agents: {{a: {{config: CUSTOM, turns: {turns}}}}}", session=options)
+    session.send(message())
+    session.send(result(session.open_ids()[0]))
+    assert texts(session.update(budget=None)) == ["Done"]

@@ -12,6 +12,7 @@ from tests.harness.events import (
     interrupt,
     message,
     result,
+    system,
     text,
     texts,
     types,
@@ -151,3 +152,19 @@ def test_another_sessions_thread_is_not_found(rig):
     with pytest.raises(ApiError, match=f"Thread not found: {other}") as refusal:
         rig(TEAM).send(interrupt(other))
     assert refusal.value.status == 404
+
+
+def test_an_interrupt_ends_with_end_turn_whatever_the_primary_last_stopped_for(rig):
+    session = rig("""
+        agents:
+          lead: {script: [delegate: {agent: busy, task: x, wait: false}, refuse]}
+          busy: {script: [hold: h]}
+    """)
+    session.send(interrupt())
+    assert session.stop_reason == {"type": "end_turn"}
+
+
+def test_an_overtaken_system_message_is_logged_and_starts_no_turn(rig):
+    session = rig("agents: {a: {script: [hold: h]}}")
+    session.send(system())
+    assert types(session.send(interrupt())) == [END, "user.interrupt", *IDLE, "system.message"]

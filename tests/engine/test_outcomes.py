@@ -8,9 +8,9 @@ from tests.harness.events import (
     START,
     allow,
     interrupt,
-    message,
     of_type,
     outcome,
+    types,
 )
 
 EVALUATION = ["span.outcome_evaluation_start", "span.outcome_evaluation_end"]
@@ -103,17 +103,14 @@ def test_no_evaluation_starts_while_a_child_is_blocked(rig):
     assert results(session) == [(0, "satisfied")]
 
 
-def test_archiving_the_blocked_child_leaves_the_outcome_to_the_next_turn(rig):
-    session = rig(
-        """
-        agents:
-          a: {turns: [{script: [delegate: {b: x}]}, {script: []}]}
-          b: {config: ASKS, script: [tool: bash]}
-        """,
-        send=None,
-    )
-    session.send(outcome())
+def test_the_work_is_graded_although_the_child_that_it_waited_for_was_archived(rig):
+    session = graded(rig, "[]", "[delegate: {b: x}]")
     session.archive("b")
-    assert (session.session.status, state(session)["result"]) == ("idle", "running")
-    session.send(message())
-    assert results(session) == [(0, "satisfied")]
+    assert (results(session), session.session.status) == ([(0, "satisfied")], "idle")
+
+
+def test_an_outcome_that_is_still_queued_is_logged_and_ended_by_an_interrupt(rig):
+    session = rig("agents: {a: {script: [hold: h]}}")
+    session.send(outcome())
+    expected = [END, "user.define_outcome", EVALUATION[1], "user.interrupt", *IDLE]
+    assert types(session.send(interrupt())) == expected

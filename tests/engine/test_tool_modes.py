@@ -149,3 +149,15 @@ def test_while_a_child_is_blocked_a_system_message_may_only_trail_a_result(rig):
     with pytest.raises(ApiError, match="waiting on responses"):
         session.send(system())
     assert "system.message" in types(session.send(result(session.open_ids()[0]), system()))
+
+
+def test_with_async_tools_a_system_message_alone_is_still_refused(rig):
+    with pytest.raises(ApiError, match="waiting on responses"):
+        rig(CHATTY, session=ASYNC).send(system())
+
+
+def test_with_async_tools_a_childs_auto_denied_call_stays_off_the_primary(rig):
+    config = {"tools": [CUSTOM_TOOL | {"permission_policy": {"type": "auto"}}]}
+    scenario = (WITH_CHILD % "{name: lookup, expect: deny}").replace("CUSTOM", str(config))
+    session = rig(scenario, session=ASYNC)
+    assert "user.custom_tool_result" in set(session.types("child")) - set(session.types())

@@ -160,3 +160,11 @@ def test_an_eleventh_open_run_is_refused_with_only_an_error(rig):
     events = session.send(message())
     assert run_events(events) == ["error"]
     assert of_type(events, "workflow_run.error")[0]["workflow_run_id"] is None
+
+
+def test_a_run_is_reported_paused_even_while_the_primary_runs(rig):
+    scenario = running("usage: {output_tokens: 50000}, compact", plan="wait: false")
+    session = rig(
+        scenario.replace("say: <<reports.audit>>", "hold: h"), session={"budget": budget(50)}
+    )
+    assert (run_events(session.events())[-1], session.session.status) == ("status_idle", "running")

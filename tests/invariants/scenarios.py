@@ -49,6 +49,7 @@ primary_only = st.one_of(
         mapping(name=st.just("w"), phases=phases, wait=st.booleans(), timeout=st.just("90s")),
     ),
     step("advise", mapping(text=st.just("Advice"), hold=holds, fails=st.booleans())),
+    st.just({"delegate": {"a": "Work", "b": "Work"}}),
     st.sampled_from(["await", {"stop_workflow": "w"}]),
 )
 # Never taken, but it lets the other turn name "a" and "w" whether or not it starts them.
@@ -58,17 +59,26 @@ TERMINAL = [{"error": {"retry": "terminal"}}]
 
 @st.composite
 def scripts(draw, steps, at_most):
-    return draw(st.lists(steps, max_size=at_most)) + draw(st.sampled_from([[]] * 9 + [TERMINAL]))
+    return draw(st.lists(steps, min_size=at_most - 2, max_size=at_most)) + draw(
+        st.sampled_from([[]] * 9 + [TERMINAL])
+    )
 
 
 @st.composite
 def scenarios(draw):
+    # Most of what can go wrong needs a child, and a follow-up needs one to exist.
+    opening = draw(
+        st.sampled_from([[{"delegate": {"agent": "a", "task": "x", "wait": False}}]] * 3 + [[]])
+    )
     lead = {
         "config": {"tools": draw(configs)},
         "grades": [{"result": "needs_revision", "hold": draw(holds)}],
         "turns": [
             UNUSED,
-            {"repeat": True, "script": draw(scripts(primary_only | primary_only | common, 5))},
+            {
+                "repeat": True,
+                "script": opening + draw(scripts(primary_only | primary_only | common, 5)),
+            },
         ],
     }
     team = {
@@ -81,7 +91,7 @@ def scenarios(draw):
 sessions = st.fixed_dictionaries(
     {},
     optional={
-        "budget": st.just(budget(100)),
+        "budget": st.sampled_from([budget(1), budget(3), budget(100)]),
         "async_tools": st.just({"type": "enabled"}),
         "environment_id": st.just("own"),
     },

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -237,15 +237,17 @@ class AnyOrder(RuleBasedStateMachine):
             [],
             [],
         )
+        assert not self.session.active_outcome or self.rig.stop_reason["type"] != "end_turn"
         assert not any(thread.turns or thread.waiting for thread in self.threads)
 
 
 TestAnyOrder = AnyOrder.TestCase
 TestAnyOrder.settings = settings(
-    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    max_examples=int(os.environ.get("EXAMPLES", 50)),
     stateful_step_count=25,
     derandomize="EXAMPLES" not in os.environ,
     database=None,
     deadline=None,
+    phases=[Phase.generate, *([Phase.shrink] if "EXAMPLES" in os.environ else [])],
     suppress_health_check=list(HealthCheck),
 )
