@@ -19,7 +19,7 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 TASKS = {
     "demo": (".", [["agents-emulator", "demo"]]),
-    "test": (".[test]", [["pytest"]]),
+    "test": (".[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
     "clients": (".[test]", [["python", "scripts/fetch_clients.py", str(VENV / "clients")]]),
     "lint": (
         ".[test,lint]",
