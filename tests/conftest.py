@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from emulator.app import App
+from emulator.scenario.settings import parse_settings
 from emulator.server import Server
 from emulator.world.world import Setup
 
@@ -15,7 +16,9 @@ from tests.harness.rig import Rig  # noqa: E402
 
 @pytest.fixture(scope="session")
 def server():
-    with Server(App(Setup())) as running:
+    # On a busy machine, an SDK can take over a second between its first send and its first stream.
+    unhurried = parse_settings({"timing": {"grace": "30s"}}, "<tests>")
+    with Server(App(Setup(defaults=unhurried))) as running:
         yield running
 
 
