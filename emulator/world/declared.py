@@ -1,15 +1,15 @@
 """The resources that a scenario says exist before the first request."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.ids import derive_id
 from emulator.base.models import DEFAULT_MODEL
 from emulator.base.wire import Json
 from emulator.resources.agents import Agent, Agents
-from emulator.resources.collection import Collection, Record
-from emulator.resources.environments import Environment, Environments
+from emulator.resources.collection import Collection, R, Record
+from emulator.resources.environments import Environments
 from emulator.scenario.model import SELF, Entry, Scenario
 from emulator.scenario.nodes import to_data
 from emulator.scenario.steps import Advise, Assignment
@@ -23,10 +23,25 @@ from emulator.world.storage import Storage
 
 @dataclass
 class Declared:
-    agents: dict[str, Agent] = field(default_factory=dict)
-    environments: dict[str, Environment] = field(default_factory=dict)
-    stored: dict[tuple[Collection[Any], str], Record] = field(default_factory=dict)
-    """Files, vaults and memory stores, by their collection and id."""
+    """Several scenarios may declare one id. Its collection holds the record last installed."""
+
+    records: dict[tuple[Collection[Any], str], Record] = field(default_factory=dict)
+
+    def add(self, collection: Collection[R], record: R) -> None:
+        self.records[collection, record.id] = record
+
+    def find(self, collection: Collection[R], record_id: str) -> R | None:
+        """The record as this scenario sees it: its own, or else the collection's."""
+        own = cast("R | None", self.records.get((collection, record_id)))
+        return own or collection.find(record_id)
+
+    def install(self) -> None:
+        for (collection, _), record in self.records.items():
+            collection.put(record)
+
+    def withdraw(self) -> None:
+        for collection, record_id in self.records:
+            collection.discard(record_id)
 
 
 def declare(
@@ -34,27 +49,31 @@ def declare(
 ) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared = Declared()
-    builder = _AgentBuilder(scenario, agents, declared.agents)
+    builder = _AgentBuilder(scenario, agents)
     for key, entry in scenario.document.agents.items():
         if entry.is_declared:
             builder.build(key, entry.where)
+    for agent in builder.built.values():
+        declared.add(agents, agent)
     for environment in scenario.document.environments:
         config = environment.config
         body = {"name": environment.name or environment.id, "config": config and to_data(config)}
         with blamed_on(config, environment.where):
             params = parse(EnvironmentCreate, body)
-            declared.environments[environment.id] = environments.build(params, environment.id)
+            declared.add(environments, environments.build(params, environment.id))
     document = scenario.document
     if document.files or document.memory_stores or document.vaults:
         from emulator.world.declared_storage import build
 
-        declared.stored = {(home, record.id): record for home, record in build(document, storage)}
+        for collection, record in build(document, storage):
+            declared.add(collection, record)
     return declared
 
 
 class _AgentBuilder:
-    def __init__(self, scenario: Scenario, agents: Agents, built: dict[str, Agent]) -> None:
-        self._scenario, self._agents, self._built = scenario, agents, built
+    def __init__(self, scenario: Scenario, agents: Agents) -> None:
+        self.built: dict[str, Agent] = {}
+        self._agents = agents
         self._entries = scenario.document.agents
         self._started: set[str] = set()
 
@@ -62,7 +81,7 @@ class _AgentBuilder:
         """Build the agent, after the members of its roster, and return its id."""
         entry = self._entries.get(key)
         agent_id = (entry and entry.id) or derive_id("agent", key)
-        if agent_id in self._built:
+        if agent_id in self.built:
             return agent_id
         if key in self._started:
             raise ScenarioError.at(
@@ -78,7 +97,7 @@ class _AgentBuilder:
             body["multiagent"] = self._implied_roster(entry, key)
         with blamed_on(config, where):
             params = parse(AgentCreate, body)
-            self._built[agent_id] = self._agents.build(params, agent_id, self._built.get)
+            self.built[agent_id] = self._agents.build(params, agent_id, self.built.get)
         return agent_id
 
     def _implied_roster(self, entry: Entry, key: str) -> Json | None:

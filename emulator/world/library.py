@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.resources.collection import Collection
 from emulator.scenario.loading import Source, build
 from emulator.scenario.model import ANY_AGENT, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings
@@ -41,6 +43,19 @@ class Library:
     def prefer(self, loaded: Loaded) -> None:
         self.loaded.pop(loaded.scenario.name, None)
         self.loaded[loaded.scenario.name] = loaded
+        loaded.declared.install()
+
+    def unload(self, name: str) -> None:
+        if unloaded := self.loaded.pop(name, None):
+            unloaded.declared.withdraw()
+            for loaded in self.loaded.values():  # They may declare some of the same ids.
+                loaded.declared.install()
+
+    def delete(self, collection: Collection[Any], record_id: str) -> None:
+        """Delete a record of a kind that can be declared, so that no scenario brings it back."""
+        collection.remove(collection.get(record_id))
+        for loaded in self.loaded.values():
+            loaded.declared.records.pop((collection, record_id), None)
 
     def named(self, name: str, status: int = 404) -> Loaded:
         if canonical(name) not in self.loaded:

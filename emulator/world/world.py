@@ -3,7 +3,6 @@
 import uuid
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any
 
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
@@ -14,14 +13,14 @@ from emulator.base.wire import Json
 from emulator.engine import pauses, scheduler
 from emulator.engine.state import Runtime, Session
 from emulator.resources.agents import Agent, Agents
-from emulator.resources.collection import Collection, Listener, patched_metadata
+from emulator.resources.collection import Listener, patched_metadata
 from emulator.resources.environments import Environment, Environments
 from emulator.resources.session_options import check_options
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.schema import multiagent
 from emulator.schema.sessions import SessionCreate
-from emulator.world.declared import Declared, declare
+from emulator.world.declared import declare
 from emulator.world.faults import Faults
 from emulator.world.findings import Findings, Observer
 from emulator.world.journal import Journal
@@ -84,8 +83,7 @@ class World:
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
         declared = declare(scenario, self.agents, self.environments, self.storage)
-        if replaced := self.library.loaded.pop(scenario.name, None):
-            self._withdraw(replaced.declared)
+        self.library.unload(scenario.name)
         for name in scenario.holds:
             pauses.close(self.runtime, name)
         self.faults.arm(layer(scenario.document, overrides).faults, scenario.name)
@@ -94,7 +92,6 @@ class World:
     def activate(self, loaded: Loaded) -> None:
         self.library.prefer(loaded)
         self.ids.seed = self.settings(loaded).seed
-        self._install(loaded.declared)
 
     def configure(self, overrides: Settings) -> None:
         self.overrides = layer(self.overrides, overrides)
@@ -138,13 +135,14 @@ class World:
         loaded = self.choose_scenario(params)
 
         def find_agent(agent_id: str) -> Agent | None:
-            return loaded.declared.agents.get(agent_id) or self.agents.find(agent_id)
+            return loaded.declared.find(self.agents, agent_id)
 
         stored = find_agent(params.agent.id)
         assert stored is not None
         agent = stored.for_session(params.agent, find_agent)
-        environment = loaded.declared.environments.get(params.environment_id)
-        environment = environment or self.environments.get(params.environment_id)
+        environment = loaded.declared.find(self.environments, params.environment_id)
+        if environment is None:
+            raise self.environments.not_found(params.environment_id)
         return self.start_session(params, loaded, agent, environment)
 
     def start_session(
@@ -178,22 +176,14 @@ class World:
         return self.sessions.add(record)
 
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
-        environment = self.environments.get(environment_id)
+        self.environments.get(environment_id)  # Its sessions may have outlived it.
         here = (record for record in self.sessions if record.environment_id == environment_id)
         if not force and (active := sum(bool(record.session.running) for record in here)):
             raise ApiError(
                 f"Environment has {active} active sessions. Use force=true to delete anyway.",
                 status=409,
             )
-        self.environments.remove(environment)
-        for loaded in self.library.loaded.values():
-            loaded.declared.environments.pop(environment_id, None)
-
-    def delete_stored(self, collection: Collection[Any], record_id: str) -> None:
-        """Delete a file, vault or memory store, which no scenario may then bring back."""
-        collection.remove(collection.get(record_id))
-        for loaded in self.library.loaded.values():
-            loaded.declared.stored.pop((collection, record_id), None)
+        self.library.delete(self.environments, environment_id)
 
     def choose_scenario(self, params: SessionCreate) -> Loaded:
         agent_id, name = params.agent.id, (params.metadata or {}).get("scenario")
@@ -204,23 +194,5 @@ class World:
             return nothing_loaded()
         named = None if name is None else self.library.named(name, status=400)
         if named:
-            stored = named.declared.agents.get(agent_id, stored)
+            stored = named.declared.find(self.agents, agent_id) or stored
         return self.library.choose(stored.versions[-1]["name"], named)
-
-    def _install(self, declared: Declared) -> None:
-        for agent in declared.agents.values():
-            self.agents.put(agent)
-        for environment in declared.environments.values():
-            self.environments.put(environment)
-        for (collection, _), record in declared.stored.items():
-            collection.put(record)
-
-    def _withdraw(self, declared: Declared) -> None:
-        for agent_id in declared.agents:
-            self.agents.discard(agent_id)
-        for environment_id in declared.environments:
-            self.environments.discard(environment_id)
-        for collection, record_id in declared.stored:
-            collection.discard(record_id)
-        for loaded in self.library.loaded.values():
-            self._install(loaded.declared)

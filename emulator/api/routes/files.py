@@ -46,5 +46,5 @@ def download(world: World, file_id: str) -> Response:
 
 @routes.add("files.delete", "DELETE /v1/files/{file_id}")
 def delete(world: World, file_id: str) -> Json:
-    world.delete_stored(world.storage.files, file_id)
+    world.library.delete(world.storage.files, file_id)
     return {"id": file_id, "type": "file_deleted"}

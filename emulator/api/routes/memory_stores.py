@@ -56,7 +56,7 @@ def archive(world: World, store_id: str) -> Json:
 
 @routes.add("memory_stores.delete", f"DELETE {STORE}")
 def delete(world: World, store_id: str) -> Json:
-    world.delete_stored(world.storage.memory_stores, store_id)
+    world.library.delete(world.storage.memory_stores, store_id)
     return {"id": store_id, "type": "memory_store_deleted"}
 
 

@@ -39,7 +39,7 @@ def archive(world: World, vault_id: str) -> Json:
 
 @routes.add("vaults.delete", f"DELETE {VAULT}")
 def delete(world: World, vault_id: str) -> Json:
-    world.delete_stored(world.storage.vaults, vault_id)
+    world.library.delete(world.storage.vaults, vault_id)
     return {"id": vault_id, "type": "vault_deleted", "vault_id": vault_id}
 
 
