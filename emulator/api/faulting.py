@@ -12,6 +12,7 @@ from emulator.schema.parsing import parse_body
 from emulator.schema.sessions import SessionCreate
 from emulator.web.driver import Driver
 from emulator.web.replies import hang_up, refusal
+from emulator.world.new_sessions import choose_scenario
 from emulator.world.world import World
 
 _MESSAGES = {
@@ -37,7 +38,7 @@ def choose(world: World, route: str, request: Request, body: bytes) -> Fault | N
         return None
     scenario = world.scenario_at(request.path_params.get("session_id")).scenario.name
     if route == "sessions.create":
-        scenario = world.choose_scenario(parse_body(SessionCreate, body)).scenario.name
+        scenario = choose_scenario(world, parse_body(SessionCreate, body)).scenario.name
     return world.faults.for_request(route, scenario)
 
 

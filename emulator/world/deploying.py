@@ -1,8 +1,6 @@
 """What ties deployments to the things that they name, to the clock and to their sessions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from emulator.base.clock import Timer, format_time
 from emulator.base.errors import ApiError
@@ -18,9 +16,8 @@ from emulator.schema.agents import AgentReference
 from emulator.schema.deployments import DeploymentCreate, DeploymentUpdate
 from emulator.schema.session_resources import FileResource, MemoryStoreResource
 from emulator.schema.sessions import SessionCreate
-
-if TYPE_CHECKING:
-    from emulator.world.world import World
+from emulator.world.new_sessions import create_session
+from emulator.world.world import World
 
 P = TypeVar("P", DeploymentCreate, DeploymentUpdate)
 
@@ -126,7 +123,7 @@ class Deploying:
         try:
             self._check_references(config)
             self._check_fit(config)
-            record = self._world.create_session(_session_params(config))
+            record = create_session(self._world, _session_params(config))
         except ApiError as error:
             error_type = error.type if isinstance(error, RunError) else _REJECTED
             run.error = {"message": str(error), "type": error_type}

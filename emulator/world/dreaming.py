@@ -4,11 +4,8 @@ A dream takes a step when a client retrieves it, or else after a few seconds. A 
 every status, and need not wait for any.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
 
 from emulator.base.errors import ApiError
 from emulator.base.wire import text_blocks
@@ -29,10 +26,9 @@ from emulator.schema.sessions import SessionCreate
 from emulator.schema.tools import BUILT_IN_TOOLSET
 from emulator.world.declared import Declared
 from emulator.world.library import Loaded
+from emulator.world.new_sessions import start_session
 from emulator.world.sessions import SessionRecord
-
-if TYPE_CHECKING:
-    from emulator.world.world import World
+from emulator.world.world import World
 
 AGENT_NAME = "dream"
 _STEP_SECONDS = 5
@@ -137,7 +133,7 @@ class Dreaming:
         }
         params = parse(SessionCreate, body)
         snapshot = agent.for_session(params.agent, world.agents.find)
-        return world.start_session(params, self._scenario(), snapshot, environment)
+        return start_session(world, params, self._scenario(), snapshot, environment)
 
     def _scenario(self) -> Loaded:
         """Only an entry of its own scripts a dream. One for "*" was written for other messages."""

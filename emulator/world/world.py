@@ -9,25 +9,20 @@ from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, derive_id
 from emulator.base.text import canonical, quoted, suggest
 from emulator.base.webhooks import Receiver
-from emulator.base.wire import Json
 from emulator.engine import pauses, scheduler
-from emulator.engine.state import Runtime, Session
-from emulator.resources.agents import Agent, Agents
-from emulator.resources.collection import Listener, patched_metadata
-from emulator.resources.environments import Environment, Environments
-from emulator.resources.session_options import check_options
+from emulator.engine.state import Runtime
+from emulator.resources.agents import Agents
+from emulator.resources.collection import Listener
+from emulator.resources.environments import Environments
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
-from emulator.schema import multiagent
-from emulator.schema.sessions import SessionCreate
 from emulator.world.declared import declare
 from emulator.world.faults import Faults
 from emulator.world.findings import Findings, Observer
 from emulator.world.journal import Journal
 from emulator.world.library import Library, Loaded, nothing_loaded
-from emulator.world.sandbox import Sandbox
 from emulator.world.services import Services
-from emulator.world.sessions import SessionRecord, Sessions
+from emulator.world.sessions import Sessions
 from emulator.world.storage import Storage
 from emulator.world.watchdog import Watchdog
 
@@ -131,50 +126,6 @@ class World:
             raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
         return name
 
-    def create_session(self, params: SessionCreate) -> SessionRecord:
-        loaded = self.choose_scenario(params)
-
-        def find_agent(agent_id: str) -> Agent | None:
-            return loaded.declared.find(self.agents, agent_id)
-
-        stored = find_agent(params.agent.id)
-        assert stored is not None
-        agent = stored.for_session(params.agent, find_agent)
-        environment = loaded.declared.find(self.environments, params.environment_id)
-        if environment is None:
-            raise self.environments.not_found(params.environment_id)
-        return self.start_session(params, loaded, agent, environment)
-
-    def start_session(
-        self, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
-    ) -> SessionRecord:
-        metadata = patched_metadata({}, params.metadata)
-        environment.check_admits([agent, *multiagent.members(agent["multiagent"])])
-        check_options(agent, params)
-
-        settings = self.settings(loaded)
-        birth = self.sessions.birth(self.ids.new_seeded("sesn", settings.seed))
-        session = Session(birth["id"], agent, loaded.scenario, settings, self.runtime)
-        session.self_hosted = environment.is_self_hosted
-        session.async_tools = params.async_tools.type == "enabled"
-        session.budget = params.budget.dump() if params.budget else None
-        sandbox = Sandbox(self.storage, session, environment)
-        resources = sandbox.prepare(params)
-        record = SessionRecord(
-            **birth,
-            session=session,
-            loaded=loaded,
-            sandbox=sandbox,
-            environment_id=environment.id,
-            title=params.title,
-            metadata=metadata,
-        )
-        record.send(params.initial_events or ())
-        record.status_lag.catch_up(session)  # It never was idle.
-        sandbox.attach(resources)
-        session.on_failure = lambda: self.sessions.archive(record)
-        return self.sessions.add(record)
-
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
         self.environments.get(environment_id)  # Its sessions may have outlived it.
         here = (record for record in self.sessions if record.environment_id == environment_id)
@@ -184,15 +135,3 @@ class World:
                 status=409,
             )
         self.library.delete(self.environments, environment_id)
-
-    def choose_scenario(self, params: SessionCreate) -> Loaded:
-        agent_id, name = params.agent.id, (params.metadata or {}).get("scenario")
-        stored = self.agents.find(agent_id)
-        if stored is None:
-            raise ApiError(f"agent {agent_id} not found", status=404)
-        if not self.library.loaded:
-            return nothing_loaded()
-        named = None if name is None else self.library.named(name, status=400)
-        if named:
-            stored = named.declared.find(self.agents, agent_id) or stored
-        return self.library.choose(stored.versions[-1]["name"], named)

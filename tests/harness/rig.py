@@ -15,6 +15,7 @@ from emulator.scenario.settings import parse_settings
 from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate, SessionUpdate
+from emulator.world.new_sessions import create_session
 from emulator.world.world import Setup, World
 from tests.harness.conformance import conform, conform_event
 from tests.harness.events import (
@@ -61,7 +62,7 @@ class Rig:
         self._time = 1_800_000_000_000_000
         self.world = World("test", Setup((scenario,), overrides), Clock(lambda: self._time))
         params = {"agent": "first", "environment_id": "env", **(session or {})}
-        self.record = self.world.create_session(parse(SessionCreate, params))
+        self.record = create_session(self.world, parse(SessionCreate, params))
         self.session, self._fails = self.record.session, fails
         if send:
             self.send(message(send))

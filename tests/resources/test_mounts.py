@@ -115,10 +115,11 @@ import emulator.api.routes.sessions, emulator.app
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.scenario.loading import Source, build
+from emulator.world.new_sessions import create_session
 from emulator.world.world import Setup, World
 data = {"environments": ["e"], "agents": {"a": {"id": "a", "script": ["think"]}}}
 world = World("w", Setup((build([Source.from_data(data, "s", "s")], {}),)))
-world.create_session(parse(SessionCreate, {"agent": "a", "environment_id": "e"})).view()
+create_session(world, parse(SessionCreate, {"agent": "a", "environment_id": "e"})).view()
 print(*sys.modules)
 """
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()

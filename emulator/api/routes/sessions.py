@@ -11,6 +11,7 @@ from emulator.schema.events import EventListQuery, EventSend, StreamQuery, Threa
 from emulator.schema.sessions import SessionCreate, SessionListQuery, SessionUpdate, ThreadListQuery
 from emulator.web.driver import Driver
 from emulator.web.routing import Router
+from emulator.world.new_sessions import create_session
 from emulator.world.world import World
 
 routes = Router()
@@ -28,7 +29,7 @@ async def retrieve(driver: Driver, session_id: str) -> Json:
 
 @routes.add("sessions.create", "POST /v1/sessions")
 def create(world: World, body: SessionCreate) -> Json:
-    return world.create_session(body).view()
+    return create_session(world, body).view()
 
 
 @routes.add("sessions.list", "GET /v1/sessions")
