@@ -4,7 +4,7 @@ import asyncio
 
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
-from emulator.base.text import quoted
+from emulator.base.text import canonical, quoted, suggest
 from emulator.base.wire import Json
 from emulator.engine import pauses
 from emulator.scenario.loading import Source, build
@@ -59,7 +59,7 @@ def add_fault(world: World, body: AnyKeys) -> Json:
 @routes.add("holds.wait", "POST /_emulator/holds/{name}/wait")
 async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
     world = driver.world
-    name = world.known_hold(name)
+    name = _known_hold(world, name)
     if not await driver.until(lambda: world.runtime.held.get(name) or None, body.timeout):
         released = ", which is already released" if name in world.runtime.released else ""
         problem = (
@@ -71,7 +71,7 @@ async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
 
 @routes.add("holds.release", "POST /_emulator/holds/{name}/release")
 def release_hold(world: World, name: str) -> Json:
-    name = world.known_hold(name)
+    name = _known_hold(world, name)
     pauses.release(world.runtime, name)
     world.alert_streams()
     return _hold_view(world, name)
@@ -79,7 +79,7 @@ def release_hold(world: World, name: str) -> Json:
 
 @routes.add("holds.close", "POST /_emulator/holds/{name}/close")
 def close_hold(world: World, name: str) -> Json:
-    name = world.known_hold(name)
+    name = _known_hold(world, name)
     pauses.close(world.runtime, name)
     world.alert_streams()
     return _hold_view(world, name)
@@ -109,6 +109,15 @@ def _load(world: World, chain: list[Source], overrides: Settings) -> Json:
     scenario = build(chain, world.library.scenarios)
     world.load(scenario, overrides)
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
+
+
+def _known_hold(world: World, name: str) -> str:
+    name = canonical(name)
+    # A session keeps its scenario, and so its holds, when another replaces it.
+    known = world.library.holds | world.faults.holds | world.runtime.held.keys()
+    if name not in known and not any(name in r.session.scenario.holds for r in world.sessions):
+        raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
+    return name
 
 
 def _hold_view(world: World, name: str) -> Json:

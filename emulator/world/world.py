@@ -7,7 +7,6 @@ from functools import reduce
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, derive_id
-from emulator.base.text import canonical, quoted, suggest
 from emulator.base.webhooks import Receiver
 from emulator.engine import pauses, scheduler
 from emulator.engine.state import Runtime
@@ -117,14 +116,6 @@ class World:
             raise ApiError(hint="the clock cannot be advanced past the year 9000")
         self.clock.advance(seconds)
         return self.clock.now + round(seconds * SECOND)
-
-    def known_hold(self, name: str) -> str:
-        name = canonical(name)
-        # A session keeps its scenario, and so its holds, when another replaces it.
-        known = self.library.holds | self.faults.holds | self.runtime.held.keys()
-        if name not in known and not any(name in r.session.scenario.holds for r in self.sessions):
-            raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
-        return name
 
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
         self.environments.get(environment_id)  # Its sessions may have outlived it.
