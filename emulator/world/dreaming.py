@@ -13,9 +13,6 @@ from emulator.engine import inputs, patience
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.resources.dreams import Dream, Dreams
-from emulator.scenario.loading import Source, build
-from emulator.scenario.model import Scenario
-from emulator.scenario.settings import NO_SETTINGS
 from emulator.schema.agents import AgentCreate
 from emulator.schema.dreams import DreamCreate, DreamStatus
 from emulator.schema.environments import EnvironmentCreate
@@ -24,8 +21,7 @@ from emulator.schema.memory_stores import MemoryStoreCreate
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.schema.tools import BUILT_IN_TOOLSET
-from emulator.world.declared import Declared
-from emulator.world.library import Loaded
+from emulator.world.library import Loaded, built_in
 from emulator.world.new_sessions import start_session
 from emulator.world.sessions import SessionRecord
 from emulator.world.world import World
@@ -35,9 +31,8 @@ _STEP_SECONDS = 5
 
 
 @cache
-def _default_scenario() -> Scenario:
-    data = {"agents": {AGENT_NAME: {"script": ["think", {"say": "The memories are in order."}]}}}
-    return build([Source.from_data(data, "<built in>", AGENT_NAME)], {})
+def _default_scenario() -> Loaded:
+    return built_in(AGENT_NAME, AGENT_NAME, ["think", {"say": "The memories are in order."}])
 
 
 class Dreaming:
@@ -140,7 +135,7 @@ class Dreaming:
         for loaded in reversed(self._world.library.loaded.values()):
             if loaded.scenario.key_for(AGENT_NAME) == AGENT_NAME:
                 return loaded
-        return Loaded(_default_scenario(), NO_SETTINGS, Declared())
+        return _default_scenario()
 
     def _follow(self, dream: Dream, record: SessionRecord) -> None:
         _take_progress(dream, record)

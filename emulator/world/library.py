@@ -20,11 +20,15 @@ class Loaded:
     declared: Declared
 
 
+def built_in(name: str, agent: str, script: list[object]) -> Loaded:
+    """A scenario of one agent, for sessions that no scenario of the user's scripts."""
+    source = Source.from_data({"agents": {agent: {"script": script}}}, "<built in>", name)
+    return Loaded(build([source], {}), NO_SETTINGS, Declared())
+
+
 @cache
 def nothing_loaded() -> Loaded:
-    data = {"agents": {ANY_AGENT: {"script": [{"say": "You said: <<message>>"}]}}}
-    scenario = build([Source.from_data(data, "<built in>", "echo")], {})
-    return Loaded(scenario, NO_SETTINGS, Declared())
+    return built_in("echo", ANY_AGENT, [{"say": "You said: <<message>>"}])
 
 
 class Library:
