@@ -2,12 +2,12 @@ import pytest
 
 from emulator.engine import patience
 from emulator.world import diagnosis
-from tests.engine.test_interrupts import TEAM
 from tests.harness.events import (
     allow,
     interrupt,
     message,
 )
+from tests.harness.teams import TEAM
 
 SOLO = "agents: {a: {script: []}}"
 ASKING = "agents: {a: {config: ASKS, script: [tool: [bash, bash]]}}"

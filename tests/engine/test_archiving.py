@@ -1,7 +1,6 @@
 import pytest
 
 from emulator.base.errors import ApiError
-from tests.engine.test_interrupts import TEAM
 from tests.harness.events import (
     IDLE,
     TERMINATED,
@@ -10,6 +9,7 @@ from tests.harness.events import (
     result,
     types,
 )
+from tests.harness.teams import TEAM
 
 
 def test_an_idle_thread_is_archived_and_terminates_on_both_streams(rig):

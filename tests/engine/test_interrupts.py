@@ -17,17 +17,8 @@ from tests.harness.events import (
     texts,
     types,
 )
+from tests.harness.teams import TEAM
 
-TEAM = """
-agents:
-  lead:
-    script:
-      - delegate: {busy: x, blocked: x, done: x}
-      - say: "[<<reports.busy>>] [<<reports.blocked>>]"
-  busy: {script: [hold: busy, report: Busy]}
-  blocked: {config: ASKS, script: [tool: [bash, lookup], report: Blocked]}
-  done: {script: []}
-"""
 INTERRUPTED = "Tool execution was interrupted before completion. Please retry."
 
 
