@@ -14,10 +14,6 @@ def saying(text, key="helper", more=""):
     return f"timing: instant\nagents: {{'{key}': {{script: [say: {text}]{more}}}}}"
 
 
-def answer(api, agent=None, **fields):
-    return texts(api.history(api.session(agent, initial_events=[message()], **fields)))
-
-
 def test_a_key_that_starts_with_emu_has_its_own_world_and_others_share_one(api):
     with Api(api.url, "one") as one, Api(api.url, "other") as other:
         agent = one.agent()
@@ -33,12 +29,10 @@ def test_a_session_takes_the_named_scenario_else_the_latest_with_its_agent_else_
     api.load(saying("First"), "first")
     api.load(saying("Second"), "second")
     api.load(saying("Any", "*"), "any")
-    assert answer(api) == ["Second"]
-    assert (
-        answer(api, metadata={"scenario": "any"}) == answer(api, api.agent("other").id) == ["Any"]
-    )
+    assert api.answer() == ["Second"]
+    assert api.answer(metadata={"scenario": "any"}) == api.answer(api.agent("other").id) == ["Any"]
     api.control("scenarios/first/activate")
-    assert answer(api) == ["First"]
+    assert api.answer() == ["First"]
 
 
 def test_an_agent_without_an_entry_is_refused_with_the_nearest(api):
@@ -55,7 +49,7 @@ def test_a_session_keeps_its_scenario_when_it_is_replaced(api):
     session = api.session()
     api.load(saying("New"))
     api.send(session, message())
-    assert (texts(api.history(session)), answer(api)) == (["Old"], ["New"])
+    assert (texts(api.history(session)), api.answer()) == (["Old"], ["New"])
 
 
 def test_declared_agents_follow_the_chosen_scenario(api):
@@ -89,7 +83,7 @@ def test_an_unsound_scenario_is_a_400_and_replaces_nothing(api, body, expected):
     status, text = refused(api.http.post, "/_emulator/scenarios?name=test", content=body)
     assert status == 400
     assert expected in text
-    assert answer(api) == ["Kept"]
+    assert api.answer() == ["Kept"]
 
 
 HELD = "timing: instant\nagents: {'*': {script: [hold: gate, say: Through]}}"
@@ -109,9 +103,9 @@ def test_waiting_for_a_hold_returns_once_a_thread_is_there(api):
 def test_a_released_hold_is_open_until_it_is_closed_or_loaded_again(api, shut):
     api.load(HELD)
     api.control("holds/gate/release")
-    assert answer(api) == ["Through"]
+    assert api.answer() == ["Through"]
     shut(api)
-    assert answer(api) == []
+    assert api.answer() == []
 
 
 def test_a_wait_that_times_out_says_who_waits_for_what(api):

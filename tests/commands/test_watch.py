@@ -9,10 +9,6 @@ def saying(words):
     )
 
 
-def answer(api, agent, **fields):
-    return texts(api.history(api.session(agent.id, initial_events=[message()], **fields)))
-
-
 def save(path, text, process, awaited):
     """What the server prints, up to the awaited words."""
     path.write_text(text)
@@ -34,7 +30,7 @@ def test_a_save_reaches_new_sessions_of_every_world_and_a_broken_one_does_not(tm
         api.beta.memory_stores.memories.create("notes", path="/kept.md", content="x")
 
         save(base, saying("two"), process, 'loaded "base"')
-        assert answer(api, agent) == answer(api, agent, metadata={"scenario": "own"}) == ["two"]
+        assert api.answer(agent.id) == api.answer(agent.id, metadata={"scenario": "own"}) == ["two"]
         api.send(earlier, message())
         assert texts(api.history(earlier)) == ["one"]
         assert [each.path for each in api.beta.memory_stores.memories.list("notes")] == ["/kept.md"]
@@ -42,10 +38,10 @@ def test_a_save_reaches_new_sessions_of_every_world_and_a_broken_one_does_not(tm
         printed = save(base, saying("x").replace("say", "sya"), process, "last good version")
         assert printed.count('base.yaml:3: unknown step "sya"') == 1
         with Api(url, "emu-late") as late:
-            assert answer(api, agent) == answer(late, late.agent()) == ["two"]
+            assert api.answer(agent.id) == late.answer(late.agent().id) == ["two"]
 
         save(tmp_path / "new.yml", saying("three"), process, 'loaded "new"')
-        assert answer(api, agent) == ["three"]
+        assert api.answer(agent.id) == ["three"]
 
 
 def test_watch_needs_a_path():

@@ -9,7 +9,7 @@ import httpx
 from anthropic.types.beta.environments import BetaSelfHostedWork
 
 from tests.harness.conformance import conform
-from tests.harness.events import TOOLSET
+from tests.harness.events import TOOLSET, message, texts
 from tests.harness.rig import with_configs
 
 ROOT = Path(__file__).parents[2]
@@ -66,6 +66,9 @@ class Api:
         assert response.status_code == 200, response.text
         return response.json()
 
+    def advance(self, seconds):
+        self.control("clock/advance", json={"seconds": seconds})
+
     def look(self, path, **query):
         return self.http.get(f"/_emulator/{path}", params=query).raise_for_status().json()
 
@@ -100,6 +103,10 @@ class Api:
         else:
             page = self.sessions.events.list(session.id, **query)
         return [plain(event) for event in page]
+
+    def answer(self, agent=None, **fields):
+        """What a new session has said to its first message."""
+        return texts(self.history(self.session(agent, initial_events=[message()], **fields)))
 
     def threads(self, session):
         return {thread.agent.name: thread for thread in self.sessions.threads.list(session.id)}

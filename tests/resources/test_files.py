@@ -26,14 +26,14 @@ def test_a_file_without_a_name_is_named_after_its_type(api):
     assert api.beta.files.upload(file=("", b"", "application/pdf")).filename == "unnamed.pdf"
 
 
-def test_an_expired_file_keeps_its_metadata_for_thirty_days(api, advance):
+def test_an_expired_file_keeps_its_metadata_for_thirty_days(api):
     file = upload(api, expires_in_seconds=3600)
     assert (file.expires_at - file.created_at).total_seconds() == 3600
-    advance(3601)
+    api.advance(3601)
     with pytest.raises(FileExpiredError):
         api.beta.files.download(file.id)
     assert list(api.beta.files.list()) == [file]
-    advance(30 * 86400)
+    api.advance(30 * 86400)
     assert list(api.beta.files.list()) == []
 
 

@@ -111,6 +111,6 @@ def test_a_session_holds_five_hundred_distinct_skills_over_all_its_agents(api):
 
 def test_an_expired_file_is_no_rubric(api):
     rubric = api.beta.files.upload(file=("rubric.md", b"It is short."), expires_in_seconds=3600)
-    api.control("clock/advance", json={"seconds": 3600})
+    api.advance(3600)
     event = outcome(rubric={"type": "file", "file_id": rubric.id})
     assert refused(api.send, api.session(), event) == (404, f"File `{rubric.id}` has expired.")

@@ -89,7 +89,7 @@ def test_an_update_merges_into_the_auth(vault, credentials):
     assert "at least one" in refused(update, variable, injection_location={"header": False})[1]
 
 
-def test_validation_follows_the_worlds_clock(advance, vault, credentials):
+def test_validation_follows_the_worlds_clock(api, vault, credentials):
     auth = {**OAUTH, "expires_at": datetime.now(UTC) + timedelta(hours=1)}
     bare = credentials.create(vault.id, auth=auth)
     auth |= {"refresh": REFRESH, "mcp_server_url": f"{URL}/2"}
@@ -100,7 +100,7 @@ def test_validation_follows_the_worlds_clock(advance, vault, credentials):
         return result.status, result.refresh and result.refresh.status
 
     assert validate(bare) == ("valid", None)
-    advance(7200)
+    api.advance(7200)
     assert validate(bare) == ("invalid", "no_refresh_token")
     assert validate(refreshing) == ("valid", "succeeded")
 
