@@ -1,11 +1,8 @@
 """What ties sessions to the work queues, and what the keys of workers may do."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from emulator.base.errors import ApiError
 from emulator.base.keys import worker_key
@@ -15,9 +12,7 @@ from emulator.engine.state import Thread
 from emulator.resources.collection import Record
 from emulator.resources.work import Work, WorkQueue
 from emulator.world.sessions import SessionRecord
-
-if TYPE_CHECKING:
-    from emulator.world.world import World
+from emulator.world.world import World
 
 # The beginnings of the names of the routes that each kind of key can call.
 _EITHER = (

@@ -1,10 +1,7 @@
 """Which webhooks a world owes, to whom, and when they are tried again. Sending is the driver's."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
@@ -17,9 +14,7 @@ from emulator.engine.status import BUDGET_REACHED
 from emulator.resources.collection import Record
 from emulator.resources.credentials import Credential
 from emulator.world.masking import masked
-
-if TYPE_CHECKING:
-    from emulator.world.world import World
+from emulator.world.world import World
 
 _CHANGES = {
     "agent": "created updated archived deleted",
