@@ -1,6 +1,9 @@
+from emulator.world.reloading import reload
+from emulator.world.world import Setup, World
 from tests.harness.api import Api
 from tests.harness.commands import invoke, serving
 from tests.harness.events import message, texts
+from tests.harness.rig import scenario_from
 
 
 def saying(words):
@@ -42,6 +45,19 @@ def test_a_save_reaches_new_sessions_of_every_world_and_a_broken_one_does_not(tm
 
         save(tmp_path / "new.yml", saying("three"), process, 'loaded "new"')
         assert api.answer(agent.id) == ["three"]
+
+
+def test_a_changed_file_is_reloaded_though_an_unchanged_store_has_its_id():
+    def version(content):
+        files = [{"id": "notes", "content": content}]
+        agents = {"a": {"script": ["think"]}}
+        return scenario_from({"files": files, "memory_stores": ["notes"], "agents": agents})
+
+    world = World("test", Setup((version("old"),)))
+    store = world.storage.memory_stores.get("notes")
+    reload(world, version("new"))
+    assert world.storage.files.content("notes") == b"new"
+    assert world.storage.memory_stores.get("notes") is store
 
 
 def test_watch_needs_a_path():
