@@ -13,7 +13,7 @@ MAX_FILE_DOCUMENTS = 100
 
 def check_options(agent: Json, params: SessionCreate) -> None:
     roster = agent["multiagent"]
-    agent_models = [each["model"]["id"] for each in [agent, *multiagent.members(roster)]]
+    agent_models = [each["model"]["id"] for each in multiagent.team(agent)]
     for model in agent_models if params.async_tools.type == "enabled" else ():
         if not models.model(model).async_tools:
             problem = f'model "{model}" does not support async tools'

@@ -32,6 +32,11 @@ def members(roster: Json | None) -> list[Json]:
     return [member for use in USES for member in members_for(roster, use)]
 
 
+def team(agent: Json) -> list[Json]:
+    """A session's agent, and then the members of its roster."""
+    return [agent, *members(agent["multiagent"])]
+
+
 def advisor_model(roster: Json | None) -> str | None:
     entries = [*(roster or {}).get("agents", ()), (roster or {}).get("advisor", {})]
     return next((e["model"] for e in entries if e.get("type") in ("advisor", "enabled")), None)

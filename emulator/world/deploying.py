@@ -145,12 +145,9 @@ class Deploying:
 
     def _check_fit(self, config: DeploymentCreate) -> None:
         """What only a run finds out: whether the agents can work in this environment."""
-        agents, environment = (
-            self._world.agents,
-            self._world.environments.get(config.environment_id),
-        )
-        agent = self._agent(config.agent)
-        team = [agent, *multiagent.members(agent["multiagent"])]
+        agents = self._world.agents
+        environment = self._world.environments.get(config.environment_id)
+        team = multiagent.team(self._agent(config.agent))
         for member in team:
             if (stored := agents.find(member.get("id", ""))) and stored.archived_at is not None:
                 raise RunError("agent_archived_error", f"agent `{stored.id}` is archived")

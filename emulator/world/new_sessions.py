@@ -32,7 +32,7 @@ def start_session(
     world: World, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
 ) -> SessionRecord:
     metadata = patched_metadata({}, params.metadata)
-    environment.check_admits([agent, *multiagent.members(agent["multiagent"])])
+    environment.check_admits(multiagent.team(agent))
     check_options(agent, params)
 
     settings = world.settings(loaded)

@@ -44,7 +44,7 @@ class Sandbox:
 
     def prepare(self, params: SessionCreate) -> list[Resource]:
         """Check all that a new session refers to, and return what there is to `attach`."""
-        agents = [self._session.agent, *multiagent.members(self._session.agent["multiagent"])]
+        agents = multiagent.team(self._session.agent)
         skills = {skill["skill_id"] for agent in agents for skill in agent.get("skills", ())}
         if len(skills) > MAX_SKILLS:
             raise ApiError(f"A session holds at most {MAX_SKILLS} skills, not {len(skills)}.")
