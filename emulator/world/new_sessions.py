@@ -41,7 +41,7 @@ def start_session(
     session.self_hosted = environment.is_self_hosted
     session.async_tools = params.async_tools.type == "enabled"
     session.budget = params.budget.dump() if params.budget else None
-    sandbox = Sandbox(world.storage, session, environment)
+    sandbox = Sandbox(world.storage, session, environment.id)
     resources = sandbox.prepare(params)
     record = SessionRecord(
         **birth,

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.engine.state import Session
-from emulator.resources.environments import Environment
 from emulator.schema import multiagent
 from emulator.schema.events import TextRubric, UserDefineOutcome, UserEvent
 from emulator.schema.parsing import parse
@@ -27,13 +26,12 @@ OUTPUTS = "/mnt/session/outputs"
 
 
 class Sandbox:
-    def __init__(self, storage: Storage, session: Session, environment: Environment) -> None:
-        self._storage, self._session, self._environment_id = storage, session, environment.id
-        self._self_hosted = session.self_hosted
+    def __init__(self, storage: Storage, session: Session, environment_id: str) -> None:
+        self._storage, self._session, self._environment_id = storage, session, environment_id
         self._outputs = OutputsMount(storage, session.id)
         self.attached: Sequence[Resource] = []
         self.vault_ids: list[str] = []
-        if not self._self_hosted:
+        if not session.self_hosted:
             session.files.mounts[OUTPUTS] = self._outputs
 
     @cached_property
@@ -110,7 +108,7 @@ class Sandbox:
             self._storage.files.discard(file_id)
 
     def _build(self, requested: Sequence[AnyResource]) -> list[Resource]:
-        if self._self_hosted and any(each.type != "memory_store" for each in requested):
+        if self._session.self_hosted and any(each.type != "memory_store" for each in requested):
             raise ApiError(
                 f"Environment {self._environment_id} is a self-hosted environment. "
                 "`resources` are not supported with self-hosted environments."
