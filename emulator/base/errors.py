@@ -40,6 +40,17 @@ class ApiError(Exception):
         return error
 
 
+class ConflictError(ApiError):
+    """A 409 with an error type of its own, and sometimes more keys."""
+
+    def __init__(self, text: str, **fields: str) -> None:
+        super().__init__(text, status=409)
+        self._fields = fields
+
+    def view(self) -> Json:
+        return super().view() | self._fields
+
+
 @dataclass(frozen=True, order=True, slots=True)
 class Where:
     """A place in a scenario. One given as data has no lines, so `file` holds its keys instead."""

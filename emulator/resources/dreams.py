@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from emulator.base import models
 from emulator.base.clock import format_optional_time, format_time
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, ConflictError
 from emulator.base.wire import Json
 from emulator.resources.collection import Collection, Record
-from emulator.resources.memories import ConflictError
 from emulator.schema.dreams import (
     DreamCreate,
     DreamStatus,

@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from emulator.base.clock import Clock, format_time
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, ConflictError
 from emulator.base.ids import Ids
 from emulator.base.text import canonical, quoted
 from emulator.base.wire import Json
@@ -15,17 +15,6 @@ from emulator.schema.memory_stores import MemoryListQuery, MemoryUpdate, Operati
 
 MAX_MEMORIES = 2000
 MAX_CONTENT_BYTES = 102_400
-
-
-class ConflictError(ApiError):
-    """A 409 with an error type of its own, and sometimes more keys."""
-
-    def __init__(self, text: str, **fields: str) -> None:
-        super().__init__(text, status=409)
-        self._fields = fields
-
-    def view(self) -> Json:
-        return super().view() | self._fields
 
 
 @dataclass(eq=False, kw_only=True)
