@@ -9,7 +9,6 @@ from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.resources import hosts
 from emulator.resources.collection import Collection, Record, patched_metadata
-from emulator.resources.toolsets import host_of
 from emulator.schema.vaults import (
     AuthUpdate,
     CredentialCreate,
@@ -134,7 +133,7 @@ def _check(auth: Json) -> None:
         "refresh.token_endpoint": auth.get("refresh", {}).get("token_endpoint"),
     }
     for key, url in urls.items():
-        if url is not None and not host_of(url):
+        if url is not None and not hosts.host_of(url):
             raise ApiError(f"auth.{key}: must be an http or https URL")
     if auth["type"] != "environment_variable":
         return

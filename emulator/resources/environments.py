@@ -7,7 +7,6 @@ from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.resources import hosts
 from emulator.resources.collection import Collection, Record, patched_metadata
-from emulator.resources.toolsets import host_of
 from emulator.schema.environments import Cloud, EnvironmentCreate, EnvironmentUpdate, SelfHosted
 
 _MANAGERS = ("apt", "cargo", "gem", "go", "npm", "pip")
@@ -36,7 +35,9 @@ class Environment(Record):
         policy = self.fields["config"].get("networking", {})
         if policy.get("type") != "limited" or policy["allow_mcp_servers"]:
             return
-        servers = ((s["name"], host_of(s["url"]) or "") for a in agents for s in a["mcp_servers"])
+        servers = (
+            (s["name"], hosts.host_of(s["url"]) or "") for a in agents for s in a["mcp_servers"]
+        )
         blocked = [
             f'"{name}" ({host})'
             for name, host in dict.fromkeys(servers)

@@ -1,12 +1,21 @@
-"""Host names, as environments and web tools restrict them."""
+"""Host names, in URLs and in the lists that restrict them."""
 
 import re
+from urllib.parse import urlsplit
 
 _LABEL = r"[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 _HOST = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
 _LOCAL_SUFFIXES = ("local", "internal", "localhost", "localdomain", "invalid")
 # Stands in for the public suffix list: the common shape of a registry under a country code.
 _PUBLIC_SUFFIX = re.compile(r"(?:ac|co|com|edu|gov|net|org)\.[a-z]{2}")
+
+
+def host_of(url: str) -> str | None:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return None
+    return parts.hostname if parts.scheme in ("http", "https") else None
 
 
 def is_host_pattern(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
@@ -56,17 +55,9 @@ def resolve_tools(tools: Tools) -> list[Json]:
 def resolve_servers(servers: list[McpServer]) -> list[Json]:
     check_distinct((server.name for server in servers), "MCP server name")
     for index, server in enumerate(servers):
-        if not host_of(server.url):
+        if not hosts.host_of(server.url):
             raise ApiError(f"mcp_servers.{index}.url: must be an http or https URL")
     return [server.dump() for server in servers]
-
-
-def host_of(url: str) -> str | None:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return None
-    return parts.hostname if parts.scheme in ("http", "https") else None
 
 
 def check_servers_match_toolsets(agent: Json) -> None:
