@@ -68,9 +68,9 @@ class Files(Collection[File]):
             **self.birth(file_id), filename=name, mime_type=mime_type, content=upload.content
         )
 
-    def copy(self, file: File, session_id: str) -> File:
+    def copy(self, file_id: str, session_id: str) -> File:
         """What a session mounts in the upload's place. It is not yet stored."""
-        self._check_unexpired(file)
+        file = self._unexpired(file_id)
         kept: Json = {key: getattr(file, key) for key in ("filename", "mime_type", "content")}
         return File(**self.birth(), **kept, session_id=session_id)
 
@@ -79,13 +79,10 @@ class Files(Collection[File]):
         return self.add(File(**self.birth(), **fields, downloadable=True, session_id=session_id))
 
     def content(self, file_id: str) -> bytes:
-        file = self.get(file_id)
-        self._check_unexpired(file)
-        return file.content
+        return self._unexpired(file_id).content
 
     def download(self, file_id: str) -> File:
-        file = self.get(file_id)
-        self._check_unexpired(file)
+        file = self._unexpired(file_id)
         if not file.downloadable:
             raise ApiError(
                 f"File `{file.id}` is not downloadable.",
@@ -144,9 +141,11 @@ class Files(Collection[File]):
     def _is_kept(self, file: File) -> bool:
         return file.expires_at is None or self.clock.now < file.expires_at + _LISTED_AFTER_EXPIRY
 
-    def _check_unexpired(self, file: File) -> None:
+    def _unexpired(self, file_id: str) -> File:
+        file = self.get(file_id)
         if file.expires_at is not None and file.expires_at <= self.clock.now:
             raise ApiError(f"File `{file.id}` has expired.", status=404, code="file_expired")
+        return file
 
 
 @cache

@@ -80,7 +80,7 @@ class SessionResources(Collection[Resource]):
         return resource
 
     def _file(self, params: FileResource) -> Resource:
-        copy = self._files.copy(self._files.get(params.file_id), self._session_id)
+        copy = self._files.copy(params.file_id, self._session_id)
         path = _rooted(params.mount_path, _UPLOADS, "/uploads") or f"{_UPLOADS}/{params.file_id}"
         return Resource(
             **self.birth(), type="file", mount_path=path, fields={"file_id": copy.id}, file=copy
