@@ -13,8 +13,7 @@ from tests.harness.events import (
     texts,
     types,
 )
-
-REVIEWED = "Review: Looks fine. Tests: 12 passed."
+from tests.harness.plays import REVIEWED
 
 
 def team(api):

@@ -15,7 +15,8 @@ from tests.harness.rig import with_configs
 ROOT = Path(__file__).parents[2]
 SCENARIOS = ROOT / "scenarios"
 MODEL = "claude-opus-5"
-HEADERS = {"anthropic-version": "2026-10-21", "anthropic-beta": "managed-agents-2026-04-01"}
+BETAS = ["managed-agents-2026-04-01"]
+HEADERS = {"anthropic-version": "2026-10-21", "anthropic-beta": BETAS[0]}
 
 # Loading certificates would take longer than most tests do.
 _TRANSPORT = {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "trust_env": False}

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from tests.harness.api import refused
+from tests.harness.api import BETAS, refused
 from tests.harness.events import message, of_type, text
 
 DECLARED = """
@@ -16,7 +16,6 @@ memory_stores: [{id: memstore_notes, name: Notes, memories: {/style.md: Be brief
 FILE = {"type": "file", "file_id": "file_data", "mount_path": "data.csv"}
 STORE = {"type": "memory_store", "memory_store_id": "memstore_notes"}
 DATA, STYLE = "/mnt/session/uploads/data.csv", "/mnt/memory/notes/style.md"
-BETAS = ["managed-agents-2026-04-01"]
 
 
 def load(api, *calls, declared=DECLARED):

@@ -1,10 +1,9 @@
 import pytest
 
-from tests.harness.api import plain, refused
+from tests.harness.api import BETAS, plain, refused
 from tests.harness.events import outcome
 
 REPOSITORY = {"type": "github_repository", "url": "https://github.com/acme/shop"}
-BETAS = ["managed-agents-2026-04-01"]
 
 
 @pytest.fixture
