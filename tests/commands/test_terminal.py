@@ -26,7 +26,8 @@ def test_quiet_leaves_only_warnings_and_errors():
         with api.sessions.events.stream(session.id):
             api.control("wait", json={"type": "session.error"})
         process.terminate()
-        warning, error = process.stderr.read().splitlines()
+        # The warning stands only once its stream has closed.
+        error, warning = process.stderr.read().splitlines()
     assert " warning send_before_stream: " in warning
     assert "nobody to report to" in error
 
