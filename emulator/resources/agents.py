@@ -130,5 +130,5 @@ def _changed(
     fields["metadata"] = patched_metadata(current["metadata"], params.metadata)
     toolsets.check_servers_match_toolsets(fields)
     # Copying the members in is what finds a mismatch of regions, or a weak advisor.
-    rosters.as_definitions(fields["multiagent"], fields, find)
+    rosters.as_definitions(fields["multiagent"], fields | {"type": "agent"}, find)
     return fields

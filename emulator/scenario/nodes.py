@@ -1,13 +1,17 @@
 """A scenario document as a tree in which every key and value knows where it was written."""
 
-import math
-from collections.abc import Iterable
+import re
+import sys
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any, TypeAlias
 
 from emulator.base.errors import ScenarioError, Where
+from emulator.base.text import canonical, quoted
 
 MAX_DEPTH = 64
+
+_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 class Scalar(str):
@@ -58,9 +62,7 @@ def from_data(data: object, source: str, path: tuple[str, ...] = ()) -> Node:
         raise ScenarioError.at(Where(source, 0), f"nested more than {MAX_DEPTH} levels deep")
     match data:
         case dict():
-            keys = (Scalar.text(str(key), where) for key in data)
-            values = (from_data(value, source, (*path, f".{key}")) for key, value in data.items())
-            return Mapping(where, zip(keys, values, strict=True))
+            return Mapping(where, _entries(data, source, path))
         case list() | tuple():
             return Sequence(
                 where, (from_data(item, source, (*path, f"[{i}]")) for i, item in enumerate(data))
@@ -69,11 +71,28 @@ def from_data(data: object, source: str, path: tuple[str, ...] = ()) -> Node:
             return Scalar("null", where, None)
         case bool():
             return Scalar(str(data).lower(), where, data)
-        case int() | float() if math.isfinite(data):
+        case int() | float() if abs(data) <= sys.float_info.max:
             return Scalar(str(data), where, data)
+        case str() if _HALF_A_CHARACTER.search(data):
+            raise ScenarioError.at(where, f"{quoted(data)} holds half a character")
         case str() | date():
             return Scalar.text(str(data), where)
     raise ScenarioError.at(where, f"this {type(data).__name__} has no form in JSON")
+
+
+def _entries(
+    data: dict[object, object], source: str, path: tuple[str, ...]
+) -> Iterator[tuple[str, Node]]:
+    """Keys are held to the same rules as those of a file."""
+    seen = set()
+    for written, value in data.items():
+        key = from_data(written, source, path)
+        if not isinstance(key, Scalar):
+            raise ScenarioError.at(key.where, "a key must be text")
+        if canonical(key) in seen:
+            raise ScenarioError.at(key.where, f"duplicate key {quoted(key)}")
+        seen.add(canonical(key))
+        yield key, from_data(value, source, (*path, f".{key}"))
 
 
 def merge(base: Node, override: Node) -> Node:

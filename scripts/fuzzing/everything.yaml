@@ -37,3 +37,5 @@ agents:
           - say: <<reports.first>>
   helper:
     script: [sleep: 1s, hold: working, usage: {input_tokens: 10}, report: Done.]
+  "*":
+    script: [tool: bash, say: <<message>>]

@@ -38,7 +38,7 @@ async def _import(paths: list[Path], random: Random, tally: Tally) -> None:
     try:
         text, notes = import_files(paths)
     except ScenarioError as error:
-        str(error).encode()
+        tally.counts["refused as unsound"] += b"would be unsound" in str(error).encode()
         return
     "".join(note.as_warning() for note in notes).encode()
     tally.inputs = {"imported": text}
@@ -67,7 +67,9 @@ def _mutant(histories: list[list[Any]], mutator: Mutator) -> list[bytes]:
         events = random.choice(files)
         with contextlib.suppress(ValueError):  # The file is empty.
             at, other = random.randrange(len(events)), random.randrange(len(events))
-            match random.choice(["change"] * 5 + ["drop", "cut", "split", "swap", "move", "untime"]):
+            match random.choice(
+                ["change"] * 5 + ["drop", "cut", "split", "swap", "move", "untime"]
+            ):
                 case "change":
                     events[at] = mutator.data(events[at])
                 case "drop":

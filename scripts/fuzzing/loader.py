@@ -35,7 +35,9 @@ async def case(random: Random, tally: Tally) -> None:
     for _ in range(_INPUTS_A_CASE):
         tally.inputs = {"scenario": (content := mutant(mutator))}
         tally.counts["inputs"] += 1
-        with Client(tally, timing=random.choice(["instant"] * 3 + ["patient", "realistic"])) as client:
+        with Client(
+            tally, timing=random.choice(["instant"] * 3 + ["patient", "realistic"])
+        ) as client:
             try:
                 if isinstance(content, bytes):
                     source = Source.from_bytes(content, "mutant.yaml", "mutant")

@@ -136,7 +136,9 @@ class Mutator:
         kind = schema.get("type")
         match random.choice(kind) if isinstance(kind, list) else kind:
             case "object" if properties := schema.get("properties"):
-                names = [n for n in properties if n in schema.get("required", ()) or self.chance(0.25)]
+                names = [
+                    n for n in properties if n in schema.get("required", ()) or self.chance(0.25)
+                ]
                 if schema.get("maxProperties") == 1:
                     names = [random.choice(list(properties))]
                 return {name: below(properties[name], name) for name in names}

@@ -29,7 +29,10 @@ async def play(client: Client, scenario: Scenario, random: Random) -> Session | 
             event = _OUTCOME if random.random() < 0.2 else message
             await client.post(f"{path}/events", {"events": [event]})
         elif move == "interrupt":
-            event = {"type": "user.interrupt", "session_thread_id": random.choice([None, thread_id])}
+            event = {
+                "type": "user.interrupt",
+                "session_thread_id": random.choice([None, thread_id]),
+            }
             await client.post(f"{path}/events", {"events": [event]})
         elif move == "archive":
             await client.post(f"{path}/threads/{thread_id}/archive")
@@ -42,10 +45,10 @@ async def play(client: Client, scenario: Scenario, random: Random) -> Session | 
             await client.post(f"/_emulator/holds/{name}/release")
         else:
             await client.post("/_emulator/clock/advance", {"seconds": random.choice([2, 10**5])})
-        await client.get("/_emulator/report")
+        await client.get("/_emulator/diagnosis")
     for view in ("", "/events", "/threads"):
         await client.get(path + view)
-    for view in ("diagnosis", "files", "inspector/feed?world=emu-fuzz"):
+    for view in ("report", "files", "inspector/feed?world=emu-fuzz"):
         await client.get(f"/_emulator/{view}")
     return session
 
@@ -67,7 +70,9 @@ async def _start(client: Client, scenario: Scenario, random: Random) -> Session 
     if not (agents := [a for a in world.agents if a.versions[-1]["name"] == first]):
         tools = [{"type": "agent_toolset_20260401"}]
         await client.post("/v1/agents", {"name": first, "model": "claude-opus-5", "tools": tools})
-    if not ((agents := agents or list(world.agents)) and (environments := list(world.environments))):
+    if not (
+        (agents := agents or list(world.agents)) and (environments := list(world.environments))
+    ):
         return None
     body: Json = {"agent": agents[0].id, "environment_id": environments[0].id}
     if random.random() < 0.2:

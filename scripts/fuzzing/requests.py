@@ -98,7 +98,9 @@ class _Fuzzer:
         for step in seeds.data_of(_TOUR)["requests"]:
             route = next(route for route in routes() if route.name == step["route"])
             parameters = self._path_parameters(route)
-            call = self._call(route, parameters, {}, self._live(step.get("body")), step.get("files"))
+            call = self._call(
+                route, parameters, {}, self._live(step.get("body")), step.get("files")
+            )
             reply = await self._send(call, parameters)
             assert reply.status == 200, f"the tour was refused: {reply.data}"
         self._touring = False
@@ -108,7 +110,7 @@ class _Fuzzer:
         parameters = self._path_parameters(route)
         call = self._mutant(route, parameters)
         before = None
-        if call.method != "GET" and mutator.chance(0.15):  # A snapshot costs many requests.
+        if call.method != "GET" and mutator.chance(0.08):  # A snapshot costs many requests.
             await self._client.driver.settle()
             before = snapshot(world)
         reply = await self._send(call, parameters)
@@ -136,12 +138,18 @@ class _Fuzzer:
             body["events"] = [answer(call, random) for call in calls] or body["events"]
 
         parts = ["nothing", "path", "query", "header", *["query"] * 3 * bool(query)]
-        parts += ["body"] * 8 * bool(body) + ["bytes"] * bool(body) + ["files", "bytes"] * 4 * bool(files)
+        parts += (
+            ["body"] * 8 * bool(body)
+            + ["bytes"] * bool(body)
+            + ["files", "bytes"] * 4 * bool(files)
+        )
         match part := random.choice(parts):
             case "path" if parameters:
                 name = random.choice(list(parameters))
                 other = self._pick(random.choice(list(self._seen)))[0]
-                parameters = parameters | {name: random.choice([mutator.text(parameters[name]), other])}
+                parameters = parameters | {
+                    name: random.choice([mutator.text(parameters[name]), other])
+                }
             case "query":
                 query = self._live(mutator.data(query))
             case "body":
@@ -169,7 +177,9 @@ class _Fuzzer:
             call.headers["anthropic-beta"] = _HEADERS["anthropic-beta"][-1]
         if route.multipart:
             call.headers["content-type"] = _HEADERS["content-type"][0]
-            call.body = self._form("file" if route.name == "files.upload" else "files[]", body, files)
+            call.body = self._form(
+                "file" if route.name == "files.upload" else "files[]", body, files
+            )
         elif route.method == "POST":
             call.body = json.dumps(body or {}).replace("Infinity", "1e999").encode()
         return call
@@ -219,7 +229,7 @@ class _Fuzzer:
     def _pick(self, prefix: str, *parents: str) -> tuple[str, dict[str, str]]:
         seen = self._seen.get(prefix) or [(prefix, {})]
         seen = [each for each in seen if all(name in each[1] for name in parents)] or seen
-        return seen[-1] if self._touring else self._random.choice(seen)
+        return self._random.choice(seen) if self._chance(0.7) else seen[-1]
 
     def _live(self, data: Any) -> Any:
         """A copy, with a live id in place of each `$prefix`."""

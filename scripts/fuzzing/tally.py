@@ -44,7 +44,7 @@ class Tally(logging.Handler):
         frames = traceback.extract_tb(error.__traceback__)
         last = ([frame for frame in frames if "site-packages" not in frame.filename] or frames)[-1]
         trace = "".join(traceback.format_exception(error, limit=-6, chain=False))
-        self.fault(f"{type(error).__name__} at {last.filename}:{last.lineno}", trace[:_SHOWN * 2])
+        self.fault(f"{type(error).__name__} at {last.filename}:{last.lineno}", trace[: _SHOWN * 2])
 
     def fault(self, kind: str, detail: str = "") -> None:
         self.counts["faults"] += 1
