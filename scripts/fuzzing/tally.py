@@ -54,7 +54,9 @@ class Tally(logging.Handler):
             self.faults[kind] = text.encode(errors="backslashreplace").decode()
 
     def summary(self) -> str:
-        counts = {"faults": 0, **self.counts, "routes that accepted": len(self.accepted_routes)}
+        counts = {"faults": 0, **self.counts}
+        if self.accepted_routes:
+            counts["routes that accepted"] = len(self.accepted_routes)
         return ", ".join(f"{name}: {count}" for name, count in sorted(counts.items()))
 
 

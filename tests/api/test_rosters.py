@@ -28,6 +28,13 @@ def test_members_stay_pinned_while_self_follows_the_owner(api):
     assert pins(api.beta.agents.update(lead.id, system="Changed")) == [(member.id, 1), (lead.id, 2)]
 
 
+def test_self_can_stand_beside_an_advisor(api):
+    lead = coordinator(api, {"type": "advisor", "model": MODEL}, SELF)
+    for agent in (lead, api.session(lead.id).agent):
+        copy, advisor = agent.multiagent.agents
+        assert (copy.type, copy.id, advisor.type) == ("agent", lead.id, "advisor")
+
+
 def test_a_roster_that_is_read_and_sent_back_changes_nothing(api):
     lead = coordinator(api, api.agent().id, SELF)
     assert api.beta.agents.update(lead.id, multiagent=plain(lead.multiagent)) == lead

@@ -184,6 +184,25 @@ def test_a_scenario_given_as_data_is_blamed_by_its_keys():
         build([Source.from_data({"agents": {"a": {"script": [{"sya": "x"}]}}}, "<dict>", "d")], {})
 
 
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (10**5000, "<dict> a: this int has no form in JSON"),
+        (float("nan"), "<dict> a: this float has no form in JSON"),
+        ("x\ud800", r'<dict> a: "x\ud800" holds half a character'),
+        ({"\udfff": 1}, r'<dict> a: "\udfff" holds half a character'),
+        ({10**5000: 1}, "<dict> a: this int has no form in JSON"),
+        ({(1, 2): 1}, "<dict> a: a key must be text"),
+        ({1: "x", "1": "y"}, '<dict> a: duplicate key "1"'),
+    ],
+    ids=["huge", "nan", "half", "half in a key", "huge key", "tuple key", "duplicate key"],
+)
+def test_data_that_no_file_could_hold_is_refused(value, expected):
+    with pytest.raises(ScenarioError) as failure:
+        Source.from_data({"a": value}, "<dict>", "d")
+    assert str(failure.value) == expected
+
+
 def test_extends_merges_key_by_key_and_keeps_each_files_lines(tmp_path):
     (tmp_path / "base.YML").write_text(
         "timing: instant\nagents:\n  a: {id: kept, turns: []}\n  b: {script: [think]}"
