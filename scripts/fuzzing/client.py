@@ -59,15 +59,12 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._app.worlds.close()
 
-    async def get(self, path: str) -> Any:
-        return await self._data(Call("GET", *path.split("?")))
+    async def get(self, target: str) -> None:
+        path, _, query = target.partition("?")
+        await self.call(Call("GET", path, query))
 
-    async def post(self, path: str, body: object = None) -> Any:
-        return await self._data(Call("POST", path, body=json.dumps(body or {}).encode()))
-
-    async def _data(self, call: Call) -> Any:
-        reply = await self.call(call)
-        return reply.data if reply.status == 200 else None
+    async def post(self, path: str, body: object = None) -> None:
+        await self.call(Call("POST", path, body=json.dumps(body or {}).encode()))
 
     async def call(self, call: Call) -> Reply:
         self._tally.inputs["request"] = call

@@ -43,7 +43,7 @@ def slots(data: Any) -> Iterator[tuple[Any, Any]]:
 
 def examples_in(documents: Iterable[Any]) -> dict[str, list[Any]]:
     """The values that each key has somewhere."""
-    found = defaultdict(list)
+    found: dict[str, list[Any]] = defaultdict(list)
     for container, key in slots(list(documents)):
         if isinstance(key, str) and container[key] not in found[key]:
             found[key].append(container[key])
@@ -65,7 +65,8 @@ class Mutator:
             for _ in range(choice([30, 58, 120, 195])):
                 nested = {"a": nested}
             return nested
-        return copy.deepcopy(choice(choice([TEXTS, NUMBERS, self._others])))
+        kinds: list[list[Any]] = [TEXTS, NUMBERS, self._others]
+        return copy.deepcopy(choice(choice(kinds)))
 
     def example(self, key: object = None) -> Any:
         """A value that this key has somewhere, or else that of any key."""

@@ -26,7 +26,7 @@ async def play(client: Client, scenario: Scenario, random: Random) -> Session | 
         move = random.choice(["go on"] * 5 + ["send", "send", "interrupt", "archive", "stream"])
         if move == "send" or not turn:
             message = {"type": "user.message", "content": text_blocks(random.choice(_MESSAGES))}
-            event = _OUTCOME if random.random() < 0.2 else message
+            event: Json = _OUTCOME if random.random() < 0.2 else message
             await client.post(f"{path}/events", {"events": [event]})
         elif move == "interrupt":
             event = {
