@@ -23,7 +23,6 @@ _MESSAGES = {
     429: "Rate limited",
     529: "Overloaded",
 }
-_LONGEST_WAIT_SECONDS = 3600
 
 
 class _Dropped(Response):
@@ -36,21 +35,28 @@ class _Dropped(Response):
 def choose(world: World, route: str, request: Request, body: bytes) -> Fault | None:
     if not world.faults.armed:
         return None
-    scenario = world.scenario_at(request.path_params.get("session_id")).scenario.name
+    session_id = request.path_params.get("session_id")
+    scenario = world.scenario_at(session_id).scenario.name
     if route == "sessions.create":
         scenario = choose_scenario(world, parse_body(SessionCreate, body)).scenario.name
-    return world.faults.for_request(route, scenario)
+    fault = world.faults.for_request(route, scenario)
+    if fault and fault.until and (record := world.sessions.find(session_id or "")):
+        world.watchdog.note_read(record.session)  # Retrying through an outage is polling.
+    return fault
 
 
 async def inflict(
     fault: Fault, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
 ) -> Response:
+    await driver.settle()  # Time passes even for a request that is never acted on.
     response = await act() if fault.applied or not fault.fails_request else None
-    await _linger(fault, driver)
-    if response is not None and not fault.fails_request:
+    stuck = await _linger(fault, driver)
+    if response is not None and not (fault.fails_request or stuck):
         return response
     if discard := getattr(response, "discard", None):  # A stream that nobody will now read.
         discard()
+    if stuck:
+        raise stuck
     if fault.status is None:
         return _Dropped(status_code=0)
 
@@ -65,14 +71,19 @@ async def inflict(
     return response
 
 
-async def _linger(fault: Fault, driver: Driver) -> None:
-    """Hold the reply back: for `delay` on the world's clock, and if nothing fails, for `until`."""
-    elapsed: list[bool] = []
-    driver.world.clock.after(fault.delay, lambda: elapsed.append(True))
-    await driver.settle()
-
-    def is_time() -> bool | None:
-        held = fault.until and not fault.fails_request and not fault.delay
-        return (driver.world.faults.is_over(fault) if held else bool(elapsed)) or None
-
-    await driver.until(is_time, _LONGEST_WAIT_SECONDS)
+async def _linger(fault: Fault, driver: Driver) -> ApiError | None:
+    """Hold the reply back, for `delay` or else for `until`. The result is a hang's diagnosis."""
+    world = driver.world
+    if fault.delay:
+        elapsed: list[bool] = []
+        world.clock.after(fault.delay, lambda: elapsed.append(True))
+        await driver.settle()
+        await driver.until(lambda: elapsed or None, fault.delay + 1)
+    elif not fault.fails_request:
+        patience = world.settings(world.scenario_at(None)).timing.stuck_after
+        while not await driver.until(lambda: world.faults.is_over(fault) or None, patience or 60):
+            if driver.closed:
+                break
+            if patience and not world.setup.observer.is_debugging():
+                return world.watchdog.give_up_on_reply(patience)
+    return None

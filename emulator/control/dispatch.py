@@ -19,12 +19,19 @@ _router.routes = [
 
 
 async def handle(request: Request, worlds: Worlds) -> Response:
+    try:
+        return await _call(request, worlds)
+    except ScenarioError as error:
+        raise ApiError(hint=str(error)) from None
+    except ApiError as error:  # No part of it is the service's text here.
+        message = str(error).removeprefix("emulator: ").replace("\nemulator: ", "; ")
+        raise ApiError(status=error.status, hint=message) from None
+
+
+async def _call(request: Request, worlds: Worlds) -> Response:
     if (route := _router.match(request)) is None:
         path = request.scope["path"]
         closest = nearest(path, (route.path for route in _router.routes), cutoff=0)
         raise ApiError(status=404, hint=f"{path} is no control route; the nearest is {closest}")
     body, key = await read_body(request), api_key(request.headers)
-    try:
-        return await route.call(request, body, worlds.get(key), worlds=worlds, key=key)
-    except ScenarioError as error:
-        raise ApiError(hint=str(error)) from None
+    return await route.call(request, body, worlds.get(key), worlds=worlds, key=key)

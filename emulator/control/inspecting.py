@@ -1,5 +1,6 @@
 """The control routes that only look. None of them counts as watching a thread."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 from starlette.responses import PlainTextResponse, Response
@@ -17,6 +18,7 @@ from emulator.schema.control import (
     TypeSelector,
 )
 from emulator.schema.events import EventType
+from emulator.schema.route_names import ROUTE_NAMES
 from emulator.web.driver import Driver
 from emulator.web.routing import Router
 from emulator.world import diagnosis
@@ -68,29 +70,14 @@ def events(world: World, query: EventSelector) -> Json:
         return {"data": []}
     history = selection.thread(world, query.thread, query.session).log.history
     found = [event.data for event in history if query.type in (None, event.type)]
-    # An assertion that there is no such event would otherwise pass on a misspelling.
-    types = get_args(EventType)
-    if (
-        query.type
-        and not found
-        and query.type not in types
-        and (meant := nearest(query.type, types, 0.8))
-    ):
-        raise ApiError(
-            hint=f"no event has the type {quoted(query.type)}; did you mean {quoted(meant)}?"
-        )
-    return {"data": found}
+    return _listing(found, query.type, get_args(EventType))
 
 
 @routes.add("sent", "GET /_emulator/sent")
 def sent(world: World, query: TypeSelector) -> Json:
-    return {
-        "data": [
-            each.model_dump(exclude_unset=True)
-            for each in world.runtime.sent
-            if query.type in (None, each.type)
-        ]
-    }
+    events = (each for each in world.runtime.sent if query.type in (None, each.type))
+    found = [each.model_dump(exclude_unset=True) for each in events]
+    return _listing(found, query.type, get_args(EventType))
 
 
 @routes.add("threads", "GET /_emulator/threads")
@@ -114,4 +101,12 @@ def files(world: World, query: SessionSelector) -> Json:
 
 @routes.add("requests", "GET /_emulator/requests")
 def requests(world: World, query: RequestSelector) -> Json:
-    return {"data": [e.view() for e in world.journal.entries if query.name in (None, e.name)]}
+    found = [each.view() for each in world.journal.entries if query.name in (None, each.name)]
+    return _listing(found, query.name, ROUTE_NAMES)
+
+
+def _listing(found: list[Json], wanted: str | None, known: Sequence[str]) -> Json:
+    """An assertion that there is no such thing would otherwise pass on a misspelling."""
+    if wanted and not found and wanted not in known and (meant := nearest(wanted, known, 0.8)):
+        raise ApiError(hint=f"nothing is named {quoted(wanted)}; did you mean {quoted(meant)}?")
+    return {"data": found}

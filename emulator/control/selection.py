@@ -36,5 +36,7 @@ def thread(world: World, name: str | None, session_id: str | None) -> Thread:
 
 
 def _listed(threads: list[Thread]) -> str:
-    lines = (f"  {quoted(t.name)} ({t.id}) in session {t.session.id}" for t in threads[:50])
+    lines = (
+        f"  {quoted(t.name)} ({t.id}, {t.status}) in session {t.session.id}" for t in threads[:50]
+    )
     return "\n".join(map(printable, lines))

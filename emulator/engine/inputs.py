@@ -23,6 +23,7 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     """Apply all of the events or none, and return them as the response echoes them."""
     admission.check(session, events)
     session.runtime.sent += events
+    session.scenario_error = None
     session.primary.reads, session.active_at = 0, session.clock.real_now
     for thread in session.threads.values():
         thread.log.turn_unseen = False

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from emulator.base.errors import ScenarioError
-from emulator.base.text import quoted, suggest
+from emulator.base.text import nearest, quoted, suggest
 from emulator.base.wire import Json
 from emulator.scenario.steps import Permission, ToolCall
 from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
@@ -60,6 +60,8 @@ def _declaration(agent: Json, call: ToolCall) -> tuple[Kind, Json]:
     if call.name in BUILT_IN_TOOLS and toolset:
         return "built_in", _config(toolset, call.name)
     advice = suggest(call.name, [*custom, *(BUILT_IN_TOOLS if toolset else ())])
+    if not nearest(call.name, [*custom, *BUILT_IN_TOOLS]):
+        advice = f"a custom tool must be among its `tools`; {advice}"
     if call.name in BUILT_IN_TOOLS:
         advice = f"its tools lack {BUILT_IN_TOOLSET}"
     raise ScenarioError.at(call.where, f"{lacks} tool {quoted(call.name)}; {advice}")

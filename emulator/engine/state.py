@@ -324,12 +324,15 @@ class Session:
         """Events from the client that are accepted but not yet processed."""
         self.calls: dict[str, Call] = {}
         self.open_tasks: list[Task] = []
+        self.scenario_error: str | None = None
+        """The latest, until the client sends something."""
         self.open_runs: list[Run] = []
         self.outcomes: list[Outcome] = []
         self.on_failure: Callable[[], object] = lambda: None
         """Called when an error terminates the session."""
 
     def report_error(self, error: ScenarioError) -> None:
+        self.scenario_error = str(error)
         self.runtime.findings.error("scenario_error", f"{error} (session {self.id})")
 
     def warn(self, code: str, message: str) -> None:

@@ -46,6 +46,8 @@ def explain(session: Session) -> list[str]:
     lines = [f"session {session.id} is {session.status}"]
     lines += [f"  {describe(thread)}" for thread in threads]
     lines += [f"  {late_stream(thread)}" for thread in threads if thread.log.has_late_stream]
+    if session.scenario_error:
+        lines.append(f"  a scenario error ended a turn: {session.scenario_error}")
     if stalled_streams(session):
         lines.append("  a fault has stalled a stream; a client needs a read timeout to notice")
     if session.status == "running" and any(child.open_calls for child in session.children):

@@ -9,6 +9,7 @@ from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
 from emulator.scenario.steps import (
+    Assignment,
     Await,
     Branch,
     Delegate,
@@ -76,6 +77,8 @@ def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Pro
             yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
         elif not {task.alias, task.agent, ANY_AGENT} & document.agents.keys():
             advice = suggest(task.agent, document.agents)
+            if task.agent in {*Assignment.keys()}:
+                advice = 'for that key, use the long form, with both "agent" and "task"'
             if task.agent == SELF:
                 advice = "copies of the coordinator run that entry"
             yield Problem(task.where, f'{quoted(task.agent)} has no entry in "agents"; {advice}')

@@ -65,6 +65,13 @@ class Part(BaseModel):
         """Turn a short form into the mapping that it stands for."""
         return node
 
+    @classmethod
+    def _advice(cls, unknown: str) -> str:
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Part) and unknown in type(field.default).model_fields:
+                return f'it belongs under "{name}"'
+        return suggest(unknown, cls.keys())
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, node: Node, info: ValidationInfo) -> dict[str, Any]:
@@ -75,7 +82,7 @@ class Part(BaseModel):
         data: dict[str, Any] = {key: node[key] for key in keys if key in node}
         for key, where in node.key_places().items():
             if key not in keys:
-                problems.append(Problem(where, f"unknown key {quoted(key)}; {suggest(key, keys)}"))
+                problems.append(Problem(where, f"unknown key {quoted(key)}; {cls._advice(key)}"))
                 # Read it as what was meant, or that key would be reported as missing too.
                 if meant := nearest(key, keys):
                     data.setdefault(meant, node[key])
@@ -185,6 +192,8 @@ def _name(node: Node) -> str:
 def _text(node: Node) -> Template:
     if isinstance(node, Sequence):
         raise InvalidError(node.where, 'expected text, not a list; quote text that starts with "["')
+    if isinstance(node, Scalar) and node.value is None:
+        raise InvalidError(node.where, "null is no text; quote it to mean the word")
     if isinstance(node, Scalar) and not node:
         raise InvalidError(node.where, "the text is empty")
     return Template(node)

@@ -83,6 +83,8 @@ def _compose(text: str, source: str) -> Any:
         if root is not None:
             return root
         problem = "the scenario is empty; it needs `agents`"
+        if text.strip() and "\n" not in text:
+            problem += " (if curl has joined its lines, post it with --data-binary)"
     except MarkedYAMLError as error:
         # What was never closed is found at the end of the file, but the fault is at its start.
         unclosed = error.context_mark and re.search("stream|could not find", error.problem or "")

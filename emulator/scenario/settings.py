@@ -4,6 +4,8 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
+from emulator.base.errors import ScenarioError, Where
+from emulator.base.text import quoted, suggest
 from emulator.scenario.faults import Fault
 from emulator.scenario.fields import NOWHERE, Duration, Part, integer, one_of, validate
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data
@@ -39,7 +41,11 @@ def parse_settings(data: dict[str, object], source: str) -> Settings:
     """Settings from flags or keywords, where `stuck_after` may stand by itself."""
     if not data:
         return NO_SETTINGS
-    data = dict(data)
+    data, known = dict(data), [*Settings.keys(), "stuck_after"]
+    for key in data.keys() - known:
+        raise ScenarioError.at(
+            Where(source, 0), f"unknown key {quoted(key)}; {suggest(key, known)}"
+        )
     if "stuck_after" in data:
         timing = data.get("timing", {})
         long_form = timing if isinstance(timing, dict) else {"mode": timing}

@@ -1,7 +1,7 @@
 """Declarative routes.
 
 A handler names what it needs as parameters: the path's own, `body` and `query` (each parsed into
-the model that it is annotated with), and `world`, `driver`, `worlds` or `request`.
+the model that it is annotated with), and `world`, `driver`, `worlds`, `key` or `request`.
 """
 
 import inspect

@@ -4,16 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from emulator.base.errors import ApiError, ScenarioError, Where
+from emulator.base.text import quoted
 from emulator.scenario.nodes import Mapping
 
 
 @contextmanager
-def blamed_on(config: Mapping | None, fallback: Where) -> Iterator[None]:
-    """Report the API's refusal at the line of the key that it names."""
+def blamed_on(
+    config: Mapping | None, fallback: Where, keys: dict[str, str] | None = None
+) -> Iterator[None]:
+    """Report the API's refusal at the line of the key that it names.
+
+    `keys` gives the scenario's names for ids, which may be generated and so mean nothing to users.
+    """
     try:
         yield
     except ApiError as error:
         message = str(error).replace("\nemulator:", ";")
+        for record_id, name in (keys or {}).items():
+            message = message.replace(f"subagent {record_id} ", f"subagent {quoted(name)} ")
         places = config.key_places() if config else {}
         named = (where for key, where in places.items() if key in message)
         where = next(named, config.where if config else fallback)

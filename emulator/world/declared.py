@@ -95,7 +95,8 @@ class _AgentBuilder:
             body["multiagent"] = self._with_ids(body["multiagent"], key, where)
         elif entry:
             body["multiagent"] = self._implied_roster(entry, key)
-        with blamed_on(config, where):
+        names = {each.id: each.versions[-1]["name"] for each in self.built.values()}
+        with blamed_on(config, where, names):
             params = parse(AgentCreate, body)
             self.built[agent_id] = self._agents.build(params, agent_id, self.built.get)
         return agent_id

@@ -9,6 +9,7 @@ from emulator.engine.admission import needed_answer
 from emulator.engine.patience import stream_warnings
 from emulator.engine.state import Session, Thread
 from emulator.world.findings import finding
+from emulator.world.masking import masked
 from emulator.world.timeline import summary
 from emulator.world.world import World
 
@@ -58,7 +59,7 @@ def explain(world: World) -> str:
     """Who waits for what, and what has gone wrong."""
     sessions = world.sessions.played()[-_SESSIONS_SHOWN:]
     lines = [line for session in sessions for line in waits.explain(session)]
-    return "\n".join([*(lines or ["no session has been created"]), *_problems(world)])
+    return str(masked("\n".join([*(lines or ["no session has been created"]), *_problems(world)])))
 
 
 def report(world: World) -> str:
@@ -78,7 +79,7 @@ def report(world: World) -> str:
             ]
     lines += _problems(world)
     lines += [f"warning {each['code']}: {each['message']}" for each in warnings(world)]
-    return "\n".join(lines)
+    return str(masked("\n".join(lines)))
 
 
 def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
@@ -92,7 +93,7 @@ def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
 
 
 def _problems(world: World) -> list[str]:
-    lines = []
+    lines = world.faults.outages()
     for entry in [entry for entry in world.journal.entries if entry.error][-_REFUSALS_SHOWN:]:
         shown = entry.view()
         reason = shown["error"].replace("\n", " ")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from emulator.base.text import canonical
+from emulator.base.text import canonical, quoted
 from emulator.engine.state import Runtime, Thread
 from emulator.scenario.faults import ANY, PRIMARY, Fault
 
@@ -33,6 +33,14 @@ class Faults:
 
     def is_over(self, fault: Fault) -> bool:
         return fault.until in self._runtime.released
+
+    def outages(self) -> list[str]:
+        """The faults that have begun and that only a release will end, in words."""
+        return [
+            f"the fault at {armed.fault.where} lasts until the hold {quoted(hold)} is released"
+            for armed in self.armed
+            if (hold := armed.fault.until) and armed.fired and not self.is_over(armed.fault)
+        ]
 
     def for_request(self, route: str, scenario: str | None) -> Fault | None:
         for armed in self._live(scenario):

@@ -5,6 +5,7 @@ from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.world.journal import JournalEntry
+from emulator.world.masking import masked
 
 WARNING_CODES = (
     "broad_interrupt",
@@ -45,7 +46,7 @@ class Observer:
 
 
 def finding(code: str, message: str) -> Json:
-    return {"code": code, "message": "\n".join(map(printable, message.split("\n")))}
+    return {"code": code, "message": "\n".join(map(printable, masked(message).split("\n")))}
 
 
 class Findings:

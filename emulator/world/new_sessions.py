@@ -3,6 +3,7 @@
 from functools import partial
 
 from emulator.base.errors import ApiError
+from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.state import Session
 from emulator.resources.collection import patched_metadata
@@ -24,7 +25,8 @@ def create_session(world: World, params: SessionCreate) -> SessionRecord:
     agent = stored.for_session(params.agent, find_agent)
     environment = loaded.declared.find(world.environments, params.environment_id)
     if environment is None:
-        raise world.environments.not_found(params.environment_id)
+        text = str(world.environments.not_found(params.environment_id))
+        raise ApiError(text, status=404, hint=_existing(world, [e.id for e in world.environments]))
     return start_session(world, params, loaded, agent, environment)
 
 
@@ -63,10 +65,20 @@ def choose_scenario(world: World, params: SessionCreate) -> Loaded:
     agent_id, name = params.agent.id, (params.metadata or {}).get("scenario")
     stored = world.agents.find(agent_id)
     if stored is None:
-        raise ApiError(f"agent {agent_id} not found", status=404)
+        ids = [f"{each.id} ({quoted(each.versions[-1]['name'])})" for each in world.agents]
+        raise ApiError(f"agent {agent_id} not found", status=404, hint=_existing(world, ids))
     if not world.library.loaded:
         return nothing_loaded()
     named = None if name is None else world.library.named(name, status=400)
     if named:
         stored = named.declared.find(world.agents, agent_id) or stored
     return world.library.choose(stored.versions[-1]["name"], named)
+
+
+def _existing(world: World, ids: list[str]) -> str:
+    if ids:
+        return f"this world has the ids {', '.join(ids[-10:])}"
+    loaded = (
+        "declare its id in a scenario" if world.library.loaded else "load a scenario with its id"
+    )
+    return f"this world has none; create it, or {loaded}"

@@ -1,8 +1,8 @@
 """Ends a hang with its diagnosis.
 
 A session is stuck when a client has waited on it for `stuck_after`, nothing has happened, nothing
-is scheduled, and a call is unanswered, a hold is closed or a stream is late. This is measured in
-real time, so a test that advances the clock does not trip it.
+is scheduled, and a call is unanswered, a hold is closed, a stream is late or a scenario error has
+ended a turn. This is measured in real time, so a test that advances the clock does not trip it.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from emulator.base.errors import ApiError
 from emulator.engine import waits
 from emulator.engine.log import Cursor
 from emulator.engine.state import Session
+from emulator.world.faults import Faults
 from emulator.world.findings import Findings, Observer
 
 # Two reads far apart may be a look before and after some other work.
@@ -30,8 +31,11 @@ class _Lull:
 
 
 class Watchdog:
-    def __init__(self, clock: Clock, findings: Findings, observer: Observer) -> None:
+    def __init__(
+        self, clock: Clock, findings: Findings, observer: Observer, faults: Faults
+    ) -> None:
         self._clock, self._findings, self._observer = clock, findings, observer
+        self._faults = faults
         self.times_stuck = 0
         self._lulls: WeakKeyDictionary[Session, _Lull] = WeakKeyDictionary()
         self._timers: dict[Session, Timer] = {}
@@ -39,20 +43,27 @@ class Watchdog:
     def note_stream(self, session: Session, cursor: Cursor) -> None:
         if not _limit(session):
             return
+        if self._faults.outages():  # Reconnecting again and again is polling too.
+            self._count_read(session)
         if diagnosis := self._lull(session).diagnosis:
             cursor.fail(f"emulator: {diagnosis}")
         elif session not in self._timers:
             self._check_streams(session)
 
     def note_read(self, session: Session) -> None:
-        if not (limit := _limit(session)):
-            return
+        if _limit(session) and (diagnosis := self._count_read(session).diagnosis):
+            raise ApiError(hint=diagnosis)
+
+    def give_up_on_reply(self, seconds: float) -> ApiError:
+        """A fault has held a reply back for this long."""
+        return ApiError(hint=self._declare(seconds, []))
+
+    def _count_read(self, session: Session) -> _Lull:
         lull, now = self._lull(session), self._clock.real_now
         lull.first_read, lull.reads = lull.first_read or now, lull.reads + 1
-        if lull.reads >= _READS_THAT_ARE_POLLING and now - lull.first_read >= limit:
+        if lull.reads >= _READS_THAT_ARE_POLLING and now - lull.first_read >= _limit(session):
             self._declare_if_stuck(session)
-        if lull.diagnosis:
-            raise ApiError(hint=lull.diagnosis)
+        return lull
 
     def _check_streams(self, session: Session) -> None:
         self._timers.pop(session, None)
@@ -67,15 +78,19 @@ class Watchdog:
 
     def _declare_if_stuck(self, session: Session) -> None:
         lull = self._lull(session)
-        if lull.diagnosis or self._observer.is_debugging() or not _cannot_move(session):
+        if lull.diagnosis or self._observer.is_debugging():
             return
-        seconds = session.settings.timing.stuck_after
-        headline = f"stuck: the client is waiting, and nothing has happened for {seconds:g} s"
-        lull.diagnosis = "\n".join([headline, *waits.explain(session)])
+        if _cannot_move(session, outage=bool(self._faults.outages())):
+            lull.diagnosis = self._declare(_limit(session) / SECOND, waits.explain(session))
+            for cursor in _cursors(session):
+                cursor.fail(f"emulator: {lull.diagnosis}")
+
+    def _declare(self, seconds: float, lines: list[str]) -> str:
+        headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
+        diagnosis = "\n".join([headline, *lines, *self._faults.outages()])
         self.times_stuck += 1
-        self._findings.error("stuck", lull.diagnosis.removeprefix("stuck: "))
-        for cursor in _cursors(session):
-            cursor.fail(f"emulator: {lull.diagnosis}")
+        self._findings.error("stuck", diagnosis)
+        return f"stuck: {diagnosis}"
 
     def _lull(self, session: Session) -> _Lull:
         lull = self._lulls.get(session)
@@ -93,11 +108,11 @@ def _cursors(session: Session) -> list[Cursor]:
     return [cursor for log in logs for cursor in log.cursors if cursor.error is None]
 
 
-def _cannot_move(session: Session) -> bool:
-    if session.status == "terminated":
-        return False
+def _cannot_move(session: Session, *, outage: bool) -> bool:
     pauses = {thread.pause.kind for thread in session.running if thread.pause}
-    if pauses & {"sleep", "latency", "session_grace", "child_grace"}:
+    scheduled = pauses & {"sleep", "latency", "session_grace", "child_grace"}
+    if scheduled or session.status == "terminated":
         return False
     late = any(thread.log.has_late_stream for thread in session.threads.values())
-    return late or "hold" in pauses or bool(session.open_calls) or waits.stalled_streams(session)
+    causes = (outage, late, "hold" in pauses, session.open_calls, session.scenario_error)
+    return any(causes) or waits.stalled_streams(session)

@@ -49,12 +49,12 @@ class World:
         self.overrides = setup.overrides
         self.findings = Findings(setup.observer)
         self.journal = Journal()
-        self.watchdog = Watchdog(self.clock, self.findings, setup.observer)
         self.runtime = Runtime(self.clock, self.findings)
         self.runtime.listeners.append(setup.observer.event)
         self.library = Library()
         self.faults = Faults(self.runtime)
         self.faults.arm(setup.overrides.faults)
+        self.watchdog = Watchdog(self.clock, self.findings, setup.observer, self.faults)
         self.listeners: list[Listener] = []
         self.agents = Agents(self.clock, self.ids, self.listeners)
         self.environments = Environments(self.clock, self.ids, self.listeners)

@@ -131,3 +131,9 @@ def test_a_seed_fixes_the_ids_of_resources_too(api):
     with Api(api.url, api.key + "-twin") as twin:
         assert ids(api) == ids(twin)
     assert not set(ids(api)) & set(ids(api))  # Loading it again does not reuse any.
+
+
+def test_a_session_for_an_unknown_agent_is_told_which_ids_exist(api):
+    assert refused(api.session, "lead")[1].endswith("create it, or load a scenario with its id")
+    api.load_shipped("team")
+    assert 'agent_lead ("lead")' in refused(api.session, "lead")[1]

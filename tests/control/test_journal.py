@@ -46,3 +46,11 @@ def test_the_journal_is_bounded_in_entries_and_in_the_size_of_each():
     entry.keep_body(json.dumps(message("x" * 100_000)).encode())
     assert len(journal.entries) == MAX_ENTRIES
     assert entry.view()["body"] == {"omitted_bytes": entry.size}
+
+
+def test_the_report_and_the_diagnosis_mask_a_secret_in_a_message(api):
+    api.load("timing: instant\nagents: {'*': {turns: []}}")
+    api.session(initial_events=[message("Use sk-ant-api03-abcdef")])
+    shown = api.http.get("/_emulator/report").text + json.dumps(api.look("diagnosis"))
+    assert "Use ***" in shown
+    assert "abcdef" not in shown

@@ -1,3 +1,5 @@
+import contextlib
+
 import anthropic
 import pytest
 
@@ -76,3 +78,33 @@ def test_the_sdk_raises_on_the_error_frame_and_reads_are_a_400(api):
         list(events)
     assert refused(api.sessions.retrieve, session.id)[0] == 400
     assert [error["code"] for error in api.look("diagnosis")["errors"]] == ["stuck"]
+
+
+def test_a_client_that_waits_on_after_a_scenario_error_is_stuck(rig):
+    session = waiting(rig, "[tool: nothing]", send=None, fails=True)
+    cursor = stream(session)
+    session.send(message())
+    session.pass_time(10)
+    assert 'a scenario error ended a turn: test.yaml:1: "a" has no tool "nothing"' in cursor.error
+
+
+@pytest.mark.parametrize(
+    ("fault", "attempt"),
+    [
+        ({"request": "sessions.events.send"}, lambda api, session: api.send(session, message())),
+        ({"stream": "primary"}, lambda api, session: list(api.sessions.events.stream(session.id))),
+        ({"request": "*", "status": 503}, lambda api, session: api.sessions.retrieve(session.id)),
+    ],
+)
+def test_an_outage_that_is_never_released_ends_in_a_diagnosis(api, fault, attempt):
+    api.control("settings", json={"stuck_after": "20ms"})
+    session = api.session()
+    api.control("faults", json={**fault, "until": "back"})
+
+    def keep_trying():
+        for _ in range(5000):
+            with contextlib.suppress(anthropic.InternalServerError):
+                attempt(api, session)
+
+    with pytest.raises(anthropic.APIStatusError, match='lasts until the hold "back" is released'):
+        keep_trying()

@@ -17,10 +17,10 @@ SEND = {"request": "sessions.events.send", "retry_after": 0}
 RETRYING_LEAD = {"extends": "review", "agents": {"lead": {"script": ["error", {"say": VERDICT}]}}}
 
 
-def objection(url, client, scenario=None, **settings):
+def objection(url, client, scenario=None, stuck_after=20, **settings):
     """Why a test of this client would fail, if it would."""
     with Emulator.connect(url) as emulator:
-        emulator.configure(stuck_after=20 if client is Review else 0.3, **settings)
+        emulator.configure(stuck_after=stuck_after, **settings)
         emulator.load(ROOT / "examples/python/review.yaml")
         if scenario:
             emulator.load(scenario)
@@ -62,7 +62,8 @@ def objection(url, client, scenario=None, **settings):
     ],
 )
 def test_a_mistake_is_caught_and_the_example_client_is_not(server, client, conditions, expected):
-    assert expected in objection(server.url, getattr(careless, client), **conditions)
+    hangs = {"stuck_after": 0.3} if expected in ("stuck", "streams never replay") else {}
+    assert expected in objection(server.url, getattr(careless, client), **conditions, **hangs)
     if conditions.get("timing") != "realistic":
         # In place of a refused result, the example sends an error result.
         refused = client == "GivesUpAfterARefusedResult"
@@ -83,9 +84,9 @@ def test_a_mistake_is_caught_and_the_example_client_is_not(server, client, condi
 )
 def test_exploration_finds_a_mistake_that_a_plain_run_does_not_within_20_seeds(server, client):
     def fails(plan):
-        return objection(server.url, getattr(careless, client), **plan.settings())
+        return objection(server.url, getattr(careless, client), stuck_after=2, **plan.settings())
 
-    assert not fails(Plan(0))
+    assert not objection(server.url, getattr(careless, client))
     found = next(seed for seed in range(1, 21) if fails(Plan.draw(seed, cuts=client == "Plain")))
     print(f"{client}: seed {found}")
 

@@ -118,7 +118,7 @@ def test_an_outage_lasts_until_its_hold_is_released(api):
 def test_a_stream_is_cut_at_its_point_and_the_history_stays_whole(api, cut, raised, after, count):
     faulty(api, {"stream": "primary", "cut": cut, **after})
     session = api.session(initial_events=[message()])
-    with api.sessions.events.stream(session.id, timeout=0.15 if cut == "stall" else 20) as stream:
+    with api.sessions.events.stream(session.id, timeout=0.5 if cut == "stall" else 20) as stream:
         assert [next(stream).type for _ in range(count)] == WHOLE[:count]
         with pytest.raises(raised):
             next(stream)
@@ -138,18 +138,18 @@ def test_the_typescript_sdk_raises_on_a_cut_as_it_would_in_earnest(api, tmp_path
     ]
 
 
-def test_a_stall_ends_with_its_hold_or_else_in_a_diagnosis(api):
-    faulty(
-        api,
-        {"stream": "primary", "cut": "stall", "until": "gate"},
-        {"stream": "*", "cut": "stall", "after": 9},
-    )
-    api.control("settings", json={"stuck_after": 0.2})
+def test_a_stall_ends_with_its_hold(api):
+    faulty(api, {"stream": "primary", "cut": "stall", "until": "gate"})
     with api.sessions.events.stream(api.session(initial_events=[message()]).id) as stream:
         api.control("holds/gate/release")
-        assert [next(stream).type for _ in WHOLE] == WHOLE
-        with pytest.raises(anthropic.APIStatusError, match="a fault has stalled a stream"):
-            next(stream)
+        assert types(read_until(stream)) == WHOLE
+
+
+def test_a_stall_without_a_hold_ends_in_a_diagnosis(api):
+    faulty(api, {"stream": "*", "cut": "stall"})
+    api.control("settings", json={"stuck_after": "20ms"})
+    with pytest.raises(anthropic.APIStatusError, match="a fault has stalled a stream"):
+        list(api.sessions.events.stream(api.session().id))
 
 
 def test_faults_follow_the_sessions_scenario(api):

@@ -70,7 +70,7 @@ def test_the_python_examples_pass(pytester):
 
 @pytest.mark.parametrize(("name", "block"), blocks("yaml"), ids=dict(blocks("yaml")))
 def test_a_yaml_example_parses_and_if_it_is_a_scenario_is_sound(tmp_path, name, block):
-    keys = set(YAML(typ="safe").load(block) or ())
+    keys = set(YAML(typ="safe", pure=True).load(block) or ())
     if keys - {"services", "steps"}:
         base = "" if keys & {"agents", "extends"} else "extends: team\n"
         (tmp_path / "example.yaml").write_text(base + block)

@@ -124,4 +124,5 @@ print(*sys.modules)
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     words = ("vault", "memor", "skill", "uploads", "resources.files", "session_resources")
     words += ("cronsim", "deploy", "dream", "self_hosting", "world.webhooks", "courier")
-    assert [name for name in modules if any(word in name for word in words)] == []
+    ours = [name for name in modules if not name.startswith("anyio.")]
+    assert [name for name in ours if any(word in name for word in words)] == []

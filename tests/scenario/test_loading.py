@@ -27,6 +27,8 @@ def script(*steps):
         ("sya: Hi", 'unknown step "sya"; did you mean "say"?'),
         ("say", '"say" needs a value'),
         ("say:", '"say" has no value'),
+        ("say: null", "null is no text"),
+        ("delegate: {a: x, wait: false}", "use the long form"),
         ("say: ''", "the text is empty"),
         ("say: Note: this", 'quote text that contains ": "'),
         ("say: [draft]", 'quote text that starts with "["'),
@@ -67,6 +69,7 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
         ("", "test.yaml:1: the scenario is empty"),
         ("agent: {a: {script: []}}", 'test.yaml:1: unknown key "agent"; did you mean "agents"?'),
         ("agents:\n\ta: {}", "indent with spaces, not tabs"),
+        ("stuck_after: 2s\nagents: {a: {script: []}}", 'it belongs under "timing"'),
         ("agents: {}", '"agents" is empty'),
         ("agents: {a: {}}", 'either "script" or "turns"'),
         ("agents: {a: {script: {say: Hi}}}", "expected a list, not a mapping"),
@@ -231,3 +234,11 @@ def test_a_declared_agent_is_held_to_the_apis_rules(tmp_path):
     (error,) = read_scenarios([tmp_path]).errors
     assert error.where.line == 6
     assert 'unknown field "tols"' in error.message
+
+
+def test_a_second_level_of_delegation_is_blamed_by_its_key(tmp_path):
+    agents = (
+        "a: {id: a, script: [delegate: {b: x}]}, b: {script: [delegate: {c: x}]}, c: {script: []}"
+    )
+    (tmp_path / "a.yaml").write_text(f"agents: {{{agents}}}")
+    assert 'subagent "b" has its own subagents' in read_scenarios([tmp_path]).errors[0].message

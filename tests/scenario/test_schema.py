@@ -23,7 +23,7 @@ def schema():
 
 
 def parsed(text):
-    return YAML(typ="safe").load(text)
+    return YAML(typ="safe", pure=True).load(text)
 
 
 def with_step(step):

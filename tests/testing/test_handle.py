@@ -86,6 +86,9 @@ def test_a_wait_that_times_out_says_what_was_expected_and_what_exists(handle):
             lambda emulator: emulator.load({"agents": {"a": {"scrip": []}}}),
             'agents.a: unknown key "scrip"',
         ),
+        (lambda emulator: emulator.sent("user.mesage"), 'did you mean "user.message"'),
+        (lambda emulator: emulator.requests("beta.sessions.create"), 'mean "sessions.create"'),
+        (lambda emulator: emulator.configure(stuck_afer=1), 'did you mean "stuck_after"'),
         (lambda emulator: emulator.configure(sead=1), 'unknown key "sead"; did you mean "seed"'),
     ],
 )
