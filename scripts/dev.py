@@ -1,6 +1,6 @@
 """Run the demo, the tests or the linters from a clone, with nothing but Python 3.11.
 
-Usage: python3 scripts/dev.py demo | test [PYTEST ARGUMENTS] | lint | clients
+Usage: python3 scripts/dev.py demo | test [PYTEST ARGUMENTS] | lint | clients | bench [MEASURE...]
 
 The first run installs the project into .venv. `clients` fetches other people's clients, without
 which the tests that run them are skipped.
@@ -21,6 +21,7 @@ TASKS = {
     "demo": (".", [["agents-emulator", "demo"]]),
     "test": (".[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
     "clients": (".[test]", [["python", "scripts/fetch_clients.py", str(VENV / "clients")]]),
+    "bench": (".[test]", [["python", "-m", "benchmarks"]]),
     "lint": (
         ".[test,lint]",
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports", "--no-logo"]],

@@ -1,0 +1,77 @@
+"""What ten times the events, sessions or worlds cost, each on a new server."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import calls, servers
+from benchmarks.load import Connection, request
+from benchmarks.table import Row, interleaved, milliseconds
+
+_WARM_UP_STEPS = 20
+_PAGE_READS = 200
+# What "the same" allows for the difference between two processes.
+_PAGE_TOLERANCE = 1.2
+
+
+@dataclass(frozen=True)
+class _Dimension:
+    noun: str
+    per_step: int
+    step: Callable[[str, int], bytes]
+    """The request that adds to it, given a session's id and the step's number."""
+    page: str = ""
+
+
+_DIMENSIONS = (
+    _Dimension(
+        "events",
+        calls.EVENTS_PER_TURN,
+        lambda session_id, _: calls.send(session_id),
+        "/v1/sessions/{}/events?limit=20&order=desc",
+    ),
+    _Dimension(
+        "sessions", 1, lambda *_: calls.create_session(with_turn=True), "/v1/sessions?limit=20"
+    ),
+    _Dimension("worlds", 1, lambda _, n: calls.create_session(f"emu-{n}", with_turn=True)),
+)
+
+
+def growth(steps: int = 150, rounds: int = 3) -> Iterator[Row]:
+    for dimension in _DIMENSIONS:
+        trials = (partial(_grow, dimension, count) for count in (steps, 10 * steps))
+        (time, memory, page), (time_10, memory_10, page_10) = interleaved(rounds, *trials)
+        few = f"{steps * dimension.per_step:,} {dimension.noun}"
+        many = f"{10 * steps * dimension.per_step:,} {dimension.noun}"
+        yield Row(
+            f"Time and memory for {many}",
+            f"{time_10:,.0f} ms ({time_10 / time:.1f}x), "
+            f"{memory_10:.1f} MB ({memory_10 / memory:.1f}x)",
+            f"{few}: {time:,.0f} ms, {memory:.1f} MB",
+            "at most 13x each",
+            time_10 <= 13 * time and memory_10 <= 13 * memory,
+        )
+        if dimension.page:
+            yield Row(
+                f"A page of 20 among {many}",
+                f"{page_10:.2f} ms ({page_10 / page:.2f}x)",
+                f"{few}: {page:.2f} ms",
+                f"the same (at most {_PAGE_TOLERANCE}x)",
+                page_10 <= _PAGE_TOLERANCE * page,
+            )
+
+
+def _grow(dimension: _Dimension, steps: int) -> tuple[float, float, float]:
+    """The time that the steps take, the memory that they add, and the time of a page after them."""
+    with servers.emulator() as server, Connection(server) as connection:
+        session_id = connection.json(calls.create_session())["id"]
+        messages = [dimension.step(session_id, n) for n in range(_WARM_UP_STEPS + steps)]
+        for message in messages[:_WARM_UP_STEPS]:
+            connection.call(message)
+        before = server.megabytes()
+        time = milliseconds(lambda: [connection.call(each) for each in messages[_WARM_UP_STEPS:]])
+        memory = server.megabytes() - before
+        if not dimension.page:
+            return time, memory, 0
+        page = request("GET", dimension.page.format(session_id))
+        return time, memory, milliseconds(lambda: connection.call(page), _PAGE_READS)

@@ -1,0 +1,43 @@
+"""How soon a server answers, and what it then holds in memory."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from time import perf_counter
+
+from benchmarks import calls, servers
+from benchmarks.load import Connection
+from benchmarks.table import Row, interleaved
+
+
+def start(rounds: int = 11) -> Iterator[Row]:
+    trials = (
+        partial(_first_answer, servers.emulator, calls.create_session()),
+        partial(_first_answer, servers.aimock, calls.aimock_message()),
+    )
+    interleaved(1, *trials)  # Installs aimock, and fills the caches of bytecode and files.
+    (time, memory), (peer_time, peer_memory) = interleaved(rounds, *trials)
+    yield Row(
+        "Process start to first 200",
+        f"{time:.0f} ms ({time / peer_time:.2f}x)",
+        f"aimock: {peer_time:.0f} ms",
+        "at most 1.5x",
+        time <= 1.5 * peer_time,
+    )
+    yield Row(
+        "Idle memory",
+        f"{memory:.0f} MB",
+        f"aimock: {peer_memory:.0f} MB",
+        "at most aimock's",
+        memory <= peer_memory,
+    )
+
+
+def _first_answer(
+    launch: Callable[[], AbstractContextManager[servers.Server]], message: bytes
+) -> tuple[float, float]:
+    """The request is a real one: a health check would leave out what is imported on first use."""
+    started = perf_counter()
+    with launch() as server, Connection(server) as connection:
+        connection.call(message)
+        return (perf_counter() - started) * 1000, server.megabytes()
