@@ -6,6 +6,7 @@ import queue
 import sys
 import threading
 import time
+from functools import lru_cache
 from typing import Self
 
 import click
@@ -22,6 +23,9 @@ from emulator.world.timeline import summary
 _BACKLOG_LINES = 20_000
 _LINE_LENGTH = 2000
 _LAST_WORDS_SECONDS = 0.5
+# Waking the writer for each line would cost more than the request that the line is about.
+_GATHER_SECONDS = 0.02
+_SHORTENED = ("content", "error", "input")
 
 
 class Console(Observer, logging.Handler):
@@ -35,6 +39,7 @@ class Console(Observer, logging.Handler):
         self._quiet = quiet
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._dropped = 0
+        self._coloured = sys.stderr.isatty()
         self._writer = threading.Thread(target=self._write, name="console", daemon=True)
 
     def __enter__(self) -> Self:
@@ -71,7 +76,8 @@ class Console(Observer, logging.Handler):
             return
         names = {each.id: each.name for each in thread.session.threads.values()}
         # Masked before it is shortened, since half a secret no longer looks like one.
-        words = summary(masked(event.data), names)
+        shortened = {key: masked(event.data[key]) for key in _SHORTENED if key in event.data}
+        words = summary(event.data | shortened, names)
         line = f"{thread.session.id[-6:]} {thread.name:<12} {event.type:<33} {words}"
         self.note(line, "bright_black" if event.type.startswith("span.") else None)
 
@@ -86,8 +92,10 @@ class Console(Observer, logging.Handler):
             return
         self._own_up()
         shown = "\n".join(map(printable, masked(text).split("\n")))
-        stamp = click.style(time.strftime("%H:%M:%S"), dim=True)
-        self._lines.put(f"{stamp} {click.style(shown, fg=colour)}")
+        stamp = _time_of_day(int(time.time()))
+        if self._coloured:
+            stamp, shown = click.style(stamp, dim=True), click.style(shown, fg=colour)
+        self._lines.put(f"{stamp} {shown}")
 
     def _own_up(self) -> None:
         if self._dropped:
@@ -106,5 +114,14 @@ class Console(Observer, logging.Handler):
                 closefd=False,
             ) as stream,
         ):
-            for line in iter(self._lines.get, None):
-                click.echo(line, stream)
+            for first in iter(self._lines.get, None):
+                time.sleep(_GATHER_SECONDS)
+                batch = [first, *(self._lines.get() for _ in range(self._lines.qsize()))]
+                click.echo("\n".join(filter(None, batch)), stream)
+                if None in batch:
+                    return
+
+
+@lru_cache(maxsize=1)
+def _time_of_day(second: int) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(second))

@@ -14,6 +14,8 @@ def canonical(text: str) -> str:
 
 def printable(text: str) -> str:
     """Escape whatever would steer a terminal or start a new line."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
