@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-from collections import Counter
 
 _BASE58 = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _TO_BASE58 = bytes(_BASE58[byte % 58] for byte in range(256))
@@ -28,11 +27,11 @@ class Ids:
     def __init__(self, seed: int | str | None = None) -> None:
         self.seed = seed
         self._random = os.urandom(16).hex()
-        self._counts: Counter[str] = Counter()
+        self._counts: dict[str, int] = {}
 
     def new(self, prefix: str) -> str:
         return self.new_seeded(prefix, self.seed)
 
     def new_seeded(self, prefix: str, seed: int | str | None) -> str:
-        self._counts[prefix] += 1
-        return derive_id(prefix, f"{self._random if seed is None else seed}/{self._counts[prefix]}")
+        count = self._counts[prefix] = self._counts.get(prefix, 0) + 1
+        return derive_id(prefix, f"{self._random if seed is None else seed}/{count}")

@@ -27,8 +27,10 @@ def say(thread: Thread, turn: Turn, step: Say) -> None:
     text = turn.last_said = step.say.text(turns.lookup(thread, turn))
     spans.write(thread, text)
     event_id = thread.session.ids.new("sevt")
-    _preview(thread, {"type": "event_start", "event": {"type": "agent.message", "id": event_id}})
     in_pieces = _is_previewed(thread) or thread.session.settings.timing.mode == "realistic"
+    if in_pieces:
+        event = {"type": "agent.message", "id": event_id}
+        _preview(thread, {"type": "event_start", "event": event})
     pieces = _PIECE.findall(text) if in_pieces else []
     if thread.session.settings.quirks.shed_deltas:
         del pieces[len(pieces) // 2 :]

@@ -65,6 +65,9 @@ def _render(node: Node, lookup: Lookup) -> Any:
 
 
 def _substitute(scalar: Scalar, lookup: Lookup) -> str:
+    if "<<" not in scalar:
+        return str(scalar)
+
     def replace(mark: re.Match[str]) -> str:
         return lookup(canonical(mark[1]), scalar.where) if mark[1] else "<<"
 
