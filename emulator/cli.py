@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import signal
 import sys
@@ -74,6 +75,7 @@ def serve(
     **settings: object,
 ) -> None:
     """Serve scenario files, or folders of them. The first line of output is the URL."""
+    gc.disable()  # Start-up makes next to no garbage, and a tenth of it went on looking for some.
     from emulator.app import App
     from emulator.console import Console
     from emulator.server import BindError, Server
@@ -90,6 +92,8 @@ def serve(
         raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
+    gc.freeze()
+    gc.enable()
     click.echo(server.url)
     with console:
         console.note(f"the inspector is at {server.url}/")
