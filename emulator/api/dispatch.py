@@ -62,8 +62,10 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
 
 
 def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> None:
+    if entry.name != "sessions.events.send":
+        return
     retries = request.headers.get("x-stainless-retry-count", "0")
-    if entry.name != "sessions.events.send" or not re.fullmatch("[1-9][0-9]?", retries):
+    if not re.fullmatch("[1-9][0-9]?", retries):
         return
     if b'"user.message"' in entry.body and world.journal.was_applied_before(entry, int(retries)):
         world.findings.warn(

@@ -59,4 +59,4 @@ def layer(base: _PartT, override: _PartT) -> _PartT:
     for name in override.model_fields_set & type(base).model_fields.keys():
         value = getattr(override, name)
         stated[name] = layer(getattr(base, name), value) if isinstance(value, Part) else value
-    return base.model_copy(update=stated)
+    return base.model_copy(update=stated) if stated else base

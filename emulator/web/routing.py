@@ -37,13 +37,9 @@ class Route:
     """The handler reads the body itself, as it arrives."""
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
-        query_model = self.parameters.get("query", Params)
-        body_model = self.parameters.get("body", Params)
         available = {
-            "query": _paged(
-                parse_query(query_model, request.query_params.multi_items()), request, driver.world
-            ),
-            "body": body if body_model is bytes else parse_body(body_model, body),
+            "query": self._query(request, driver.world),
+            "body": self._body(body),
             "request": request,
             "driver": driver,
             "world": driver.world,
@@ -56,6 +52,20 @@ class Route:
         response = reply(await result if inspect.isawaitable(result) else result)
         await driver.settle()
         return response
+
+    # What a handler does not take is still parsed if it was sent, so that it is refused.
+
+    def _query(self, request: Request, world: World) -> Params | None:
+        if "query" not in self.parameters and not request.scope["query_string"]:
+            return None
+        query = parse_query(self.parameters.get("query", Params), request.query_params.multi_items())
+        return _paged(query, request, world)
+
+    def _body(self, body: bytes) -> Params | bytes | None:
+        if "body" not in self.parameters and not body:
+            return None
+        model = self.parameters.get("body", Params)
+        return body if model is bytes else parse_body(model, body)
 
 
 def _paged(query: Params, request: Request, world: World) -> Params:
