@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from emulator.api import dispatch
@@ -25,14 +26,18 @@ class App:
         await self._handle(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, request_id = Request(scope, receive), self._ids.new("req")
+        response = await self.answer(Request(scope, receive))
+        await response(scope, receive, send)
+
+    async def answer(self, request: Request) -> Response:
+        path, request_id = request.scope["path"], self._ids.new("req")
         try:
             self.guard.check(request.headers)
-            if scope["path"] == "/" or scope["path"].startswith(control.PREFIX):
+            if path == "/" or path.startswith(control.PREFIX):
                 response = await control.handle(request, self.worlds)
             else:
                 response = await dispatch.handle(request, self.worlds, request_id)
         except Exception as error:
             response = refusal(error, request_id)
         response.headers["request-id"] = request_id
-        await response(scope, receive, send)
+        return response

@@ -9,7 +9,8 @@ import os
 import socket
 import threading
 from collections.abc import Coroutine
-from typing import Any, Self
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
 
 import uvicorn
 from uvicorn.server import ServerState
@@ -17,6 +18,8 @@ from uvicorn.server import ServerState
 from emulator.app import App
 from emulator.base.clock import monotonic
 from emulator.web.guard import is_loopback
+
+T = TypeVar("T")
 
 # With uvicorn's 5 s, a client now and then reuses a connection just as the server closes it.
 _KEEP_ALIVE_SECONDS = 75
@@ -110,6 +113,10 @@ class Server:
         """Safe from any thread, and from a signal handler."""
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._stopping.set)
+
+    def submit(self, work: Coroutine[None, None, T]) -> Future[T]:
+        """Run it on the server's loop, from another thread."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
         server = await self._loop.create_server(

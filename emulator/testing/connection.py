@@ -6,7 +6,7 @@ httpx in users' tests.
 
 import http.client
 import json
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 _SLACK_SECONDS = 30
@@ -18,6 +18,12 @@ class EmulatorError(Exception):
 
 class WaitTimeoutError(EmulatorError, TimeoutError):
     """A wait ran out of time. The message says what each thread is waiting for."""
+
+
+class Answer(NamedTuple):
+    status: int
+    content_type: str | None
+    content: bytes
 
 
 class Connections:
@@ -39,15 +45,15 @@ class Connections:
         else:
             body = json.dumps(arguments, default=str).encode()
         timeout = _SLACK_SECONDS + (arguments["timeout"] if path.endswith("wait") else 0)
-        response, content = self._exchange(method, target, body, key, timeout)
-        if response.getheader("content-type") != "application/json":
-            if response.status != 200:
-                raise EmulatorError(f"{self.url} is not an emulator: it answered {response.status}")
+        status, content_type, content = self._exchange(method, target, body, key, timeout)
+        if content_type != "application/json":
+            if status != 200:
+                raise EmulatorError(f"{self.url} is not an emulator: it answered {status}")
             return content.decode()
         reply = json.loads(content)
-        if response.status != 200:
+        if status != 200:
             message = reply["error"]["message"].removeprefix("emulator: ")
-            raise (WaitTimeoutError if response.status == 408 else EmulatorError)(message)
+            raise (WaitTimeoutError if status == 408 else EmulatorError)(message)
         return reply
 
     def close(self) -> None:
@@ -56,7 +62,7 @@ class Connections:
 
     def _exchange(
         self, method: str, target: str, body: bytes | None, key: str, timeout: float
-    ) -> tuple[http.client.HTTPResponse, bytes]:
+    ) -> Answer:
         try:
             connection, reused = self._idle.pop(), True
         except IndexError:
@@ -76,4 +82,4 @@ class Connections:
                 return self._exchange(method, target, body, key, timeout)
             raise EmulatorError(f"no emulator answers at {self.url}: {error}") from None
         self._idle.append(connection)
-        return response, content
+        return Answer(response.status, response.getheader("content-type"), content)

@@ -6,7 +6,7 @@ import secrets
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import pytest
 from emulator.base.text import quoted, suggest
 from emulator.testing import environment
 from emulator.testing.connection import Connections, EmulatorError
+from emulator.testing.direct import DirectConnections
 from emulator.testing.explore_hooks import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
 from emulator.testing.local import DebuggerAware, local_server
@@ -28,11 +29,14 @@ class Trial:
     """One run of one test."""
 
     emulator: Emulator
+    """The test's handle, which goes over HTTP so that it works in a forked process too."""
+    direct: Emulator
+    """The fixture's own handle on the same world."""
     fail_on: list[str]
 
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
-        diagnosis = self.emulator.diagnosis()
+        diagnosis = self.direct.diagnosis()
         fatal = [each for each in diagnosis["warnings"] if each["code"] in self.fail_on]
         return "\n".join(
             f"emulator: {f['code']}: {f['message']}" for f in diagnosis["errors"] + fatal
@@ -46,6 +50,7 @@ class Harness:
         self._server = self._cleanup.enter_context(local_server(self.observer))
         self._connections = Connections(self._server.url)
         self._cleanup.callback(self._connections.close)
+        self._direct = DirectConnections(self._server)
         self._fixed_key = _new_key() if config.getini("emulator_autostart") else None
         self._looked_for_clients = False
         if self._fixed_key:
@@ -59,12 +64,13 @@ class Harness:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
+            direct = Emulator._on(self._direct, key)
             try:
                 if self._fixed_key:
-                    emulator.reset()
-                yield _prepare(emulator, item)
+                    direct.reset()
+                yield Trial(emulator, direct, _prepare(direct, item))
             finally:
-                emulator.reset()
+                direct.reset()
 
     @contextmanager
     def _pointing_at(self, key: str) -> Iterator[None]:
@@ -97,8 +103,8 @@ def _new_key() -> str:
     return TEST_PREFIX + secrets.token_hex(8)
 
 
-def _prepare(emulator: Emulator, item: pytest.Item) -> Trial:
-    """Apply the test's markers, from the module's inwards."""
+def _prepare(emulator: Emulator, item: pytest.Item) -> list[str]:
+    """Apply the test's markers, from the module's inwards, and return their `fail_on`."""
     markers = list(item.iter_markers("scenario"))[::-1]
     settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
     fail_on = settings.pop("fail_on", [])
@@ -117,7 +123,7 @@ def _prepare(emulator: Emulator, item: pytest.Item) -> Trial:
                 emulator.load(_locate(scenario, item))
     except EmulatorError as error:
         raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
-    return Trial(emulator, fail_on)
+    return fail_on
 
 
 def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:
@@ -129,7 +135,9 @@ def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:
     for path in places:
         if path.exists():
             # Messages then give short paths, which a terminal can open.
-            return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+            with suppress(ValueError):
+                return path.relative_to(Path.cwd())
+            return path
     nearby = [each.name for path in places for each in path.parent.glob(f"*{path.suffix}")]
     advice = f"; {suggest(places[0].name, nearby)}" if nearby else ""
     raise EmulatorError(f"no scenario at {' or '.join(map(str, places))}{advice}")
