@@ -33,7 +33,7 @@ def run(item: pytest.Function, nextitem: pytest.Item | None) -> None:
     """pytest's protocol for one test, with a failure's reports replaced by the reduced run's."""
     failed = item.config.stash.setdefault(_FAILED, {})
     others = dict(item.callspec.params)
-    plan = others.pop("_emulator_plan")
+    plan = others.pop("_emulator_first")
     assert isinstance(plan, Plan)
     test = (item.parent, item.originalname, repr(others))
     if test in failed:

@@ -48,7 +48,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from emulator.testing.explore_hooks import plans
 
         drawn = plans(marker, metafunc.config)
-        metafunc.parametrize("_emulator_plan", drawn, ids=[f"seed{each.seed}" for each in drawn])
+        ids = [f"seed{each.seed}" for each in drawn]
+        metafunc.parametrize("_emulator_first", drawn, ids=ids, indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -70,15 +71,11 @@ def emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
         del request.node.stash[_TRIAL]
 
 
-@pytest.fixture
-def _emulator_plan() -> None:
-    """What `explore` parametrizes."""
-
-
 @pytest.fixture(autouse=True)
-def _emulator_first(request: pytest.FixtureRequest, _emulator_plan: object) -> None:
+def _emulator_first(request: pytest.FixtureRequest) -> None:
     """Set the environment before a fixture of the user's builds a client from it."""
-    marked = _emulator_plan or request.node.get_closest_marker("scenario")
+    # `explore` parametrizes this fixture.
+    marked = hasattr(request, "param") or request.node.get_closest_marker("scenario")
     if marked or "emulator" in request.fixturenames or request.config.getini("emulator_autostart"):
         request.getfixturevalue("emulator")
 
