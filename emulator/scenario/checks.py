@@ -87,7 +87,7 @@ def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Pro
 def _unknown_threads(entry: Entry) -> Iterator[Problem]:
     known = {name for task in entry.delegations() for name in (task.name, task.agent)}
     runs = {step.workflow.name for step in entry.workflows()}
-    for step in entry.steps():
+    for step in entry.steps:
         wanted = []
         name = step.stop_workflow if isinstance(step, StopWorkflow) else None
         if name and name not in runs and not _may_define(entry, name):
@@ -119,13 +119,13 @@ def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
 def _may_define(entry: Entry, name: str) -> bool:
     """Whether the name may only be missing because the step that gives it is unsound."""
     word = name.removeprefix("reports.")
-    return any(isinstance(step, Unreadable) and word in step.text for step in entry.steps())
+    return any(isinstance(step, Unreadable) and word in step.text for step in entry.steps)
 
 
 def _value_names(entry: Entry) -> set[str]:
     names = {"message", *(f"reports.{step.workflow.name}" for step in entry.workflows())}
     branches: list[Branch] = list(entry.rules)
-    for step in entry.steps():
+    for step in entry.steps:
         if isinstance(step, Delegate | FollowUp | Workflow):
             names |= {f"reports.{task.name}" for task in step.assignments}
         elif isinstance(step, Tool):
@@ -147,7 +147,7 @@ def _templates(value: object) -> Iterator[Template]:
 
 def _scripts(entry: Entry) -> Iterator[list[Step]]:
     yield from (rule.script for rule in entry.rules)
-    for step in entry.steps():
+    for step in entry.steps:
         for call in step.calls if isinstance(step, Tool) else ():
             yield from call.scripts()
 

@@ -81,15 +81,15 @@ class Entry(Part):
     def is_declared(self) -> bool:
         return self.id is not None or self.config is not None
 
-    def steps(self) -> Iterator[Step]:
-        for rule in self.rules:
-            yield from walk(rule.script)
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [step for rule in self.rules for step in walk(rule.script)]
 
     def delegations(self) -> list[Assignment]:
-        return [a for step in self.steps() if isinstance(step, Delegate) for a in step.assignments]
+        return [a for step in self.steps if isinstance(step, Delegate) for a in step.assignments]
 
     def workflows(self) -> list[Workflow]:
-        return [step for step in self.steps() if isinstance(step, Workflow)]
+        return [step for step in self.steps if isinstance(step, Workflow)]
 
     def assignments(self) -> list[Assignment]:
         return [
@@ -99,7 +99,7 @@ class Entry(Part):
 
     def holds(self) -> Iterator[str | None]:
         yield from (grade.hold for grade in self.grades)
-        for step in self.steps():
+        for step in self.steps:
             if isinstance(step, Hold | Advise):
                 yield step.hold if isinstance(step, Hold) else step.advise.hold
 

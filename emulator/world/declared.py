@@ -109,7 +109,7 @@ class _AgentBuilder:
             return [self._member(role, key, entry.where) for role in roles]
 
         delegated = entry.delegations()
-        advised = any(isinstance(step, Advise) for step in entry.steps())
+        advised = any(isinstance(step, Advise) for step in entry.steps)
         if not entry.workflows() and not any(task.inline for task in delegated):
             agents = members(delegated) + advised * [{"type": "advisor", "model": DEFAULT_MODEL}]
             return {"type": "coordinator", "agents": agents} if agents else None
