@@ -25,7 +25,6 @@ _LINE_LENGTH = 2000
 _LAST_WORDS_SECONDS = 0.5
 # Waking the writer for each line would cost more than the request that the line is about.
 _GATHER_SECONDS = 0.02
-_SHORTENED = ("content", "error", "input")
 
 
 class Console(Observer, logging.Handler):
@@ -75,9 +74,7 @@ class Console(Observer, logging.Handler):
         if self._quiet:
             return
         names = {each.id: each.name for each in thread.session.threads.values()}
-        # Masked before it is shortened, since half a secret no longer looks like one.
-        shortened = {key: masked(event.data[key]) for key in _SHORTENED if key in event.data}
-        words = summary(event.data | shortened, names)
+        words = summary(event.data, names, masked)
         line = f"{thread.session.id[-6:]} {thread.name:<12} {event.type:<33} {words}"
         self.note(line, "bright_black" if event.type.startswith("span.") else None)
 

@@ -1,20 +1,24 @@
 """An event in a few words, for a terminal."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from emulator.base.text import printable, quoted
 from emulator.base.wire import Json, text_of
 
+Mask = Callable[[Any], Any]
 
-def summary(event: Json, thread_names: Mapping[str, str]) -> str:
+
+def summary(event: Json, thread_names: Mapping[str, str], mask: Mask = lambda value: value) -> str:
+    """`mask` sees each value before it is shortened, since half a secret does not look like one."""
     try:
-        return printable(" ".join(filter(None, _words(event, thread_names))))
+        return printable(" ".join(filter(None, _words(event, thread_names, mask))))
     except (AttributeError, KeyError, TypeError):  # A raw event may have any shape.
         return ""
 
 
-def _words(event: Json, thread_names: Mapping[str, str]) -> list[str]:
+def _words(event: Json, thread_names: Mapping[str, str], mask: Mask) -> list[str]:
     words = []
     if "agent_name" in event:
         words.append(thread_names.get(event["session_thread_id"], event["agent_name"]))
@@ -23,7 +27,7 @@ def _words(event: Json, thread_names: Mapping[str, str]) -> list[str]:
             name = thread_names.get(peer) or event.get(f"{way}_agent_name", "the primary")
             words.append(f"{way} {name}:")
     if "input" in event:
-        arguments = json.dumps(event["input"], ensure_ascii=False)
+        arguments = json.dumps(mask(event["input"]), ensure_ascii=False)
         words += [event["name"], quoted(arguments, 60)[1:-1], event.get("evaluated_permission", "")]
         words.append(event["id"])
     if "result" in event and "tool_use_id" in event:
@@ -35,11 +39,11 @@ def _words(event: Json, thread_names: Mapping[str, str]) -> list[str]:
     if event.get("is_error"):
         words.append("error")
     if text := text_of(event.get("content", ())):
-        words.append(quoted(text, 60))
+        words.append(quoted(mask(text), 60))
     if reason := event.get("stop_reason"):
         words.append(f"({reason['type']})")
     if error := event.get("error"):
-        words.append(f"{error['type']}: {error['message']}")
+        words.append(f"{error['type']}: {mask(error['message'])}")
     if "session_thread_id" in event and "agent_name" not in event:
         words.append(
             f"[{thread_names.get(event['session_thread_id'], event['session_thread_id'])}]"
