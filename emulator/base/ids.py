@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import cached_property
 
 _BASE58 = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _TO_BASE58 = bytes(_BASE58[byte % 58] for byte in range(256))
@@ -26,8 +27,11 @@ class Ids:
 
     def __init__(self, seed: int | str | None = None) -> None:
         self.seed = seed
-        self._random = os.urandom(16).hex()
         self._counts: dict[str, int] = {}
+
+    @cached_property
+    def _random(self) -> str:
+        return os.urandom(16).hex()
 
     def new(self, prefix: str) -> str:
         return self.new_seeded(prefix, self.seed)

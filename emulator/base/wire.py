@@ -8,7 +8,9 @@ Json = dict[str, Any]
 
 # Compact, with sorted keys, like the service. ASCII only, so that no client's line splitter
 # finds a line break inside an event.
-_encoder = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False)
+_encoder = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False
+)
 
 
 def encode(value: object) -> bytes:

@@ -1,7 +1,7 @@
 """The inspector: a static page, and the one route that feeds it."""
 
 import hashlib
-from importlib.resources import files
+from pathlib import Path
 
 from starlette.responses import Response
 
@@ -48,7 +48,7 @@ _HEADERS = {
 def _serve(path: str, name: str) -> None:
     @routes.add("inspector.page", f"GET {path}")
     def static() -> Response:
-        content = (files(__package__) / "page" / name).read_bytes()
+        content = (Path(__file__).parent / "page" / name).read_bytes()
         return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.split(".")[-1]])
 
 

@@ -70,8 +70,9 @@ class Driver:
         if self._alarm:
             self._alarm.cancel()
         seconds = None if self.closed else self.world.clock.seconds_to_next_timer()
-        loop = asyncio.get_running_loop()
-        self._alarm = None if seconds is None else loop.call_later(seconds, self._ring)
+        self._alarm = None
+        if seconds is not None:
+            self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
         for waiter in self._waiters:
             waiter.set()
         if self.world.services.outbox and not self.closed:

@@ -58,7 +58,9 @@ class Route:
     def _query(self, request: Request, world: World) -> Params | None:
         if "query" not in self.parameters and not request.scope["query_string"]:
             return None
-        query = parse_query(self.parameters.get("query", Params), request.query_params.multi_items())
+        query = parse_query(
+            self.parameters.get("query", Params), request.query_params.multi_items()
+        )
         return _paged(query, request, world)
 
     def _body(self, body: bytes) -> Params | bytes | None:
