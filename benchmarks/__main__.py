@@ -1,5 +1,6 @@
 """Measure, and print a Markdown table."""
 
+import compileall
 import os
 import platform
 import resource
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
+import emulator
 from benchmarks import capacity, growth, peer, startup, testing, throughput
 from benchmarks.table import HEADING, Row
 
@@ -32,6 +34,8 @@ def main(names: tuple[str, ...]) -> None:
         raise click.ClickException("the benchmarks need Linux, since they read memory from /proc")
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(_OPEN_FILES, most)), most))
+    # As an installer does. A checkout has no bytecode where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(emulator.__path__[0], quiet=1)
 
     click.echo(
         f"Python {platform.python_version()}, aimock {peer.VERSION}, {os.cpu_count()} cores, "

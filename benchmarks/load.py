@@ -1,4 +1,4 @@
-"""The load generator: prepared bytes over plain sockets, so that it costs far less than a server."""
+"""The load generator: prepared bytes over plain sockets, far cheaper than any server."""
 
 import json
 import selectors
@@ -12,7 +12,6 @@ from httptools import HttpResponseParser
 from benchmarks.servers import Server
 
 _TIMEOUT_SECONDS = 30
-_CONCURRENCY = 8
 
 
 def request(method: str, path: str, body: object = None, key: str = "bench") -> bytes:
@@ -58,7 +57,7 @@ class Connection:
             self.receive()
 
     def read_through(self, marker: bytes) -> bytes:
-        """What a stream has brought since the last call, once the frame with the marker is whole."""
+        """What the stream has brought, once the frame with the marker is whole."""
         searched = 0
         while self._body.find(marker, searched) < 0:
             searched = max(0, len(self._body) - len(marker))
@@ -90,11 +89,11 @@ class Connection:
         self._complete = True
 
 
-def flood(server: Server, messages: Iterable[bytes]) -> None:
+def flood(server: Server, messages: Iterable[bytes], connections: int = 8) -> None:
     """Make the requests over several connections, each as soon as one is free."""
     waiting = iter(messages)
     with ExitStack() as stack, selectors.DefaultSelector() as selector:
-        for _, first in zip(range(_CONCURRENCY), waiting, strict=False):
+        for _, first in zip(range(connections), waiting, strict=False):
             connection = stack.enter_context(Connection(server))
             selector.register(connection.socket, selectors.EVENT_READ, connection)
             connection.send(first)

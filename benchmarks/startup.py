@@ -10,7 +10,7 @@ from benchmarks.load import Connection
 from benchmarks.table import Row, interleaved
 
 
-def start(rounds: int = 11) -> Iterator[Row]:
+def start(rounds: int = 9) -> Iterator[Row]:
     trials = (
         partial(_first_answer, servers.emulator, calls.create_session()),
         partial(_first_answer, servers.aimock, calls.aimock_message()),

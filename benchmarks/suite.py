@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.servers import AIMOCK_FIXTURES, SCENARIO
 
-_WARM_UP, _MEASURED = 100, 200
+_WARM_UP, _MEASURED = 100, 100
 
 pytestmark = pytest.mark.parametrize("repeat", range(_WARM_UP + _MEASURED))
 

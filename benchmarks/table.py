@@ -18,7 +18,8 @@ class Row:
 
     def __str__(self) -> str:
         verdict = "yes" if self.holds else "**no**"
-        return f"| {self.measure} | {self.figure} | {self.compared_with} | {self.target} | {verdict} |"
+        cells = self.measure, self.figure, self.compared_with, self.target, verdict
+        return f"| {' | '.join(cells)} |"
 
 
 def interleaved(rounds: int, *trials: Callable[[], Sequence[float]]) -> list[list[float]]:
