@@ -79,6 +79,6 @@ def _come_and_go(server: servers.Server, count: int, together: int) -> None:
         for first in range(0, count, together):
             keys = [f"emu-{n}" for n in range(first, first + together)]
             for key in keys:
-                connection.call(calls.create_session(key, with_turn=True))
+                connection.call(calls.create_session(key, with_turn=key.endswith("0")))
             for key in keys:
                 connection.call(request("DELETE", "/_emulator/world", key=key))

@@ -20,7 +20,7 @@ from emulator import Emulator
 _SUITE = Path(__file__).with_name("suite.py")
 
 
-def fixture(rounds: int = 5) -> Iterator[Row]:
+def fixture(rounds: int = 3) -> Iterator[Row]:
     [bare], [with_ours], [with_theirs] = interleaved(
         rounds,
         partial(_pytest, "test_bare"),
@@ -53,7 +53,7 @@ def _pytest(test: str, *options: str) -> list[float]:
     return [float(cost[1])]
 
 
-def sdk_test(repeats: int = 20, rounds: int = 7) -> Iterator[Row]:
+def sdk_test(repeats: int = 10, rounds: int = 9) -> Iterator[Row]:
     with (
         servers.emulator() as server,
         Emulator.connect(server.url, "bench") as served,

@@ -18,7 +18,7 @@ _WARM_UP_ROUNDS = 3
 _TEXT = "Twenty characters.. "  # What aimock puts in one event.
 
 
-def requests(count: int = 2000, rounds: int = 7) -> Iterator[Row]:
+def requests(count: int = 2000, rounds: int = 5) -> Iterator[Row]:
     def calling(server: Server, message: bytes) -> Trial:
         def run() -> int:
             flood(server, repeat(message, count))
