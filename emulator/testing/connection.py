@@ -44,7 +44,8 @@ class Connections:
             target += f"?{urlencode(arguments)}"
         else:
             body = json.dumps(arguments, default=str).encode()
-        timeout = _SLACK_SECONDS + (arguments["timeout"] if path.endswith("wait") else 0)
+        waited = arguments.get("timeout")  # If it is no number, the server says so.
+        timeout = _SLACK_SECONDS + (max(waited, 0) if isinstance(waited, int | float) else 0)
         status, content_type, content = self._exchange(method, target, body, key, timeout)
         if content_type != "application/json":
             if status != 200:

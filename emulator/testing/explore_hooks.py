@@ -21,7 +21,7 @@ def plans(marker: pytest.Mark | None, config: pytest.Config) -> list[Plan]:
     options = dict(zip(["n"], marker.args, strict=False)) | dict(marker.kwargs)
     count, cuts = options.pop("n", _DEFAULT_SEEDS), options.pop("cuts", False)
     if options or len(marker.args) > 1 or type(count) is not int or count < 1:
-        raise pytest.UsageError("explore takes a number of seeds, and optionally cuts=True")
+        pytest.fail("explore takes a number of seeds, and optionally cuts=True", pytrace=False)
     return [Plan.draw(seed, cuts=cuts) for seed in range(1, count + 1)]
 
 

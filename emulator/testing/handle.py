@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import secrets
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
@@ -68,9 +69,14 @@ class Emulator:
             connections = Connections(server.url)
             stack.callback(connections.close)
             self._attach(connections, "emulator")
-            self.configure(**settings)
-            for scenario in scenarios:
-                self.load(scenario)
+
+            def start() -> None:
+                self.configure(**settings)
+                for scenario in scenarios:
+                    self.load(scenario)
+
+            self._start = start
+            start()
             self._cleanup.push(stack.pop_all())
 
     @classmethod
@@ -93,6 +99,7 @@ class Emulator:
     def _attach(self, connections: Connections, api_key: str) -> None:
         self.url, self.api_key = connections.url, api_key
         self._connections, self._cleanup = connections, ExitStack()
+        self._start: Callable[[], object] = lambda: None
 
     def close(self) -> None:
         self._cleanup.close()
@@ -147,7 +154,10 @@ class Emulator:
                 {"file": each.file, "name": each.name, "content": each.text or to_data(each.nodes)}
                 for each in chain
             ]
-            self._call("POST", "bundles", sources=sources, settings=settings)
+            for warning in self._call("POST", "bundles", sources=sources, settings=settings)[
+                "warnings"
+            ]:
+                warnings.warn(warning, stacklevel=2)
 
     def configure(self, **settings: Any) -> None:
         """Override settings of every scenario, for the sessions that are created from now on."""
@@ -157,11 +167,11 @@ class Emulator:
     def release(self, *names: str) -> None:
         """Open these holds. They stay open until `close_hold`."""
         for name in names:
-            self._call("POST", f"holds/{quote(name, safe='')}/release")
+            self._call("POST", _hold(name, "release"))
 
     def close_hold(self, *names: str) -> None:
         for name in names:
-            self._call("POST", f"holds/{quote(name, safe='')}/close")
+            self._call("POST", _hold(name, "close"))
 
     def fault(self, **keys: Any) -> None:
         """Add a fault, with the keys that it has in a scenario."""
@@ -172,15 +182,16 @@ class Emulator:
         self._call("POST", "clock/advance", seconds=seconds)
 
     def reset(self) -> None:
-        """Return the world to its start, which ends its streams and unloads what was loaded."""
+        """Return the world to its start, with the scenarios and settings that it began with."""
         self._call("POST", "reset")
+        self._start()
 
     # Waiting for it
 
     def wait_held(self, *names: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         """Block until a thread is at each of these holds."""
         for name in names:
-            self._call("POST", f"holds/{quote(name, safe='')}/wait", timeout=timeout)
+            self._call("POST", _hold(name, "wait"), timeout=timeout)
 
     def wait_for(
         self,
@@ -268,6 +279,12 @@ class Emulator:
             return self._connections.call(self.api_key, method, path, arguments)
         except EmulatorError as error:
             raise error.with_traceback(None) from None  # The test's own line is what matters.
+
+
+def _hold(name: str, action: str) -> str:
+    if not isinstance(name, str):
+        raise EmulatorError(f"expected each hold's name as an argument of its own, not {name!r}")
+    return f"holds/{quote(name, safe='')}/{action}"
 
 
 def _thread_state(data: dict[str, Any]) -> ThreadState:

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ class Trial:
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
         diagnosis = self.direct.diagnosis()
+        for each in diagnosis["warnings"]:
+            # A test that missed its fault has passed without testing what it set out to.
+            if each["code"] == "unused_fault" and each["code"] not in self.fail_on:
+                warnings.warn(pytest.PytestWarning(f"emulator: {each['message']}"), stacklevel=1)
         fatal = [each for each in diagnosis["warnings"] if each["code"] in self.fail_on]
         return "\n".join(
             f"emulator: {f['code']}: {f['message']}" for f in diagnosis["errors"] + fatal
@@ -68,6 +73,7 @@ class Harness:
             try:
                 if self._fixed_key:
                     direct.reset()
+                emulator._start = partial(_prepare, direct, item)
                 yield Trial(emulator, direct, _prepare(direct, item))
             finally:
                 direct.reset()

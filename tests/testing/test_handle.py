@@ -89,6 +89,8 @@ def test_a_wait_that_times_out_says_what_was_expected_and_what_exists(handle):
         (lambda emulator: emulator.sent("user.mesage"), 'did you mean "user.message"'),
         (lambda emulator: emulator.requests("beta.sessions.create"), 'mean "sessions.create"'),
         (lambda emulator: emulator.configure(stuck_afer=1), 'did you mean "stuck_after"'),
+        (lambda emulator: emulator.wait_held(["a"]), "an argument of its own"),
+        (lambda emulator: emulator.wait_for("user.message", timeout="1s"), "must be a number"),
         (lambda emulator: emulator.configure(sead=1), 'unknown key "sead"; did you mean "seed"'),
     ],
 )
@@ -114,3 +116,22 @@ def test_closing_it_stops_its_server_or_frees_its_world(server):
         Emulator.connect(private.url)
     with Emulator.connect(server.url, connected.api_key) as again:
         assert again.threads() == []
+
+
+@pytest.mark.scenario(SCENARIOS / "team.yaml", timing="instant")
+def test_a_reset_keeps_the_scenarios_and_settings_that_it_began_with(emulator):
+    with Emulator(SCENARIOS / "team.yaml", timing="instant") as private:
+        for handle in (emulator, private):
+            start(handle, "shared_files", "agent_author")
+            handle.reset()
+            sessions = handle.client.beta.sessions
+            sessions.create(
+                agent="agent_lead", environment_id="env_team", initial_events=[message()]
+            )
+            assert handle.thread().status == "idle"
+
+
+def test_a_scenarios_warnings_are_python_warnings(emulator, tmp_path):
+    (tmp_path / "a.yaml").write_text("agents:\n a:\n  script:\n  - say: Fixed #42")
+    with pytest.warns(UserWarning, match='a.yaml:4: "#42" starts a comment'):
+        emulator.load(tmp_path)

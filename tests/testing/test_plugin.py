@@ -186,3 +186,13 @@ def test_each_xdist_worker_has_its_own_server(pytester):
     """)
     pytester.runpytest("-p", "no:asyncio", "-n2", "--dist=each").assert_outcomes(passed=2)
     assert len({path.read_text() for path in pytester.path.glob("*.url")}) == 2
+
+
+def test_a_fault_that_never_fired_is_in_pytests_warnings(pytester):
+    tests = """
+        @pytest.mark.scenario(faults=[{"request": "agents.list", "status": 500}])
+        def test_it():
+            pass
+    """
+    outcome = project(pytester, tests).runpytest(*ALONE)
+    outcome.stdout.fnmatch_lines(["*the fault on agents.list never fired"])
