@@ -60,6 +60,7 @@ class Emulator:
 
     url: str
     api_key: str
+    _start: Callable[[], object]
 
     def __init__(self, *scenarios: ScenarioSource, **settings: Any) -> None:
         from emulator.testing.local import local_server
@@ -99,7 +100,7 @@ class Emulator:
     def _attach(self, connections: Connections, api_key: str) -> None:
         self.url, self.api_key = connections.url, api_key
         self._connections, self._cleanup = connections, ExitStack()
-        self._start: Callable[[], object] = lambda: None
+        self._start = lambda: None
 
     def close(self) -> None:
         self._cleanup.close()
