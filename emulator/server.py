@@ -8,7 +8,7 @@ import asyncio
 import os
 import socket
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
@@ -113,6 +113,10 @@ class Server:
         """Safe from any thread, and from a signal handler."""
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._stopping.set)
+
+    def call_soon(self, action: Callable[[], object]) -> None:
+        """Have the server's loop do it, before anything that is asked of it later."""
+        self._loop.call_soon_threadsafe(action)
 
     def submit(self, work: Coroutine[None, None, T]) -> Future[T]:
         """Run it on the server's loop, from another thread."""

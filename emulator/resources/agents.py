@@ -87,7 +87,9 @@ class Agents(Collection[Agent]):
 
     def build(self, params: AgentCreate, agent_id: str | None, find: rosters.FindMember) -> Agent:
         """A new agent, checked but not yet stored."""
-        fields = _changed(_UNSET, params, agent_id, find)
+        return self.born(_changed(_UNSET, params, agent_id, find), agent_id)
+
+    def born(self, fields: Json, agent_id: str | None) -> Agent:
         birth = self.birth(agent_id)
         return Agent(**birth, versions=[fields], saved_at=[birth["created_at"]])
 

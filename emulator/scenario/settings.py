@@ -55,6 +55,8 @@ def parse_settings(data: dict[str, object], source: str) -> Settings:
 
 def layer(base: _PartT, override: _PartT) -> _PartT:
     """`base`, with whatever `override` states."""
+    if override is NO_SETTINGS:
+        return base
     stated = {}
     for name in override.model_fields_set & type(base).model_fields.keys():
         value = getattr(override, name)

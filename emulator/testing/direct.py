@@ -1,6 +1,6 @@
 """Calls to the control API of a server in this process, with no socket in between.
 
-The fixture makes three for each test, and HTTP would cost more than all the rest of it.
+The fixture makes them for each test, and HTTP would cost more than all the rest of it.
 """
 
 from starlette.datastructures import Headers

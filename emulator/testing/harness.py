@@ -21,7 +21,7 @@ from emulator.testing.direct import DirectConnections
 from emulator.testing.explore_hooks import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
 from emulator.testing.local import DebuggerAware, local_server
-from emulator.web.worlds import TEST_PREFIX
+from emulator.web.worlds import TEST_PREFIX, Worlds
 from emulator.world.findings import WARNING_CODES
 
 
@@ -34,9 +34,16 @@ class Trial:
     direct: Emulator
     """The fixture's own handle on the same world."""
     fail_on: list[str]
+    worlds: Worlds
 
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
+        # Most tests have none of these, and are spared a trip to the server's thread.
+        driver = self.worlds.live.get(self.emulator.api_key)
+        if not (
+            self.fail_on or (driver and (driver.world.findings.errors or driver.world.faults.armed))
+        ):
+            return ""
         diagnosis = self.direct.diagnosis()
         for each in diagnosis["warnings"]:
             # A test that missed its fault has passed without testing what it set out to.
@@ -69,14 +76,14 @@ class Harness:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
-            direct = Emulator._on(self._direct, key)
+            direct, worlds = Emulator._on(self._direct, key), self._server.app.worlds
             try:
                 if self._fixed_key:
                     direct.reset()
                 emulator._start = partial(_prepare, direct, item)
-                yield Trial(emulator, direct, _prepare(direct, item))
+                yield Trial(emulator, direct, _prepare(direct, item), worlds)
             finally:
-                direct.reset()
+                self._server.call_soon(partial(worlds.free, key))
 
     @contextmanager
     def _pointing_at(self, key: str) -> Iterator[None]:

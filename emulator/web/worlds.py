@@ -45,7 +45,10 @@ class Worlds:
 
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
-        if driver := self.live.pop(self._name(key), None):
+        self.free(self._name(key))
+
+    def free(self, name: str) -> None:
+        if driver := self.live.pop(name, None):
             driver.close()
 
     def _expire(self, now: float) -> None:
@@ -54,7 +57,7 @@ class Worlds:
             if name == self.default_name or driver.world.runtime.open_streams:
                 driver.used_at = now
             elif now - driver.used_at > limits.WORLD_IDLE_SECONDS:
-                self.live.pop(name).close()
+                self.free(name)
 
     def _name(self, key: str) -> str:
         if is_worker_key(key):

@@ -1,15 +1,17 @@
 """The resources that a scenario says exist before the first request."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, cast
 
+from emulator.base.clock import Clock
 from emulator.base.errors import ScenarioError, Where
-from emulator.base.ids import derive_id
+from emulator.base.ids import Ids, derive_id
 from emulator.base.models import DEFAULT_MODEL
 from emulator.base.wire import Json
 from emulator.resources.agents import Agent, Agents
 from emulator.resources.collection import Collection, R, Record
-from emulator.resources.environments import Environments
+from emulator.resources.environments import Environment, Environments
 from emulator.scenario.model import SELF, Entry, Scenario
 from emulator.scenario.nodes import to_data
 from emulator.scenario.steps import Advise, Assignment
@@ -49,18 +51,11 @@ def declare(
 ) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared = Declared()
-    builder = _AgentBuilder(scenario, agents)
-    for key, entry in scenario.document.agents.items():
-        if entry.is_declared:
-            builder.build(key, entry.where)
-    for agent in builder.built.values():
-        declared.add(agents, agent)
-    for environment in scenario.document.environments:
-        config = environment.config
-        body = {"name": environment.name or environment.id, "config": config and to_data(config)}
-        with blamed_on(config, environment.where):
-            params = parse(EnvironmentCreate, body)
-            declared.add(environments, environments.build(params, environment.id))
+    agent_fields, environment_fields = _checked_fields(scenario)
+    for agent_id, fields in agent_fields.items():
+        declared.add(agents, agents.born(fields, agent_id))
+    for environment_id, fields in environment_fields.items():
+        declared.add(environments, Environment(**environments.birth(environment_id), fields=fields))
     document = scenario.document
     if document.files or document.memory_stores or document.vaults:
         from emulator.world.declared_storage import build
@@ -68,6 +63,23 @@ def declare(
         for collection, record in build(document, storage):
             declared.add(collection, record)
     return declared
+
+
+@lru_cache(maxsize=64)
+def _checked_fields(scenario: Scenario) -> tuple[dict[str, Json], dict[str, Json]]:
+    """Of its agents and environments, by id. Worlds share them, since an update makes a copy."""
+    clock, ids = Clock(), Ids()
+    builder = _AgentBuilder(scenario, Agents(clock, ids))
+    for key, entry in scenario.document.agents.items():
+        if entry.is_declared:
+            builder.build(key, entry.where)
+    environments = {}
+    for each in scenario.document.environments:
+        body = {"name": each.name or each.id, "config": each.config and to_data(each.config)}
+        with blamed_on(each.config, each.where):
+            params = parse(EnvironmentCreate, body)
+            environments[each.id] = Environments(clock, ids).build(params, each.id).fields
+    return {agent.id: agent.versions[0] for agent in builder.built.values()}, environments
 
 
 class _AgentBuilder:

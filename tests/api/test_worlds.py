@@ -137,3 +137,21 @@ def test_a_session_for_an_unknown_agent_is_told_which_ids_exist(api):
     assert refused(api.session, "lead")[1].endswith("create it, or load a scenario with its id")
     api.load_shipped("team")
     assert 'agent_lead ("lead")' in refused(api.session, "lead")[1]
+
+
+def test_updating_a_declared_agent_or_environment_does_not_reach_another_world(api):
+    with Api(api.url, api.key + "-twin") as twin:
+        for world in (api, twin):
+            world.load_shipped("team")
+        before = (
+            twin.beta.agents.retrieve("agent_lead"),
+            twin.beta.environments.retrieve("env_team"),
+        )
+        api.beta.agents.update("agent_lead", model="claude-opus-5", metadata={"k": "v"})
+        api.beta.environments.update(
+            "env_team", config={"type": "cloud", "packages": {"pip": ["x"]}}
+        )
+        assert (
+            twin.beta.agents.retrieve("agent_lead"),
+            twin.beta.environments.retrieve("env_team"),
+        ) == before
