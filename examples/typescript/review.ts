@@ -10,6 +10,7 @@ export async function review(client: Anthropic, change: string, approve: () => b
   });
 
   let verdict = "";
+  const owingReports = new Set<string>(); // The session can idle early, while a child still works.
   for await (const event of stream) {
     if (event.type === "agent.tool_use" && event.evaluated_permission === "ask") {
       const result = approve() ? "allow" : "deny";
@@ -18,8 +19,12 @@ export async function review(client: Anthropic, change: string, approve: () => b
       });
     } else if (event.type === "agent.message") {
       verdict = event.content.map((block) => (block.type === "text" ? block.text : "")).join("");
+    } else if (event.type === "agent.thread_message_sent") {
+      owingReports.add(event.to_session_thread_id);
+    } else if (event.type === "agent.thread_message_received") {
+      owingReports.delete(event.from_session_thread_id);
     } else if (event.type === "session.status_idle" && event.stop_reason.type === "end_turn") {
-      return verdict;
+      if (owingReports.size === 0) return verdict;
     }
   }
   throw new Error("the stream ended before the review did");
