@@ -14,6 +14,7 @@ from emulator.base.ids import Ids
 from emulator.base.wire import Json
 from emulator.engine.files import FileSystem
 from emulator.engine.log import Event, Log
+from emulator.engine.permissions import Kind
 from emulator.engine.usage import Context, Usage
 from emulator.scenario.model import Entry, Scenario
 from emulator.scenario.settings import Settings
@@ -91,7 +92,7 @@ class Call:
     id: str
     thread: Thread
     spec: ToolCall
-    kind: Literal["built_in", "mcp", "custom"]
+    kind: Kind
     input: Json
     permission: Permission
     confirmation: Json | None = None

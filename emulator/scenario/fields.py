@@ -5,7 +5,7 @@ Validators take nodes rather than plain data, so every problem has a line.
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -53,6 +53,8 @@ class Part(BaseModel):
     """A mapping in a scenario."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
+    short_key: ClassVar[str | None] = None
+    """The key that a bare word stands for."""
 
     where: SkipJsonSchema[Annotated[Where, PlainValidator(lambda where: where)]]
 
@@ -63,6 +65,8 @@ class Part(BaseModel):
     @classmethod
     def expand(cls, node: Node) -> Node:
         """Turn a short form into the mapping that it stands for."""
+        if cls.short_key and isinstance(node, Scalar):
+            return Mapping(node.where, [(cls.short_key, node)])
         return node
 
     @classmethod

@@ -51,9 +51,7 @@ class Grade(Part):
     explanation: String | None = None
     hold: Name | None = None
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return Mapping(node.where, [("result", node)]) if isinstance(node, Scalar) else node
+    short_key = "result"
 
 
 class Entry(Part):
@@ -107,9 +105,7 @@ class Entry(Part):
 class DeclaredResource(Part):
     id: Name
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return Mapping(node.where, [("id", node)]) if isinstance(node, Scalar) else node
+    short_key = "id"
 
 
 class DeclaredEnvironment(DeclaredResource):

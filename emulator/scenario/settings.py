@@ -8,7 +8,7 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import quoted, suggest
 from emulator.scenario.faults import Fault
 from emulator.scenario.fields import NOWHERE, Duration, Part, integer, one_of, validate
-from emulator.scenario.nodes import Mapping, Node, Scalar, from_data
+from emulator.scenario.nodes import from_data
 from emulator.scenario.quirks import Quirks
 
 Mode = Literal["patient", "instant", "realistic"]
@@ -22,9 +22,7 @@ class Timing(Part):
     child_grace: Duration = 0.25
     stuck_after: Duration | None = None
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return Mapping(node.where, [("mode", node)]) if isinstance(node, Scalar) else node
+    short_key = "mode"
 
 
 class Settings(Part):

@@ -148,9 +148,7 @@ class ToolCall(Part):
     if_error: Script | None = None
     if_result: list[Branch] = Field(default_factory=list)
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return Mapping(node.where, [("name", node)]) if isinstance(node, Scalar) else node
+    short_key = "name"
 
     def scripts(self) -> list[list[Step]]:
         return [self.if_denied or [], self.if_error or [], *(b.script for b in self.if_result)]

@@ -80,30 +80,21 @@ class ReadsOnlyTheFirstPage(Review):
 
 
 class AnswersWhatEachIdleLists(Review):
+    idle = "session.status_idle"
+
     def events(self):
         calls = {}
         for event in super().events():
             if event.type in CALLS:
                 calls[event.id] = event
                 continue
-            if event.type == "session.status_idle" and event.stop_reason.type == "requires_action":
+            if event.type == self.idle and event.stop_reason.type == "requires_action":
                 yield calls[event.stop_reason.event_ids[0]]
             yield event
 
 
-class LooksUpAChildsCallsAtItsIdle(Review):
-    def events(self):
-        calls = {}
-        for event in super().events():
-            if event.type in CALLS:
-                calls[event.id] = event
-                continue
-            if (
-                event.type == "session.thread_status_idle"
-                and event.stop_reason.type == "requires_action"
-            ):
-                yield calls[event.stop_reason.event_ids[0]]
-            yield event
+class LooksUpAChildsCallsAtItsIdle(AnswersWhatEachIdleLists):
+    idle = "session.thread_status_idle"
 
 
 class LetsTheSdkRetryASend(Review):
