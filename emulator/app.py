@@ -10,7 +10,8 @@ from emulator.api import dispatch
 from emulator.base.ids import Ids
 from emulator.control import dispatch as control
 from emulator.web.guard import Guard
-from emulator.web.replies import refusal
+from emulator.web.replies import add_headers, refusal
+from emulator.web.request import IndexedRequest
 from emulator.web.worlds import Worlds
 from emulator.world.world import Setup
 
@@ -26,7 +27,7 @@ class App:
         await self._handle(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self.answer(Request(scope, receive))
+        response = await self.answer(IndexedRequest(scope, receive))
         await response(scope, receive, send)
 
     async def answer(self, request: Request) -> Response:
@@ -39,5 +40,5 @@ class App:
                 response = await dispatch.handle(request, self.worlds, request_id)
         except Exception as error:
             response = refusal(error, request_id)
-        response.headers["request-id"] = request_id
+        add_headers(response, {"request-id": request_id})
         return response

@@ -68,7 +68,7 @@ class Console(Observer, logging.Handler):
         target = f"{entry.path}?{entry.query}" if entry.query else entry.path
         reason = (entry.error or "").replace("\n", " ")
         line = masked(f"{entry.status} {entry.method} {target} {reason}", entry.api_key)
-        self.note(line, "red" if entry.error else "cyan")
+        self._put(_one_line(line), "red" if entry.error else "cyan")
 
     def event(self, thread: Thread, event: Event) -> None:
         if self._quiet:
@@ -81,14 +81,16 @@ class Console(Observer, logging.Handler):
     def note(self, line: str, colour: str | None = None) -> None:
         """A line that `--quiet` leaves out."""
         if not self._quiet:
-            self.say(printable(line.rstrip()[:_LINE_LENGTH]), colour)
+            self._put(_one_line(masked(line)), colour)
 
     def say(self, text: str, colour: str | None = None) -> None:
+        self._put("\n".join(map(printable, masked(text).split("\n"))), colour)
+
+    def _put(self, shown: str, colour: str | None) -> None:
         if self._lines.qsize() >= _BACKLOG_LINES:
             self._dropped += 1
             return
         self._own_up()
-        shown = "\n".join(map(printable, masked(text).split("\n")))
         stamp = _time_of_day(int(time.time()))
         if self._coloured:
             stamp, shown = click.style(stamp, dim=True), click.style(shown, fg=colour)
@@ -117,6 +119,10 @@ class Console(Observer, logging.Handler):
                 click.echo("\n".join(filter(None, batch)), stream)
                 if None in batch:
                     return
+
+
+def _one_line(text: str) -> str:
+    return printable(text.rstrip()[:_LINE_LENGTH])
 
 
 @lru_cache(maxsize=1)

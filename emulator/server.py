@@ -10,13 +10,15 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Self, TypeVar
 
 import uvicorn
 from uvicorn.server import ServerState
 
 from emulator.app import App
 from emulator.base.clock import monotonic
+from emulator.protocol import HttpProtocol
 from emulator.web.guard import is_loopback
 
 T = TypeVar("T")
@@ -124,7 +126,9 @@ class Server:
 
     async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
         server = await self._loop.create_server(
-            self._connection, sock=self._listener, backlog=socket.SOMAXCONN
+            partial(HttpProtocol, self._config, self._state),
+            sock=self._listener,
+            backlog=socket.SOMAXCONN,
         )
         tasks = [asyncio.create_task(chore) for chore in chores]
         await self._stopping.wait()
@@ -142,12 +146,3 @@ class Server:
     async def _finish_requests(self) -> None:
         if self._state.tasks:
             await asyncio.wait(self._state.tasks, timeout=_STOP_SECONDS)
-
-    def _connection(self) -> asyncio.Protocol:
-        factory: Any = self._config.http_protocol_class
-        state: dict[str, object] = {}
-        protocol = factory(config=self._config, server_state=self._state, app_state=state)
-        state["protocol"] = protocol  # For faults that cut the connection.
-        protocol.access_log = False
-        connection: asyncio.Protocol = protocol
-        return connection

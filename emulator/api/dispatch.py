@@ -11,7 +11,7 @@ from emulator.base import limits
 from emulator.base.errors import ApiError
 from emulator.base.keys import is_worker_key
 from emulator.base.text import nearest
-from emulator.web.replies import BODY_SIZE, read_body, refusal
+from emulator.web.replies import BODY_SIZE, add_headers, read_body, refusal
 from emulator.web.routing import Route
 from emulator.web.worlds import Worlds, api_key
 from emulator.world.journal import JournalEntry
@@ -55,9 +55,9 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
         response, entry.error = refusal(error, request_id), str(error)
     entry.status = response.status_code or None  # A dropped connection has none.
     world.setup.observer.request(entry)
-    if response.headers.get("content-type") != "text/event-stream":
-        response.headers.update(headers.account_headers(world, request.headers))
-        response.headers.update(headers.rate_limit_headers(entry.name, world))
+    if response.media_type != "text/event-stream":
+        add_headers(response, headers.account_headers(world, request.headers))
+        add_headers(response, headers.rate_limit_headers(entry.name, world))
     return response
 
 

@@ -1,6 +1,7 @@
 """The headers that a request needs, and those that a response carries."""
 
 import re
+from functools import lru_cache
 
 from starlette.datastructures import Headers
 
@@ -23,11 +24,25 @@ VERSIONS = ("2023-06-01", "2026-10-21")
 
 
 def betas_of(headers: Headers) -> set[str]:
-    return {name.strip() for line in headers.getlist("anthropic-beta") for name in line.split(",")}
+    return _names(_beta_line(headers))
+
+
+def _beta_line(headers: Headers) -> str:
+    return ",".join(headers.getlist("anthropic-beta"))
+
+
+def _names(beta_line: str) -> set[str]:
+    return {name.strip() for name in beta_line.split(",")}
 
 
 def check(headers: Headers, group: str) -> None:
-    betas, accepted = betas_of(headers), _BETAS.get(group, (MANAGED_AGENTS,))
+    version, workspace_id = headers.get("anthropic-version"), headers.get("anthropic-workspace-id")
+    _check(group, _beta_line(headers), version, workspace_id)
+
+
+@lru_cache(maxsize=64)  # A client sends the same ones every time.
+def _check(group: str, beta_line: str, version: str | None, workspace_id: str | None) -> None:
+    betas, accepted = _names(beta_line), _BETAS.get(group, (MANAGED_AGENTS,))
     if accepted and betas.isdisjoint(accepted):
         hint = f"this route needs the header anthropic-beta: {accepted[0]}"
         raise ApiError("not found", status=404, hint=hint)
@@ -39,7 +54,6 @@ def check(headers: Headers, group: str) -> None:
     if unknown := sorted(name for name in betas if name and not beta_exists(name)):
         names = ", ".join(f"`{name}`" for name in unknown)
         raise ApiError(f"Unexpected value(s) {names} for the `anthropic-beta` header.")
-    version = headers.get("anthropic-version")
     if not version:
         raise ApiError("anthropic-version: header is required")
     if version not in VERSIONS:
@@ -47,7 +61,7 @@ def check(headers: Headers, group: str) -> None:
             f"anthropic-version: {quoted(version)} is not a valid version",
             hint=f"expected {' or '.join(VERSIONS)}",
         )
-    if not re.fullmatch(r"wrkspc_\w+", headers.get("anthropic-workspace-id", "wrkspc_any")):
+    if workspace_id is not None and not re.fullmatch(r"wrkspc_\w+", workspace_id):
         raise ApiError("anthropic-workspace-id: is not a valid workspace ID")
 
 

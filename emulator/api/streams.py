@@ -17,6 +17,8 @@ from emulator.world.faults import Armed
 from emulator.world.world import World
 
 _EVENTS_PER_WRITE = 256
+# SDKs drop a frame that has no name. The event's own type is only in the JSON.
+_FRAME = b"event: message\ndata: %b\n\n"
 _HEADERS = {
     "content-type": "text/event-stream",
     "cache-control": "private, no-cache, no-transform",
@@ -51,8 +53,7 @@ class EventStream(EventSourceResponse):
             fault = self._faults.for_connection(self._thread, self._spared)
             if not fault and cursor.has_unread:
                 events, fault = self._read()
-                # SDKs drop a frame that has no name. The event's own type is only in the JSON.
-                yield b"".join(b"event: message\ndata: %b\n\n" % event.encoded for event in events)
+                yield b"".join([_FRAME % encode(event.data) for event in events])
                 await asyncio.sleep(0)
             elif not fault:
                 await self._next_change()

@@ -1,12 +1,11 @@
 """Users' regular expressions, under a time limit: one runaway match would stall every world."""
 
 import math
-
-import regex
+import re
 
 _SECONDS = 0.25
 _MOST_REPEATS = 100_000
-_REPEAT = regex.compile(r"(\))?\s*(?:\{\s*([0-9]{1,18})|\+)")
+_REPEAT = re.compile(r"(\))?\s*(?:\{\s*([0-9]{1,18})|\+)")
 
 
 class PatternError(ValueError):
@@ -22,6 +21,8 @@ def _unrolled_size(source: str) -> int:
 
 class Pattern:
     def __init__(self, source: str) -> None:
+        import regex  # It is slow to import, and most scenarios have none.
+
         self.source = source
         if _unrolled_size(source) > _MOST_REPEATS:
             raise PatternError(f"the regex's repeats multiply to more than {_MOST_REPEATS}")

@@ -2,26 +2,19 @@
 
 from collections.abc import Callable, Sequence
 
-from emulator.base.wire import Json, encode
+from emulator.base.wire import Json
 
 PREVIEW = 0
 """The position of a preview, which has no place in any history."""
 
 
 class Event:
-    __slots__ = ("_encoded", "data", "position", "type")
+    __slots__ = ("data", "position", "type")
 
     def __init__(self, data: Json, position: int) -> None:
         self.data = data
         self.type: str = data["type"]
         self.position = position
-        self._encoded = b""
-
-    @property
-    def encoded(self) -> bytes:
-        if not self._encoded:
-            self._encoded = encode(self.data)
-        return self._encoded
 
 
 class Log:
@@ -41,7 +34,12 @@ class Log:
         """Show the event on the streams that are open now, and nowhere else."""
         if self.cursors and not self.ended:
             self.feed.append(event)
-            self.notify()
+            for cursor in self.cursors:
+                cursor.notify()
+
+    @property
+    def is_previewed(self) -> bool:
+        return any(cursor.previews for cursor in self.cursors)
 
     @property
     def has_late_stream(self) -> bool:
@@ -95,11 +93,9 @@ class Cursor:
     def read(self, limit: int) -> list[Event]:
         events = self.log.feed[self._position : self._position + limit]
         self._position += len(events)
-        return [event for event in events if self._shows(event)]
+        return [event for event in events if event.position != PREVIEW or self._shows(event)]
 
     def _shows(self, event: Event) -> bool:
-        if event.position != PREVIEW:
-            return True
         if event.type == "event_start" and event.data["event"]["type"] in self.previews:
             self._previewed_id = event.data["event"]["id"]
             return True

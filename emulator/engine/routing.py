@@ -39,8 +39,18 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
     """Give the event its time, and an id if it has none, and write it to the logs that show it."""
     session = thread.session
     event = _stamped(session, data)
-    route = Route.OWN if thread.is_primary else route or ROUTES.get(event.type, Route.OWN)
-    own, mirrored = event, None
+    if thread is session.primary:
+        thread.log.append(event)
+    else:
+        _route(thread, event, route or ROUTES.get(event.type, Route.OWN))
+    session.event_count += 1
+    for listener in session.runtime.listeners:
+        listener(thread, event)
+    return event
+
+
+def _route(thread: Thread, event: Event, route: Route) -> None:
+    session, own, mirrored = thread.session, event, None
     if route is Route.BOTH:
         mirrored = event
     elif route is Route.CALL and session.calls[event.data["id"]].lacks_answer:
@@ -53,14 +63,10 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
         own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
         own.data.pop("session_thread_id", None)
     thread.log.append(own)
-    session.event_count += 1
     if mirrored:
         session.primary.log.append(mirrored)
     while route is Route.BOTH and thread.late_cross_posts:
         session.primary.log.append(_stamped(session, _unstamped(thread.late_cross_posts.pop(0))))
-    for listener in session.runtime.listeners:
-        listener(thread, event)
-    return event
 
 
 def stream_only(session: Session, event_type: str) -> None:

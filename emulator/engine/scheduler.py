@@ -19,6 +19,8 @@ def run(runtime: Runtime, steps: int) -> bool:
 
 
 def _next_thread(session: Session) -> Thread | None:
+    if len(session.running) == 1 and not session.shuffler:
+        return None if session.running[0].pause else session.running[0]
     runnable = [thread for thread in session.running if thread.pause is None]
     if not runnable:
         return None

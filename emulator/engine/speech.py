@@ -2,16 +2,12 @@
 
 from collections import deque
 
-import regex
-
 from emulator.base.wire import Json, text_blocks
 from emulator.engine import pauses, routing, spans, turns
 from emulator.engine.log import PREVIEW, Event
 from emulator.engine.state import Draft, ModelRequest, Thread, Turn
 from emulator.scenario.steps import Hold, Say, Sleep, Think
 
-# `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
-_PIECE = regex.compile(r"\X{1,12}")
 _SECONDS_TO_READ_A_PIECE = 0.2
 
 
@@ -26,15 +22,18 @@ def say(thread: Thread, turn: Turn, step: Say) -> None:
     assert thread.request is not None
     text = turn.last_said = step.say.text(turns.lookup(thread, turn))
     spans.write(thread, text)
-    event_id = thread.session.ids.new("sevt")
-    in_pieces = _is_previewed(thread) or thread.session.settings.timing.mode == "realistic"
-    if in_pieces:
+    event_id, settings = thread.session.ids.new("sevt"), thread.session.settings
+    before_pause = bool(turn.steps) and type(turn.steps[0]) in (Hold, Sleep)
+    pieces = []
+    if thread.log.is_previewed or settings.timing.mode == "realistic":
         event = {"type": "agent.message", "id": event_id}
         _preview(thread, {"type": "event_start", "event": event})
-    pieces = _PIECE.findall(text) if in_pieces else []
-    if thread.session.settings.quirks.shed_deltas:
-        del pieces[len(pieces) // 2 :]
-    before_pause = bool(turn.steps) and isinstance(turn.steps[0], Hold | Sleep)
+        pieces = _pieces(text)
+        if settings.quirks.shed_deltas:
+            del pieces[len(pieces) // 2 :]
+    elif not before_pause:
+        _store(thread, event_id, text)
+        return
     thread.request.draft = Draft(event_id, text, deque(pieces), before_pause)
     write_on(thread, thread.request, thread.request.draft)
 
@@ -48,14 +47,20 @@ def write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
         pauses.take_time(thread, _SECONDS_TO_READ_A_PIECE)
     if thread.pause is None and not draft.before_pause:
         request.draft = None
-        message = {"type": "agent.message", "id": draft.id, "content": text_blocks(draft.text)}
-        routing.publish(thread, message)
+        _store(thread, draft.id, draft.text)
 
 
-def _is_previewed(thread: Thread) -> bool:
-    return any(cursor.previews for cursor in thread.log.cursors)
+def _pieces(text: str) -> list[str]:
+    import regex  # It is slow to import, and most sessions have no previews.
+
+    # `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
+    return regex.findall(r"\X{1,12}", text)
+
+
+def _store(thread: Thread, event_id: str, text: str) -> None:
+    routing.publish(thread, {"type": "agent.message", "id": event_id, "content": text_blocks(text)})
 
 
 def _preview(thread: Thread, data: Json) -> None:
-    if _is_previewed(thread):
+    if thread.log.is_previewed:
         thread.log.stream(Event(data, PREVIEW))

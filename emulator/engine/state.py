@@ -351,9 +351,10 @@ class Session:
     def status(self) -> Status:
         if self.terminated_at is not None:
             return "terminated"
-        if not self.running:
-            return "idle"
-        return "running" if any(t.status == "running" for t in self.running) else "rescheduling"
+        for thread in self.running:
+            if thread.status == "running":
+                return "running"
+        return "rescheduling" if self.running else "idle"
 
     @property
     def at_budget(self) -> bool:

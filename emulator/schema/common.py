@@ -14,7 +14,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from emulator.base.clock import parse_time
-from emulator.base.wire import Json, encode
+from emulator.base.wire import Json, check_finite
 
 
 class Params(BaseModel):
@@ -52,7 +52,7 @@ def string_means(key: str, **rest: str) -> BeforeValidator:
 
 def _finite(value: Json) -> Json:
     try:
-        encode(value)
+        check_finite(value)
     except ValueError:
         raise ValueError("holds a number that is out of range") from None
     return value

@@ -46,8 +46,13 @@ def hang_up(scope: Scope) -> None:
 def reply(content: object, status: int = 200) -> Response:
     if isinstance(content, Response):
         return content
-    body = content if isinstance(content, bytes) else encode(content)
-    return Response(body, status, media_type="application/json")
+    return Response(encode(content), status, media_type="application/json")
+
+
+def add_headers(response: Response, headers: dict[str, str]) -> None:
+    """For those that it cannot have yet: `response.headers` would search it for each."""
+    for name, value in headers.items():
+        response.raw_headers.append((name.encode(), value.encode("latin-1")))
 
 
 def refusal(error: Exception, request_id: str) -> Response:
@@ -57,5 +62,5 @@ def refusal(error: Exception, request_id: str) -> Response:
     envelope = {"type": "error", "error": error.view(), "request_id": request_id}
     response = reply(envelope, error.status)
     # SDKs retry 408, 409 and 5xx by themselves, and would only be refused again.
-    response.headers["x-should-retry"] = "false"
+    add_headers(response, {"x-should-retry": "false"})
     return response

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from pydantic_core import from_json
 
-from emulator.base.wire import Json, encode
+from emulator.base.wire import Json, check_finite
 from emulator.world.masking import masked
 
 MAX_ENTRIES = 1000
@@ -47,7 +47,7 @@ class JournalEntry:
             return None
         try:
             body = from_json(self.body)
-            encode(body)
+            check_finite(body)
         except ValueError:  # An upload, a body that was cut at the limit, or no JSON at all.
             return {"omitted_bytes": self.size}
         return body

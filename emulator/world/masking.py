@@ -22,6 +22,10 @@ _SHORTEST_REAL_KEY = 16
 
 
 def masked(value: Any, api_key: str = "") -> Any:
+    if isinstance(value, str):
+        if len(api_key) >= _SHORTEST_REAL_KEY:
+            value = value.replace(api_key, MASK)
+        return _SECRET_TEXT.sub(MASK, value) if _SIGN_OF_SECRET.search(value.casefold()) else value
     if isinstance(value, dict):
         return {
             masked(key, api_key): MASK if _is_secret(key, item) else masked(item, api_key)
@@ -29,11 +33,7 @@ def masked(value: Any, api_key: str = "") -> Any:
         }
     if isinstance(value, list):
         return [masked(item, api_key) for item in value]
-    if not isinstance(value, str):
-        return value
-    if len(api_key) >= _SHORTEST_REAL_KEY:
-        value = value.replace(api_key, MASK)
-    return _SECRET_TEXT.sub(MASK, value) if _SIGN_OF_SECRET.search(value.casefold()) else value
+    return value
 
 
 def _is_secret(key: str, value: object) -> bool:

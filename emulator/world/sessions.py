@@ -10,11 +10,10 @@ from emulator.base.errors import ApiError
 from emulator.base.ids import Ids, is_well_formed
 from emulator.base.wire import Json
 from emulator.engine import budgets, endings, inputs, routing, views
-from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
 from emulator.resources import definitions, rosters
 from emulator.resources.collection import Collection, Listener, Record, patched_metadata
-from emulator.resources.paging import Listing, Page
+from emulator.resources.paging import Listing
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.common import Order, PageQuery
 from emulator.schema.events import UserEvent
@@ -70,7 +69,7 @@ class SessionRecord(Record):
 
     def page_of_events(
         self, thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
-    ) -> Page[Event]:
+    ) -> Json:
         events = history = thread.log.history
         if self.session.settings.quirks.history_lag:
             lag = self.history_lags.setdefault(thread, HistoryLag())
@@ -81,7 +80,8 @@ class SessionRecord(Record):
             if thread.is_primary and self.session.queue and query.period() == (None, None):
                 events = events + self.session.queue
         listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
-        return listing.page(query, order, lambda event: not types or event.type in types)
+        page = listing.page(query, order, lambda event: not types or event.type in types)
+        return page.view(attrgetter("data"))
 
     def page_of_threads(self, query: ThreadListQuery) -> Json:
         threads = list(self.session.threads.values())

@@ -9,6 +9,8 @@ from emulator.base.wire import Json, text_of
 
 Mask = Callable[[Any], Any]
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def summary(event: Json, thread_names: Mapping[str, str], mask: Mask = lambda value: value) -> str:
     """`mask` sees each value before it is shortened, since half a secret does not look like one."""
@@ -22,12 +24,12 @@ def _words(event: Json, thread_names: Mapping[str, str], mask: Mask) -> list[str
     words = []
     if "agent_name" in event:
         words.append(thread_names.get(event["session_thread_id"], event["agent_name"]))
-    for way in ("to", "from"):
-        if peer := event.get(f"{way}_session_thread_id"):
+    for way, key in (("to", "to_session_thread_id"), ("from", "from_session_thread_id")):
+        if peer := event.get(key):
             name = thread_names.get(peer) or event.get(f"{way}_agent_name", "the primary")
             words.append(f"{way} {name}:")
     if "input" in event:
-        arguments = json.dumps(mask(event["input"]), ensure_ascii=False)
+        arguments = _as_json(mask(event["input"]))
         words += [event["name"], quoted(arguments, 60)[1:-1], event.get("evaluated_permission", "")]
         words.append(event["id"])
     if "result" in event and "tool_use_id" in event:
@@ -38,7 +40,7 @@ def _words(event: Json, thread_names: Mapping[str, str], mask: Mask) -> list[str
         words.append(event.get("result") or quoted(event.get("description", ""), 60).strip('"'))
     if event.get("is_error"):
         words.append("error")
-    if text := text_of(event.get("content", ())):
+    if "content" in event and (text := text_of(event["content"])):
         words.append(quoted(mask(text), 60))
     if reason := event.get("stop_reason"):
         words.append(f"({reason['type']})")

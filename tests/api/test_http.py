@@ -68,6 +68,14 @@ def test_json_replies_name_the_account_and_streams_do_not(api):
         assert "anthropic-organization-id" not in stream.headers
 
 
+@pytest.mark.parametrize("value", [2**70, "é\u2028", json.loads("[" * 150 + "]" * 150), 1e-7])
+def test_any_json_value_comes_back_whole_and_in_ascii(api, value):
+    tool = {"type": "custom", "name": "n", "description": "d", "input_schema": {"default": value}}
+    reply = api.http.post("/v1/agents", json={"name": "a", "model": MODEL, "tools": [tool]})
+    assert reply.json()["tools"][0]["input_schema"]["default"] == value
+    assert reply.content.isascii()
+
+
 def test_frames_are_named_message_and_hold_compact_sorted_json(api):
     session = api.session(initial_events=[message("a\u2028b\n")])
     with api.http.stream("GET", f"/v1/sessions/{session.id}/events/stream") as stream:

@@ -1,12 +1,10 @@
 from starlette.responses import Response
 
 from emulator.api.streams import EventStream
-from emulator.base.wire import Json, encode
+from emulator.base.wire import Json
 from emulator.engine import endings, patience
-from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.engine.views import thread_view
-from emulator.resources.paging import Page
 from emulator.schema.events import EventListQuery, EventSend, StreamQuery, ThreadEventListQuery
 from emulator.schema.sessions import SessionCreate, SessionListQuery, SessionUpdate, ThreadListQuery
 from emulator.web.driver import Driver
@@ -59,10 +57,10 @@ def send(world: World, session_id: str, body: EventSend) -> Json:
 
 
 @routes.add("sessions.events.list", f"GET {SESSION}/events")
-async def list_events(driver: Driver, session_id: str, query: EventListQuery) -> bytes:
+async def list_events(driver: Driver, session_id: str, query: EventListQuery) -> Json:
     record = driver.world.sessions.get(session_id)
     await _read(driver, primary := record.session.primary)
-    return _encode(record.page_of_events(primary, query, query.order, query.types))
+    return record.page_of_events(primary, query, query.order, query.types)
 
 
 @routes.add("sessions.events.stream", f"GET {SESSION}/events/stream")
@@ -94,10 +92,10 @@ def archive_thread(world: World, session_id: str, thread_id: str) -> Json:
 @routes.add("sessions.threads.events.list", f"GET {THREAD}/events")
 async def list_thread_events(
     driver: Driver, session_id: str, thread_id: str, query: ThreadEventListQuery
-) -> bytes:
+) -> Json:
     record = driver.world.sessions.get(session_id)
     await _read(driver, thread := record.thread(thread_id))
-    return _encode(record.page_of_events(thread, query))
+    return record.page_of_events(thread, query)
 
 
 @routes.add("sessions.threads.events.stream", f"GET {THREAD}/stream")
@@ -110,9 +108,3 @@ async def _read(driver: Driver, thread: Thread) -> None:
     driver.world.watchdog.note_read(thread.session)
     patience.note_read(thread)
     await driver.settle()
-
-
-def _encode(page: Page[Event]) -> bytes:
-    """Splice in the bytes that each event already has."""
-    data = b",".join(event.encoded for event in page.items)
-    return encode({"data": [], **page.links}).replace(b"[]", b"[%b]" % data, 1)
