@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import signal
 import sys
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from emulator import heap
 from emulator.base.errors import ScenarioError
 
 if TYPE_CHECKING:
@@ -75,29 +75,28 @@ def serve(
     **settings: object,
 ) -> None:
     """Serve scenario files, or folders of them. The first line of output is the URL."""
-    gc.disable()  # Start-up makes next to no garbage, and a tenth of it went on looking for some.
-    from emulator.app import App
-    from emulator.console import Console
-    from emulator.server import BindError, Server
-    from emulator.watcher import Watcher
-
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
-    console = Console(quiet)
-    watchers = [Watcher(paths, console)] if watch else []
-    setup = replace(_setup(paths, settings), observer=console)
-    try:
-        server = Server(App(setup, cors), host, port)
-    except BindError as error:
-        raise click.ClickException(str(error)) from None
+    with heap.starting():
+        from emulator.app import App
+        from emulator.console import Console
+        from emulator.server import BindError, Server
+        from emulator.watcher import Watcher
+
+        console = Console(quiet)
+        watchers = [Watcher(paths, console)] if watch else []
+        app = App(replace(_setup(paths, settings), observer=console), cors)
+        app.worlds.on_shrunk = heap.give_back
+        try:
+            server = Server(app, host, port)
+        except BindError as error:
+            raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
-    gc.freeze()
-    gc.enable()
     click.echo(server.url)
     with console:
         console.note(f"the inspector is at {server.url}/")
-        server.run(*(watcher.run(server.app.worlds) for watcher in watchers))
+        server.run(*(watcher.run(app.worlds) for watcher in watchers))
 
 
 class _WithCommand(click.Command):

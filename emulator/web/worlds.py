@@ -1,5 +1,7 @@
 """A server's worlds, by API key."""
 
+from collections.abc import Callable
+
 from starlette.datastructures import Headers
 
 from emulator.base import limits
@@ -12,6 +14,7 @@ from emulator.world.world import Setup, World
 WORLD_PREFIX = "emu-"
 TEST_PREFIX = "emu-pytest-"
 DEFAULT_WORLD = "default"
+_MANY = 32
 
 
 def api_key(headers: Headers) -> str:
@@ -28,6 +31,9 @@ class Worlds:
         self.default_name = DEFAULT_WORLD
         """The fixture points this at the current test's world, for apps with a fixed key."""
         self.live: dict[str, Driver] = {}
+        self.on_shrunk: Callable[[], None] = lambda: None
+        """Called each time that half of many worlds have gone."""
+        self._most_live = 0
         self._swept_at = monotonic()
 
     def get(self, key: str) -> Driver:
@@ -48,8 +54,12 @@ class Worlds:
         self.free(self._name(key))
 
     def free(self, name: str) -> None:
+        self._most_live = max(self._most_live, len(self.live))
         if driver := self.live.pop(name, None):
             driver.close()
+        if self._most_live >= max(_MANY, 2 * len(self.live)):
+            self._most_live = 0
+            self.on_shrunk()
 
     def _expire(self, now: float) -> None:
         self._swept_at = now

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 
 from emulator.app import App
@@ -19,6 +20,7 @@ from emulator.server import Server
 from emulator.web.driver import Driver
 from emulator.world.world import Setup, World
 from tests.harness.api import HEADERS, Api, read_until, refused
+from tests.harness.commands import serving
 from tests.harness.events import (
     message,
     texts,
@@ -100,6 +102,29 @@ def test_worlds_are_limited_and_idle_ones_expire_but_not_the_default(monkeypatch
             assert "at most 3 worlds" in refused(late.agent)[1]
             monkeypatch.setattr(limits, "WORLD_IDLE_SECONDS", 0)
             assert [len(w.beta.agents.list().data) for w in (default, idle, streaming)] == [1, 0, 1]
+
+
+def test_memory_is_given_back_each_time_that_half_of_many_worlds_have_gone():
+    app, left = App(Setup()), []
+    app.worlds.on_shrunk = lambda: left.append(len(app.worlds.live))
+    keys = [f"emu-{n}" for n in range(100)]
+    for key in keys:  # One at a time, which leaves nothing to give back.
+        app.worlds.get(key)
+        app.worlds.drop(key)
+    for key in keys:
+        app.worlds.get(key)
+    for key in keys:
+        app.worlds.drop(key)
+    assert left == [50, 25]
+
+
+def test_serve_outlives_giving_memory_back():
+    with serving("--quiet") as (process, url), httpx.Client(base_url=url, trust_env=False) as http:
+        for method, path in (("GET", "/_emulator/requests"), ("DELETE", "/_emulator/world")):
+            for n in range(40):
+                http.request(method, path, headers={"x-api-key": f"emu-{n}"}).raise_for_status()
+        process.terminate()
+        assert process.stderr.read() == ""
 
 
 def raw_request(api, method, path, *more):
