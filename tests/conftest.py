@@ -3,6 +3,7 @@ import uuid
 
 import pytest
 
+from emulator import Emulator
 from emulator.app import App
 from emulator.scenario.settings import parse_settings
 from emulator.server import Server
@@ -27,6 +28,13 @@ def api(server):
     """A fresh world on a real server, with SDK clients that check every response."""
     with Api(server.url, f"emu-{uuid.uuid4()}") as world:
         yield world
+
+
+@pytest.fixture
+def handle(api):
+    """An `Emulator` on the world of `api`."""
+    with Emulator.connect(api.url, api.key) as connected:
+        yield connected
 
 
 @pytest.fixture

@@ -50,17 +50,20 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
         thread = selection.find_thread(world, body.thread, body.session)
         return [e.data for e in thread.log.history if e.type == body.type] if thread else []
 
-    def wanted() -> Json | None:
-        return so_far[body.count - 1] if len(so_far := found()) >= body.count else None
+    # A scenario error alone decides nothing: the client may send again, and a new turn succeed.
+    def is_over() -> bool:
+        return selection.is_over(world, body.thread, body.session)
 
-    if event := await driver.until(wanted, body.timeout):
-        return event
+    await driver.until(lambda: len(found()) >= body.count or is_over() or None, body.timeout)
+    if len(so_far := found()) >= body.count:
+        return so_far[body.count - 1]
+    reason = "the thread has terminated" if is_over() else f"timeout {body.timeout:g} s"
     problem = (
         f"expected {body.count} {quoted(body.type)} on {quoted(body.thread or 'primary')}, "
-        f"and found {len(found())} (timeout {body.timeout:g} s)"
+        f"and found {len(so_far)} ({reason})"
     )
-    if (meant := nearest(body.type, get_args(EventType))) not in (None, body.type):
-        problem += f"; did you mean {quoted(meant or '')}?"
+    if (meant := nearest(body.type, get_args(EventType))) and meant != body.type:
+        problem += f"; did you mean {quoted(meant)}?"
     raise ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(world)}")
 
 

@@ -35,6 +35,17 @@ def thread(world: World, name: str | None, session_id: str | None) -> Thread:
     raise ApiError(status=404, hint=f"no thread {quoted(name or 'primary')}{place}; {known}")
 
 
+def is_over(world: World, name: str | None, session_id: str | None) -> bool:
+    """Whether the thread has terminated, and no later one can take its name over with `as`."""
+    found = find_thread(world, name, session_id)
+    if not (found and found.log.ended):
+        return False
+    scenarios = {*world.library.scenarios.values(), *(s.scenario for s in sessions(world, None))}
+    entries = (entry for scenario in scenarios for entry in scenario.document.agents.values())
+    aliases = {each.alias for entry in entries for each in entry.assignments()}
+    return canonical(name or "") not in aliases - {found.alias}
+
+
 def _listed(threads: list[Thread]) -> str:
     lines = (
         f"  {quoted(t.name)} ({t.id}, {t.status}) in session {t.session.id}" for t in threads[:50]

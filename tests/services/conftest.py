@@ -3,14 +3,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from emulator import Emulator
-
-
-@pytest.fixture
-def handle(api):
-    with Emulator.connect(api.url, api.key) as connected:
-        yield connected
-
 
 class Receiver(ThreadingHTTPServer):
     """Answers with each of `statuses` and then with 204, but only while `awake` is set."""
