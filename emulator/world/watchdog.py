@@ -1,8 +1,8 @@
 """Ends a hang with its diagnosis.
 
 A session is stuck when a client has waited on it for `stuck_after`, nothing has happened, nothing
-is scheduled, and a call is unanswered, a hold is closed, a stream is late or a scenario error has
-ended a turn. This is measured in real time, so a test that advances the clock does not trip it.
+is scheduled, and `_cannot_move` finds a cause, such as an unanswered call or a closed hold. This is
+measured in real time, so a test that advances the clock does not trip it.
 """
 
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Watchdog:
         if self._faults.outages():  # Reconnecting again and again is polling too.
             self._count_read(session)
         if diagnosis := self._lull(session).diagnosis:
-            cursor.fail(f"emulator: {diagnosis}")
+            _fail(cursor, diagnosis)
         elif session not in self._timers:
             self._check_streams(session)
 
@@ -83,7 +83,7 @@ class Watchdog:
         if _cannot_move(session, outage=bool(self._faults.outages())):
             lull.diagnosis = self._declare(_limit(session) / SECOND, waits.explain(session))
             for cursor in _cursors(session):
-                cursor.fail(f"emulator: {lull.diagnosis}")
+                _fail(cursor, lull.diagnosis)
 
     def _declare(self, seconds: float, lines: list[str]) -> str:
         headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
@@ -97,6 +97,11 @@ class Watchdog:
         if lull is None or lull.since != session.active_at:
             lull = self._lulls[session] = _Lull(session.active_at)
         return lull
+
+
+def _fail(cursor: Cursor, diagnosis: str) -> None:
+    """A stream ends with the words in which a read is refused."""
+    cursor.fail(str(ApiError(hint=diagnosis)))
 
 
 def _limit(session: Session) -> int:

@@ -73,10 +73,12 @@ def test_the_sdk_raises_on_the_error_frame_and_reads_are_a_400(api):
     session = api.session(initial_events=[message()])
     with (
         api.sessions.events.stream(session.id) as events,
-        pytest.raises(anthropic.APIStatusError, match="gate"),
+        pytest.raises(anthropic.APIStatusError, match="gate") as failure,
     ):
         list(events)
-    assert refused(api.sessions.retrieve, session.id)[0] == 400
+    said = failure.value.body["error"]["message"]
+    assert said.startswith("emulator: stuck: ")
+    assert refused(api.sessions.retrieve, session.id) == (400, said)
     assert [error["code"] for error in api.look("diagnosis")["errors"]] == ["stuck"]
 
 
