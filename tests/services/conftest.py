@@ -7,9 +7,11 @@ import pytest
 class Receiver(ThreadingHTTPServer):
     """Answers with each of `statuses` and then with 204, but only while `awake` is set."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hooks?team=a"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hooks?team=a"
         self.requests, self.statuses = [], []
         self.awake = threading.Event()
         self.awake.set()
@@ -32,8 +34,8 @@ class _Handler(BaseHTTPRequestHandler):
 def new_receiver():
     started = []
 
-    def start():
-        started.append(receiver := Receiver())
+    def start(tls=None):
+        started.append(receiver := Receiver(tls))
         threading.Thread(target=receiver.serve_forever, args=[0.005], daemon=True).start()
         return receiver
 

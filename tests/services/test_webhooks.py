@@ -1,5 +1,7 @@
 import json
 import socket
+import ssl
+import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 
@@ -8,10 +10,12 @@ import respx
 from anthropic.types.beta import BetaWebhookEvent
 
 from emulator import Emulator, EmulatorError
+from emulator.web import courier
 from emulator.world.webhooks import TYPES
 from tests.harness.commands import invoke, serving
 from tests.harness.conformance import conform
-from tests.harness.events import message
+from tests.harness.events import budget, message
+from tests.harness.outside import program
 
 DEFAULT_SECRET = "whsec_bWFuYWdlZC1hZ2VudHMtZW11bGF0b3Itd2ViaG9va3M="
 
@@ -141,15 +145,12 @@ def test_a_session_announces_retries_grades_and_a_fatal_error(api, handle, sent)
 
 
 def test_each_budget_is_announced_once_when_it_is_reached(api, handle, receiver):
-    def budget(cents):
-        return {"type": "limit", "max_list_cost": {"amount": cents, "currency": "USD"}}
-
     spend = [{"usage": {"output_tokens": 40_000}}, {"tool": {"name": "bash"}}]
     handle.load({"timing": "instant", "agents": {"helper": {"script": spend * 3}}})
     handle.webhook(receiver.url)
-    session = api.session(budget=budget("1"), initial_events=[message()])
+    session = api.session(budget=budget(1), initial_events=[message()])
     assert len(handle.webhooks("session.budget_reached")) == 1
-    api.sessions.update(session.id, budget=budget("150"))
+    api.sessions.update(session.id, budget=budget(150))
     assert len(handle.webhooks("session.budget_reached")) == 2
 
 
@@ -208,6 +209,42 @@ def test_a_receiver_that_is_down_is_reported(api, handle):
         [delivery] = handle.webhooks()
     assert delivery["state"] == "retrying"
     assert "ConnectionRefusedError" in delivery["attempts"][0]["error"]
+
+
+@pytest.fixture
+def trust(monkeypatch):
+    """Makes the courier trust a certificate. It reads the variable once for the process."""
+
+    def only(certificate):
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        courier._tls.cache_clear()
+
+    yield only
+    courier._tls.cache_clear()
+
+
+def test_an_https_receiver_needs_a_certificate_that_is_trusted(
+    api, handle, new_receiver, trust, tmp_path
+):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    making = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=hooks"
+    output = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([program("openssl"), *making.split(), *output], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    receiver = new_receiver(tls)
+    secret = handle.webhook(receiver.url)
+
+    agent = api.agent()
+    [delivery] = handle.webhooks()
+    assert "certificate verify failed" in delivery["attempts"][0]["error"]
+    assert receiver.requests == []
+
+    trust(certificate)
+    handle.advance(5)
+    assert [statuses(each) for each in handle.webhooks()] == [[None, 204]]
+    [(_, headers, body)] = receiver.requests
+    assert api.beta.webhooks.unwrap(body, headers=headers, key=secret).data.agent_id == agent.id
 
 
 def test_a_redirect_is_not_followed_and_disables_the_endpoint(api, handle, receiver):
