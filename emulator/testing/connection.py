@@ -6,10 +6,12 @@ httpx in users' tests.
 
 import http.client
 import json
+import re
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
-_SLACK_SECONDS = 30
+_SLACK_SECONDS, _LONGEST_WAIT = 30, 86_400
+_ADDRESS = re.compile(r"([\w.-]+|\[.+\])(:[0-9]{0,5})?")
 
 
 class EmulatorError(Exception):
@@ -32,7 +34,7 @@ class Connections:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         self._parts = urlsplit(self.url)
-        if self._parts.scheme != "http" or not self._parts.netloc:
+        if self._parts.scheme != "http" or not _ADDRESS.fullmatch(self._parts.netloc):
             raise EmulatorError(f"expected a URL such as http://127.0.0.1:4100, not {url!r}")
         self._idle: list[http.client.HTTPConnection] = []
 
@@ -44,18 +46,18 @@ class Connections:
             target += f"?{urlencode(arguments)}"
         else:
             body = json.dumps(arguments, default=str).encode()
-        waited = arguments.get("timeout")  # If it is no number, the server says so.
-        timeout = _SLACK_SECONDS + (max(waited, 0) if isinstance(waited, int | float) else 0)
-        status, content_type, content = self._exchange(method, target, body, key, timeout)
-        if content_type != "application/json":
-            if status != 200:
-                raise EmulatorError(f"{self.url} is not an emulator: it answered {status}")
-            return content.decode()
-        reply = json.loads(content)
-        if status != 200:
-            message = reply["error"]["message"].removeprefix("emulator: ")
-            raise (WaitTimeoutError if status == 408 else EmulatorError)(message)
-        return reply
+        waited = arguments.get("timeout")
+        if not (isinstance(waited, int | float) and 0 <= waited <= _LONGEST_WAIT):
+            waited = 0  # The server says what is wrong with it.
+        answer = self._exchange(method, target, body, key, waited + _SLACK_SECONDS)
+        is_json = answer.content_type == "application/json"
+        if answer.status == 200:
+            return json.loads(answer.content) if is_json else answer.content.decode()
+        try:
+            message = json.loads(answer.content)["error"]["message"].removeprefix("emulator: ")
+        except (ValueError, LookupError, TypeError):
+            message = f"{self.url} is not an emulator: it answered {answer.status}"
+        raise (WaitTimeoutError if answer.status == 408 else EmulatorError)(message)
 
     def close(self) -> None:
         while self._idle:
@@ -67,10 +69,8 @@ class Connections:
         try:
             connection, reused = self._idle.pop(), True
         except IndexError:
-            connection, reused = (
-                http.client.HTTPConnection(self._parts.netloc, timeout=timeout),
-                False,
-            )
+            connection = http.client.HTTPConnection(self._parts.netloc, timeout=timeout)
+            reused = False
         try:
             if connection.sock:
                 connection.sock.settimeout(timeout)

@@ -85,8 +85,12 @@ class Emulator:
         """A new world on a running server, freed by `close`; or the one that `api_key` reaches."""
         connections = Connections(url)
         self = cls._on(connections, api_key or f"emu-{secrets.token_hex(8)}")
-        self._call("GET", "health")
-        self._cleanup.callback(connections.close)
+        with ExitStack() as stack:
+            stack.callback(connections.close)
+            health = self._call("GET", "health")
+            if not (isinstance(health, dict) and health.get("status") == "ok"):
+                raise EmulatorError(f"{self.url} is not an emulator: it has no health route")
+            self._cleanup.push(stack.pop_all())
         if api_key is None:
             self._cleanup.callback(self._call, "DELETE", "world")
         return self
@@ -141,6 +145,8 @@ class Emulator:
 
     def load(self, scenario: ScenarioSource, /, **settings: Any) -> None:
         """Load a file, a folder of files or a dict, in place of any scenario of the same name."""
+        if not isinstance(scenario, str | os.PathLike | Mapping):
+            raise EmulatorError(f"expected a scenario's path or a dict, not {scenario!r}")
         try:
             if isinstance(scenario, Mapping):
                 chains = [[Source.from_data(dict(scenario), "<dict>", "scenario")]]
@@ -155,9 +161,8 @@ class Emulator:
                 {"file": each.file, "name": each.name, "content": each.text or to_data(each.nodes)}
                 for each in chain
             ]
-            for warning in self._call("POST", "bundles", sources=sources, settings=settings)[
-                "warnings"
-            ]:
+            loaded = self._call("POST", "bundles", sources=sources, settings=settings)
+            for warning in loaded["warnings"]:
                 warnings.warn(warning, stacklevel=2)
 
     def configure(self, **settings: Any) -> None:

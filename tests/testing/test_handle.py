@@ -1,3 +1,6 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
 from emulator import Emulator, EmulatorError, WaitTimeoutError
@@ -91,7 +94,9 @@ def test_a_wait_that_times_out_says_what_was_expected_and_what_exists(handle):
         (lambda emulator: emulator.configure(stuck_afer=1), 'did you mean "stuck_after"'),
         (lambda emulator: emulator.wait_held(["a"]), "an argument of its own"),
         (lambda emulator: emulator.wait_for("user.message", timeout="1s"), "must be a number"),
-        (lambda emulator: emulator.configure(sead=1), 'unknown key "sead"; did you mean "seed"'),
+        (lambda emulator: emulator.wait_for("user.message", timeout=1e30), "equal to 3600"),
+        (lambda emulator: emulator.load(["a.yaml"]), "expected a scenario's path or a dict"),
+        (lambda _: Emulator.connect("http://127.0.0.1:port"), "expected a URL such as"),
     ],
 )
 def test_a_bad_request_says_what_exists(emulator, ask, expected):
@@ -116,6 +121,24 @@ def test_closing_it_stops_its_server_or_frees_its_world(server):
         Emulator.connect(private.url)
     with Emulator.connect(server.url, connected.api_key) as again:
         assert again.threads() == []
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "body"),
+    [(404, "application/json", b'{"detail": "Not Found"}'), (200, "text/html", b"<p>Any page")],
+)
+def test_connecting_to_some_other_server_says_so(status, kind, body):
+    class Application(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.send_header("content-type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Application) as other:
+        threading.Thread(target=other.handle_request, daemon=True).start()
+        with pytest.raises(EmulatorError, match="is not an emulator"):
+            Emulator.connect(f"http://127.0.0.1:{other.server_port}")
 
 
 @pytest.mark.scenario(SCENARIOS / "team.yaml", timing="instant")
