@@ -54,7 +54,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    if not isinstance(item, pytest.Function) or not item.get_closest_marker("explore"):
+    if not isinstance(item, pytest.Function) or not hasattr(item, "callspec"):
+        return None
+    if not item.get_closest_marker("explore"):
         return None
     from emulator.testing.explore_hooks import run
 
@@ -75,7 +77,10 @@ def emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
 def _emulator_first(request: pytest.FixtureRequest) -> None:
     """Set the environment before a fixture of the user's builds a client from it."""
     # `explore` parametrizes this fixture.
-    marked = hasattr(request, "param") or request.node.get_closest_marker("scenario")
+    explored = hasattr(request, "param")
+    if not explored and request.node.get_closest_marker("explore"):
+        pytest.fail("explore cannot repeat a unittest method; use a function", pytrace=False)
+    marked = explored or request.node.get_closest_marker("scenario")
     if marked or "emulator" in request.fixturenames or request.config.getini("emulator_autostart"):
         request.getfixturevalue("emulator")
 

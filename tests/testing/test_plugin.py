@@ -120,6 +120,23 @@ def test_fail_on_turns_a_warning_into_a_failure(pytester):
     outcome.stdout.fnmatch_lines(['*no warning "unused_turns"; did you mean "unused_turn"?'])
 
 
+def test_explore_on_a_unittest_method_is_an_error_of_that_test_alone(pytester):
+    tests = """
+        import unittest
+
+        class Case(unittest.TestCase):
+            @pytest.mark.explore(2)
+            def test_explored(self):
+                pass
+
+            def test_other(self):
+                pass
+    """
+    outcome = project(pytester, tests).runpytest(*ALONE)
+    outcome.assert_outcomes(passed=1, errors=1)
+    outcome.stdout.fnmatch_lines(["explore cannot repeat a unittest method*"])
+
+
 BUILT_AT_IMPORT = """
     CLIENT = anthropic.Anthropic()
 
