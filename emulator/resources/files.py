@@ -1,6 +1,7 @@
 """Files: uploads, their copies in sessions, and what sessions write."""
 
 import mimetypes
+import posixpath
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -157,4 +158,4 @@ def _types() -> mimetypes.MimeTypes:
 
 
 def _type(name: str) -> str:
-    return _types().types_map[True].get("." + name.rpartition(".")[2].lower(), _UNKNOWN_TYPE)
+    return _types().types_map[True].get(posixpath.splitext(name)[1].lower(), _UNKNOWN_TYPE)

@@ -26,6 +26,10 @@ def test_a_file_without_a_name_is_named_after_its_type(api):
     assert api.beta.files.upload(file=("", b"", "application/pdf")).filename == "unnamed.pdf"
 
 
+def test_a_name_without_a_dot_is_no_extension(api):
+    assert upload(api, "html").mime_type == "application/octet-stream"
+
+
 def test_an_expired_file_keeps_its_metadata_for_thirty_days(api):
     file = upload(api, expires_in_seconds=3600)
     assert (file.expires_at - file.created_at).total_seconds() == 3600
