@@ -24,8 +24,8 @@ from emulator.schema.tools import (
 MAX_TOOLS = 256
 
 
-def invalid_configuration(problem: str, hint: str = "") -> ApiError:
-    return ApiError(f"Agent has invalid configuration: {problem}", hint=hint)
+def invalid_configuration(problem: str) -> ApiError:
+    return ApiError(f"Agent has invalid configuration: {problem}")
 
 
 def check_distinct(names: Iterable[str], what: str) -> None:

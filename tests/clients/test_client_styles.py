@@ -3,16 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.harness.api import read_until
-from tests.harness.events import (
-    CREATED,
-    RUN,
-    THREAD_IDLE,
-    allow,
-    message,
-    of_type,
-    texts,
-    types,
-)
+from tests.harness.events import CREATED, RUN, THREAD_IDLE, allow, message, of_type, texts, types
 from tests.harness.plays import REVIEWED
 
 

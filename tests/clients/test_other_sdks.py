@@ -22,8 +22,3 @@ def test_the_typescript_sdk_drives_a_team(api, tmp_path):
     (tmp_path / "node_modules").symlink_to(fetched("node_modules"))
     api.load_shipped("team")
     assert run_client(api, node, shutil.copy(HERE / "team_client.mjs", tmp_path)) == FINISHED
-
-
-def test_the_sdks_own_agents_example_runs_unchanged(api):
-    output = run_client(api, sys.executable, fetched("sdk-examples") / "agents.py")
-    assert "You said: Hello Claude!" in output

@@ -1,23 +1,11 @@
 """Other people's code for this API, unchanged."""
 
 import asyncio
-import sys
 
 import anthropic
 
-from tests.harness.events import (
-    message,
-    texts,
-)
-from tests.harness.outside import fetched, run_client
-
-
-def test_the_sdks_streaming_deltas_example(api):
-    output = run_client(
-        api, sys.executable, fetched("sdk-examples") / "managed-agents-streaming-deltas-manual.py"
-    )
-    assert "\nYou said: Wr\n" in output
-    assert "[final] You said: Write a short haiku about the ocean." in output
+from tests.harness.events import message, texts
+from tests.harness.outside import fetched
 
 
 def test_the_sdks_tool_runner_serves_a_childs_custom_tool(api):

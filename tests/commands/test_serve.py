@@ -2,10 +2,7 @@ import socket
 
 from tests.harness.api import SCENARIOS, Api
 from tests.harness.commands import invoke, serving
-from tests.harness.events import (
-    message,
-    texts,
-)
+from tests.harness.events import message, texts
 
 
 def test_serve_prints_its_url_plays_its_scenarios_and_stops_cleanly_with_a_stream_open():

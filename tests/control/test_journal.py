@@ -2,9 +2,7 @@ import json
 
 from emulator.world.journal import MAX_ENTRIES, Journal
 from tests.harness.api import MODEL, refused
-from tests.harness.events import (
-    message,
-)
+from tests.harness.events import message
 
 
 def test_the_journal_holds_api_calls_only_refused_ones_too(api):

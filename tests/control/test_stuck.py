@@ -5,10 +5,7 @@ import pytest
 
 from emulator.base.errors import ApiError
 from tests.harness.api import refused
-from tests.harness.events import (
-    allow,
-    message,
-)
+from tests.harness.events import allow, message
 
 
 def waiting(rig, script, **options):

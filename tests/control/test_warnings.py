@@ -2,11 +2,7 @@ import pytest
 
 from emulator.engine import patience
 from emulator.world import diagnosis
-from tests.harness.events import (
-    allow,
-    interrupt,
-    message,
-)
+from tests.harness.events import allow, interrupt, message
 from tests.harness.teams import TEAM
 
 SOLO = "agents: {a: {script: []}}"

@@ -7,7 +7,7 @@ from emulator.resources import schedules
 from emulator.schema.deployments import ScheduleParams
 from emulator.world import deploying
 from tests.harness.api import plain, refused
-from tests.harness.events import message, texts
+from tests.harness.events import budget, message, system, texts
 
 HOUR = 3600
 
@@ -60,17 +60,13 @@ def test_a_manual_run_starts_a_session_of_the_pinned_agent(api, handle, deployme
 
 def test_a_session_gets_its_deployments_options_and_events(api, handle, deployments, deploy):
     handle.configure(timing="instant")
-    options = {
-        "async_tools": {"type": "enabled"},
-        "budget": {"type": "limit", "max_list_cost": {"amount": "500", "currency": "USD"}},
-    }
-    system = message("Be brief.") | {"type": "system.message"}
+    options = {"async_tools": {"type": "enabled"}, "budget": budget(500)}
     agent = api.agent(model="claude-opus-5-5").id
-    deployment = deploy(agent=agent, initial_events=[message(), system], **options)
+    deployment = deploy(agent=agent, initial_events=[message(), system("Be brief.")], **options)
     session = api.sessions.retrieve(deployments.run(deployment.id).session_id)
     assert options.items() <= plain(session).items()
     assert texts(api.history(session), "system.message") == ["Be brief."]
-    assert "must be last" in refused(deploy, initial_events=[system])[1]
+    assert "must be last" in refused(deploy, initial_events=[system()])[1]
     unpriced = api.agent(model="claude-opus-9").id
     assert "list price" in refused(deployments.update, deployment.id, agent=unpriced)[1]
     assert "budget" not in plain(deployments.update(deployment.id, budget=None))

@@ -14,7 +14,7 @@ from emulator.web import courier
 from emulator.world.webhooks import TYPES
 from tests.harness.commands import invoke, serving
 from tests.harness.conformance import conform
-from tests.harness.events import budget, message
+from tests.harness.events import budget, message, outcome
 from tests.harness.outside import program
 
 DEFAULT_SECRET = "whsec_bWFuYWdlZC1hZ2VudHMtZW11bGF0b3Itd2ViaG9va3M="
@@ -134,8 +134,7 @@ def test_a_session_announces_retries_grades_and_a_fatal_error(api, handle, sent)
     )
     turns = [{"script": [{"error": overloaded}, {"say": "Done"}]}, {"script": [{"error": fatal}]}]
     handle.load({"timing": "instant", "agents": {"helper": {"turns": turns}}})
-    outcome = {"description": "Write", "rubric": {"type": "text", "content": "Short"}}
-    session = api.session(initial_events=[{"type": "user.define_outcome", **outcome}])
+    session = api.session(initial_events=[outcome()])
     handle.advance(60)
     api.send(session, message())
     assert types(sent()[2:]).replace("session.", "") == (

@@ -10,10 +10,7 @@ import uvicorn
 from sse_starlette.sse import AppStatus
 
 from tests.harness.api import read_until
-from tests.harness.events import (
-    message,
-    texts,
-)
+from tests.harness.events import message, texts
 
 pytestmark = pytest.mark.scenario(
     {

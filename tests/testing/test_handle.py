@@ -5,13 +5,7 @@ import pytest
 
 from emulator import Emulator, EmulatorError, WaitTimeoutError
 from tests.harness.api import SCENARIOS
-from tests.harness.events import (
-    SENT,
-    interrupt,
-    message,
-    text,
-    texts,
-)
+from tests.harness.events import SENT, interrupt, message, text, texts
 
 
 @pytest.fixture(params=["in process", "connected"])

@@ -1,8 +1,6 @@
 import pytest
 
-from tests.harness.events import (
-    CUSTOM_TOOL,
-)
+from tests.harness.events import CUSTOM_TOOL
 from tests.harness.projects import ALONE, project
 
 HELLO = "agents: {helper: {script: [say: Scripted]}}"
