@@ -5,7 +5,8 @@ import textwrap
 from tests.harness.rig import with_configs
 
 # The other plugins here are not what these tests are about, and each takes time to configure.
-ALONE = ["-p", "no:asyncio", "-p", "no:xdist", "-p", "no:timeout", "-p", "no:cacheprovider"]
+_OTHERS = ("asyncio", "cacheprovider", "hypothesispytest", "timeout", "xdist")
+ALONE = [f"-pno:{name}" for name in _OTHERS]
 
 APP = """
 def ask(client, text="Hello", tools=()):

@@ -15,11 +15,7 @@ from tests.harness.projects import ALONE
     [
         ("ReadsReceivedAsFinished", "has_not_reported", "*is its task, not its report"),
         ("AnswersOnlyWhenTheSessionIdles", "is_answered", "*must be answered as it arrives*"),
-        (
-            "InterruptsWithoutAThreadId",
-            "stopping",
-            "*without session_thread_id stops every thread*",
-        ),
+        # The third is a command in the manual, and runs with the others there.
     ],
 )
 def test_a_client_with_a_mistake_fails_with_an_explanation(

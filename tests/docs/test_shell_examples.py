@@ -1,0 +1,108 @@
+"""The pages' commands, run by a shell as they are printed."""
+
+import json
+import re
+import shlex
+import tomllib
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+
+from benchmarks import servers
+from emulator.cli import serve
+from tests.docs.examples import of_kind, the
+from tests.harness.api import ROOT, Api
+from tests.harness.events import message, of_type, texts
+from tests.harness.plays import REVIEWED
+
+
+def answer(url, agent="agent_lead", **fields):
+    with Api(url, "any") as api:
+        api.control("settings", json={"timing": "instant"})
+        return api.answer(agent, **fields)
+
+
+def test_serve_plays_the_scenario_at_the_address_that_the_readme_gives(shell):
+    with shell.serving(the("serve")) as (_, url):
+        assert answer(url) == ["The reviewer says: Looks fine."]
+    usual = {option.name: option.default for option in serve.params}
+    address = "`ANTHROPIC_BASE_URL=http://{host}:{port}`".format(**usual)
+    assert address in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_watch_loads_what_is_saved(shell):
+    with shell.serving(the("watch")) as (process, url):
+        team = shell.folder / "scenarios/team.yaml"
+        team.write_text(team.read_text().replace("12 passed", "13 passed"))
+        assert any('loaded "team"' in line for line in process.stderr)
+        assert answer(url) == [REVIEWED.replace("12", "13")]
+
+
+def test_run_points_the_suite_at_the_scenarios(shell):
+    shell.run(the("run"))
+    assert [texts(history) for history in shell.histories()] == [[REVIEWED]]
+
+
+def test_run_explores_twenty_seeds_and_replays_one(shell):
+    assert shell.run(the("explore")) == "emulator: all 20 seeds passed\n"
+    *explored, replayed = (len(of_type(each, "session.status_idle")) for each in shell.histories())
+    # There is one idle, unless `early_end_turn` adds some.
+    assert (len(explored), min(explored)) == (20, 1)
+    assert min(max(explored), replayed) > 1
+
+
+def test_an_exported_session_is_imported_and_served(shell, api, monkeypatch):
+    api.load_shipped("team")
+    api.control("settings", json={"timing": "instant"})
+    session = api.session("agent_lead", initial_events=[message()])
+    monkeypatch.chdir(shell.folder)
+    exec(the("export"), {"client": api.client, "session_id": session.id})
+    with shell.serving(the("import")) as (_, url):
+        imported = (shell.folder / "incident.yaml").read_text()
+        agent, environment = re.match(r".*the ids (\w+) and (\w+)", imported).groups()
+        assert answer(url, agent, environment_id=environment) == [REVIEWED]
+
+
+def test_the_schema_is_where_the_modeline_looks_and_tells_a_scenario_from_a_typo(shell):
+    shell.run(the("schema"))
+    path = shell.folder / "scenarios" / the("modeline").partition("$schema=")[2].strip()
+    validator = jsonschema.Draft202012Validator(json.loads(path.read_text()))
+    scenario = YAML(typ="safe", pure=True).load(shell.folder / "review.yaml")
+    assert validator.is_valid(scenario)
+    assert not validator.is_valid(scenario | {"timming": "instant"})
+
+
+def test_curl_steers_a_world_of_its_own_and_frees_it(shell, server):
+    output = shell.run(the("control"), ANTHROPIC_BASE_URL=server.url)
+    loaded, _, released, diagnosis, _ = json.loads(f"[{output.replace('}{', '},{')}]")
+    assert (loaded["name"], released["name"], released["released"]) == ("slow", "gate", True)
+    assert "the fault on sessions.create never fired" in diagnosis["warnings"][0]["message"]
+    assert "emu-my-test" not in server.app.worlds.live
+
+
+@pytest.mark.parametrize("example", of_kind("dev"), ids=str)
+def test_a_maintainers_command_is_a_step_of_ci(example):
+    steps = (ROOT / ".ci/run").read_text().splitlines()
+    run = [shlex.split(step.partition(">")[0]) for step in steps if step.startswith("python3 ")]
+    for line in example.text.splitlines():
+        command = shlex.split(line, comments=True)
+        # All the benchmarks take minutes, so CI names a few.
+        assert any(step[: len(command)] == command for step in run), line
+
+
+def test_the_benchmarks_start_the_server_as_their_page_says(monkeypatch):
+    """CI runs it through them."""
+    monkeypatch.setattr(servers, "_running", lambda *command: command)
+    program, action, scenario, *options = servers.emulator()
+    command = [program.name, action, str(scenario.relative_to(ROOT)), *options]
+    assert the("benchmarked").split() == command
+
+
+def test_the_install_command_names_this_project_and_what_its_tests_use():
+    """`.ci/installs` runs pip itself."""
+    _, _, source, *packages = the("install").split()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    tested = {re.match(r"[\w-]+", each)[0] for each in project["optional-dependencies"]["test"]}
+    assert source == "path/to/this/clone"
+    assert set(packages) <= tested
