@@ -8,7 +8,7 @@ from starlette.responses import Response
 from emulator.api import faulting, headers
 from emulator.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.base import limits
-from emulator.base.errors import ApiError
+from emulator.base.errors import OWN_WORDS, ApiError
 from emulator.base.keys import is_worker_key
 from emulator.base.text import nearest
 from emulator.web.replies import BODY_SIZE, add_headers, read_body, refusal
@@ -47,7 +47,7 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
             return response
 
         if fault := faulting.choose(world, route.name, request, body):
-            entry.error = f"emulator: the fault at {fault.where}" if fault.fails_request else None
+            entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
             response = await faulting.inflict(fault, driver, act, request_id)
         else:
             response = await act()

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from emulator.base.text import printable
 from emulator.base.wire import Json
 
+OWN_WORDS = "emulator: "
+"""Starts whatever the emulator says in a place where the service speaks."""
+
 _ERROR_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -28,7 +31,7 @@ class ApiError(Exception):
     def __init__(
         self, text: str = "", *, status: int = 400, hint: str = "", code: str | None = None
     ) -> None:
-        super().__init__("\n".join(filter(None, [text, hint and f"emulator: {hint}"])))
+        super().__init__("\n".join(filter(None, [text, hint and OWN_WORDS + hint])))
         self.status, self.hint = status, hint
         self.code = code
 

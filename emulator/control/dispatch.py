@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.text import nearest
 from emulator.control import inspecting, inspector, services, steering
 from emulator.web.replies import read_body
@@ -24,7 +24,7 @@ async def handle(request: Request, worlds: Worlds) -> Response:
     except ScenarioError as error:
         raise ApiError(hint=str(error)) from None
     except ApiError as error:  # No part of it is the service's text here.
-        message = str(error).removeprefix("emulator: ").replace("\nemulator: ", "; ")
+        message = str(error).removeprefix(OWN_WORDS).replace(f"\n{OWN_WORDS}", "; ")
         raise ApiError(status=error.status, hint=message) from None
 
 

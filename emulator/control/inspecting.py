@@ -8,7 +8,7 @@ from starlette.responses import PlainTextResponse, Response
 from emulator.base.errors import ApiError
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import Json
-from emulator.control import selection
+from emulator.control import selection, waiting
 from emulator.schema.control import (
     EventSelector,
     EventWait,
@@ -54,17 +54,20 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     def is_over() -> bool:
         return selection.is_over(world, body.thread, body.session)
 
-    await driver.until(lambda: len(found()) >= body.count or is_over() or None, body.timeout)
+    reason = await waiting.wait(
+        driver, lambda: len(found()) >= body.count or is_over(), body.timeout
+    )
     if len(so_far := found()) >= body.count:
         return so_far[body.count - 1]
-    reason = "the thread has terminated" if is_over() else f"timeout {body.timeout:g} s"
+    if is_over() and not driver.closed:
+        reason = "the thread has terminated"
     problem = (
         f"expected {body.count} {quoted(body.type)} on {quoted(body.thread or 'primary')}, "
         f"and found {len(so_far)} ({reason})"
     )
     if (meant := nearest(body.type, get_args(EventType))) and meant != body.type:
         problem += f"; did you mean {quoted(meant)}?"
-    raise ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(world)}")
+    raise waiting.failure(driver, problem)
 
 
 @routes.add("events", "GET /_emulator/events")

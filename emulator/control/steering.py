@@ -6,6 +6,7 @@ from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.base.wire import Json
+from emulator.control import waiting
 from emulator.engine import pauses
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
@@ -13,7 +14,6 @@ from emulator.schema.control import Advance, AnyKeys, Bundle, ScenarioQuery, Wai
 from emulator.web.driver import Driver
 from emulator.web.routing import Router
 from emulator.web.worlds import Worlds
-from emulator.world import diagnosis
 from emulator.world.world import World
 
 _PARSED_IN_PLACE_BYTES = 16 * 1024
@@ -60,12 +60,11 @@ def add_fault(world: World, body: AnyKeys) -> Json:
 async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
     world = driver.world
     name = _known_hold(world, name)
-    if not await driver.until(lambda: world.runtime.held.get(name) or None, body.timeout):
+    reason = await waiting.wait(driver, lambda: world.runtime.held.get(name), body.timeout)
+    if not world.runtime.held.get(name):
         released = ", which is already released" if name in world.runtime.released else ""
-        problem = (
-            f"no thread came to the hold {quoted(name)}{released} (timeout {body.timeout:g} s)"
-        )
-        raise ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(world)}")
+        problem = f"no thread came to the hold {quoted(name)}{released} ({reason})"
+        raise waiting.failure(driver, problem)
     return _hold_view(world, name)
 
 

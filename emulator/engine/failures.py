@@ -1,6 +1,6 @@
 """Turns that go wrong: `session.error` and what follows from it, refusals, and scenario errors."""
 
-from emulator.base.errors import ScenarioError
+from emulator.base.errors import OWN_WORDS, ScenarioError
 from emulator.base.ids import derive_id
 from emulator.base.wire import Json
 from emulator.engine import pauses, routing, spans, status, stopping, turns, workflows
@@ -48,7 +48,7 @@ def fail(thread: Thread, error: ScenarioError) -> None:
     thread.session.report_error(error)
     spans.end(thread, is_error=True)
     stopping.drop(thread, list(thread.turns))
-    event = _error_event("unknown_error", f"emulator: {error}", "exhausted", {})
+    event = _error_event("unknown_error", f"{OWN_WORDS}{error}", "exhausted", {})
     routing.publish(thread, event, routing.Route.BOTH)
     _exhaust(thread)
 

@@ -132,12 +132,9 @@ def _requires_action(calls: list[Call]) -> Json | None:
 def _repeat_stale_idle(session: Session) -> None:
     """Once calls have closed, the last idle that listed them comes again."""
     last = session.announced
-    listed = (
-        [session.calls[each] for each in last.get("event_ids", ())]
-        if isinstance(last, dict)
-        else []
-    )
-    if not isinstance(last, dict) or all(call.is_open for call in listed):
+    if not isinstance(last, dict):
+        return
+    if all(session.calls[each].is_open for each in last.get("event_ids", ())):
         return
     primary = session.primary
     # An answer to a child briefly wakes the primary, which is where the stale idle comes from.

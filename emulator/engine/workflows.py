@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from emulator.base.errors import ScenarioError
+from emulator.base.errors import OWN_WORDS, ScenarioError
 from emulator.base.wire import Json
 from emulator.engine import delegation, routing, spans, spawning, status, stopping, turns
 from emulator.engine.state import Job, Notice, Run, Session, Task, Thread, ThreadMessage, Turn
@@ -74,7 +74,7 @@ def _advance(run: Run) -> None:
             pass
     except ScenarioError as error:
         run.session.report_error(error)
-        _fail(run, "program_error", f"emulator: {error}")
+        _fail(run, "program_error", f"{OWN_WORDS}{error}")
 
 
 def _take_next_action(run: Run) -> bool:

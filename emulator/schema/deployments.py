@@ -15,12 +15,13 @@ from emulator.schema.common import (
     Params,
     PeriodQuery,
     QueryBool,
+    Switch,
     Text,
     string_means,
 )
 from emulator.schema.events import SystemMessage, UserDefineOutcome, UserMessage
 from emulator.schema.session_resources import AnyResource
-from emulator.schema.sessions import AsyncTools, Budget
+from emulator.schema.sessions import Budget
 
 DeployedAgent = Annotated[AgentReference, string_means("id", type="agent")]
 InitialEvent = Annotated[UserMessage | UserDefineOutcome | SystemMessage, BY_TYPE]
@@ -36,7 +37,7 @@ class ScheduleParams(Params):
 class DeploymentOptions(Params):
     """The keys that a create may leave out."""
 
-    async_tools: AsyncTools = Field(default_factory=lambda: AsyncTools(type="disabled"))
+    async_tools: Switch = Field(default_factory=lambda: Switch(type="disabled"))
     budget: Budget | None = None
     description: Annotated[str, Field(max_length=2048)] | None = None
     resources: Annotated[list[Annotated[AnyResource, BY_TYPE]], Field(max_length=500)] | None = None

@@ -34,9 +34,6 @@ class AgentWithOverrides(AgentOverrides):
     version: Version | None = None
 
 
-AsyncTools = Switch
-
-
 def _whole_cents(amount: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]{0,17}", amount):
         raise ValueError("must be whole cents above zero, without leading zeros or decimals")
@@ -62,7 +59,7 @@ InitialEvent = Annotated[UserMessage | UserDefineOutcome, BY_TYPE]
 class SessionCreate(Params):
     agent: SessionAgent
     environment_id: Text
-    async_tools: AsyncTools = Field(default_factory=lambda: AsyncTools(type="disabled"))
+    async_tools: Switch = Field(default_factory=lambda: Switch(type="disabled"))
     budget: Budget | None = None
     initial_events: Annotated[list[InitialEvent], Field(max_length=50)] | None = None
     metadata: Metadata | None = None

@@ -1,9 +1,13 @@
+import asyncio
 import contextlib
 
 import anthropic
 import pytest
 
 from emulator.base.errors import ApiError
+from emulator.control.waiting import wait
+from emulator.web.driver import Driver
+from emulator.world.world import Setup, World
 from tests.harness.api import refused
 from tests.harness.events import allow, message
 
@@ -107,3 +111,20 @@ def test_an_outage_that_is_never_released_ends_in_a_diagnosis(api, fault, attemp
 
     with pytest.raises(anthropic.APIStatusError, match='lasts until the hold "back" is released'):
         keep_trying()
+
+
+@pytest.mark.asyncio
+@pytest.mark.parametrize(
+    ("meanwhile", "reason"),
+    [
+        (lambda driver: driver.world.watchdog.give_up_on_reply(1), "a session is stuck"),
+        (Driver.close, "the world was reset or freed"),
+    ],
+)
+async def test_a_wait_that_is_cut_short_says_why(meanwhile, reason):
+    driver, began = Driver(World("test", Setup())), asyncio.Event()
+    waited = asyncio.create_task(wait(driver, began.set, timeout=60))
+    await began.wait()
+    meanwhile(driver)
+    await driver.settle()
+    assert await waited == reason
