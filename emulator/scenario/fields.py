@@ -1,24 +1,25 @@
 """The base of the scenario's models, and the kinds of value that they hold.
 
-Validators take nodes rather than plain data, so every problem has a line.
+Validators take nodes rather than plain data, so every problem has a line. Building them is much of
+the time that a server takes to start, so each is built once, and only if a file needs it.
 """
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Self, TypeVar, cast, get_args
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    PlainValidator,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
     ValidationError,
     ValidationInfo,
     WrapValidator,
     model_validator,
 )
-from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import ErrorDetails
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, nearest, quoted, suggest
@@ -26,6 +27,9 @@ from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
 from emulator.scenario.templates import Template
 
 NOWHERE = Where("<defaults>", 0)
+WRITTEN_AS = "written_as"
+
+PartReader = Callable[[Node, list[Problem]], object]
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_SECONDS = 366 * 86400
@@ -49,6 +53,23 @@ def expected(what: str, node: Node) -> InvalidError:
     return InvalidError(node.where, f"expected {what}, not {describe(node)}")
 
 
+def reads(reader: Callable[[Node], object], written_as: Any) -> GetPydanticSchema:
+    """Read a node with `reader`. `written_as` is the type that editors should expect."""
+    return reads_parts(lambda node, _: reader(node), written_as)
+
+
+def reads_parts(reader: PartReader, written_as: Any) -> GetPydanticSchema:
+    """The same, for a reader that passes the list of problems on to the parts that it reads."""
+    return GetPydanticSchema(lambda *_: _schema(reader, written_as))
+
+
+def _schema(reader: PartReader, written_as: Any) -> CoreSchema:
+    """Unlike `PlainValidator`, this leaves `written_as` unbuilt until the JSON Schema is wanted."""
+    return core_schema.with_info_plain_validator_function(
+        lambda node, info: reader(node, info.context), metadata={WRITTEN_AS: written_as}
+    )
+
+
 class Part(BaseModel):
     """A mapping in a scenario."""
 
@@ -56,7 +77,17 @@ class Part(BaseModel):
     short_key: ClassVar[str | None] = None
     """The key that a bare word stands for."""
 
-    where: SkipJsonSchema[Annotated[Where, PlainValidator(lambda where: where)]]
+    where: Annotated[Where, reads(lambda where: where, Any)]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """As another part's field, call this one's validator rather than build a copy of it."""
+        return _schema(cls.read, cls) if handler.field_name else handler(source)
+
+    @classmethod
+    def read(cls, node: Node, problems: list[Problem]) -> Self:
+        """What is wrong but can be read past is added to `problems`."""
+        return cls.model_validate(node, context=problems)
 
     @classmethod
     def keys(cls) -> list[str]:
@@ -82,7 +113,7 @@ class Part(BaseModel):
         node, keys = cls.expand(node), cls.keys()
         if not isinstance(node, Mapping):
             raise expected(f"a mapping with the keys {', '.join(keys)}", node)
-        problems: list[Problem] = info.context if info.context is not None else []
+        problems = cast(list[Problem], info.context)
         data: dict[str, Any] = {key: node[key] for key in keys if key in node}
         for key, where in node.key_places().items():
             if key not in keys:
@@ -110,7 +141,7 @@ def validate(model: type[PartT], node: Node) -> PartT:
 def examine(model: type[PartT], node: Node, problems: list[Problem]) -> PartT | None:
     """As much as can be read, if anything. What is wrong with it is added to `problems`."""
     try:
-        return model.model_validate(node, context=problems)
+        return model.read(node, problems)
     except ValidationError as failure:
         problems += (_problem(error, node.where) for error in failure.errors())
         return None
@@ -123,9 +154,8 @@ def or_else(stand_in: Callable[[Node], object]) -> WrapValidator:
         try:
             return read(node)
         except ValidationError as failure:
-            if info.context is None:
-                raise
-            info.context.extend(_problem(error, node.where) for error in failure.errors())
+            problems = cast(list[Problem], info.context)
+            problems += (_problem(error, node.where) for error in failure.errors())
             return stand_in(node)
 
     return WrapValidator(check)
@@ -141,12 +171,7 @@ def _problem(error: ErrorDetails, fallback: Where) -> Problem:
     return Problem(getattr(node, "where", fallback), error["msg"])
 
 
-def reads(validator: Callable[..., Any], written_as: Any) -> PlainValidator:
-    """Read a node with `validator`. `written_as` is the type that editors should expect."""
-    return PlainValidator(validator, json_schema_input_type=written_as)
-
-
-def one_of(what: str, literal: Any) -> PlainValidator:
+def one_of(what: str, literal: Any) -> GetPydanticSchema:
     choices = get_args(literal)
 
     def check(node: Node) -> str:
@@ -159,7 +184,7 @@ def one_of(what: str, literal: Any) -> PlainValidator:
     return reads(check, literal)
 
 
-def integer(minimum: int, maximum: int) -> PlainValidator:
+def integer(minimum: int, maximum: int) -> GetPydanticSchema:
     def check(node: Node) -> int:
         value = node.value if isinstance(node, Scalar) else None
         if type(value) is not int or not minimum <= value <= maximum:

@@ -5,11 +5,12 @@ Only `check` knows what a schema cannot say, such as which names a template may 
 
 from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core import core_schema
 
 from emulator.base.wire import Json
-from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, InvalidError, Part
+from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, WRITTEN_AS, InvalidError, Part
 from emulator.scenario.model import Document
 from emulator.scenario.nodes import Mapping, Scalar, Sequence
 from emulator.scenario.steps import BARE_STEPS, STEPS, Assignment, Step
@@ -105,6 +106,11 @@ def _any_step(steps: dict[str, Json]) -> Json:
 
 
 class _Generator(GenerateJsonSchema):
+    def generate_inner(self, schema: Any) -> Json:
+        if written_as := schema.get("metadata", {}).get(WRITTEN_AS):
+            schema = TypeAdapter(written_as).core_schema
+        return super().generate_inner(schema)
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -121,6 +127,10 @@ class _Generator(GenerateJsonSchema):
         if schema["function"]["function"] is ONE_OR_MORE.func:
             return {"anyOf": [written["items"], written | {"minItems": 1}]}
         return written
+
+    def model_fields_schema(self, schema: core_schema.ModelFieldsSchema) -> Json:
+        written = {name: field for name, field in schema["fields"].items() if name != "where"}
+        return super().model_fields_schema({**schema, "fields": written})
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Json:
         model, mapping = schema["cls"], super().model_schema(schema)

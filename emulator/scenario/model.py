@@ -59,7 +59,7 @@ class Entry(Part):
 
     script: Script | None = None
     turns: list[TurnRule] | None = None
-    grades: list[Grade] = Field(default_factory=list)
+    grades: list[Grade] = Field(default=[])
     id: Name | None = None
     config: RawMapping | None = None
 
@@ -121,7 +121,7 @@ class DeclaredFile(DeclaredResource):
 class DeclaredMemoryStore(DeclaredResource):
     name: String | None = None
     description: String | None = None
-    memories: dict[String, String] = Field(default_factory=dict)
+    memories: dict[String, String] = Field(default={})
     """Content by path."""
 
 
@@ -144,10 +144,10 @@ class Document(Settings):
     name: Name | None = None
     description: String | None = None
     extends: Name | None = None
-    environments: list[DeclaredEnvironment] = Field(default_factory=list)
-    files: list[DeclaredFile] = Field(default_factory=list)
-    memory_stores: list[DeclaredMemoryStore] = Field(default_factory=list)
-    vaults: list[DeclaredVault] = Field(default_factory=list)
+    environments: list[DeclaredEnvironment] = Field(default=[])
+    files: list[DeclaredFile] = Field(default=[])
+    memory_stores: list[DeclaredMemoryStore] = Field(default=[])
+    vaults: list[DeclaredVault] = Field(default=[])
 
 
 @dataclass(frozen=True, eq=False)

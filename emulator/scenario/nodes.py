@@ -1,6 +1,5 @@
 """A scenario document as a tree in which every key and value knows where it was written."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -10,8 +9,6 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import canonical, quoted
 
 MAX_DEPTH = 64
-
-_HALF_A_CHARACTER = re.compile(r"[\ud800-\udfff]")
 
 
 class Scalar(str):
@@ -73,7 +70,7 @@ def from_data(data: object, source: str, path: tuple[str, ...] = ()) -> Node:
             return Scalar(str(data).lower(), where, data)
         case int() | float() if abs(data) <= sys.float_info.max:
             return Scalar(str(data), where, data)
-        case str() if _HALF_A_CHARACTER.search(data):
+        case str() if data.encode(errors="ignore").decode() != data:
             raise ScenarioError.at(where, f"{quoted(data)} holds half a character")
         case str() | date():
             return Scalar.text(str(data), where)

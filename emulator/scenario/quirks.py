@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from pydantic import PlainValidator
+from pydantic import GetPydanticSchema
 
 from emulator.scenario.fields import Flag, Part, as_list, expected, reads
 from emulator.scenario.nodes import Mapping, Node, Scalar
 
 
-def _amount(default: int) -> PlainValidator:
+def _amount(default: int) -> GetPydanticSchema:
     """A number, or `true` for the default. 0 is off."""
 
     def read(node: Node) -> int:

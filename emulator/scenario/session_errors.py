@@ -1,7 +1,6 @@
 """The kinds of `session.error`, and what the service can do after each."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
@@ -11,8 +10,7 @@ from emulator.scenario.nodes import Mapping, Node
 Retry = Literal["retrying", "exhausted", "terminal"]
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     message: str
     retries: tuple[Retry, ...] = ("retrying", "exhausted", "terminal")
     """The first is the default."""

@@ -29,7 +29,7 @@ class Settings(Part):
     timing: Timing = Timing.model_construct(where=NOWHERE)
     seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
     quirks: Quirks = Quirks.model_construct(where=NOWHERE)
-    faults: list[Fault] = Field(default_factory=list)
+    faults: list[Fault] = Field(default=[])
 
 
 NO_SETTINGS = Settings.model_construct(where=NOWHERE)

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import BeforeValidator, Field
 
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, Problem
 from emulator.base.patterns import Pattern, PatternError
 from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.scenario.fields import (
@@ -28,6 +27,7 @@ from emulator.scenario.fields import (
     one_of,
     or_else,
     reads,
+    reads_parts,
 )
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, to_data
 from emulator.scenario.session_errors import ErrorSpec
@@ -49,7 +49,7 @@ class Step(Part):
     """A mapping with one key, which names the step."""
 
 
-def _step(node: Node, info: ValidationInfo) -> Step:
+def _step(node: Node, problems: list[Problem]) -> Step:
     if isinstance(node, Sequence) or not node:
         raise expected("a step", node)
     key, *others = node if isinstance(node, Mapping) else [node]
@@ -60,14 +60,14 @@ def _step(node: Node, info: ValidationInfo) -> Step:
     if isinstance(node, Scalar):
         if key not in BARE_STEPS:
             raise InvalidError(node.where, f'"{key}" needs a value, as in "{key}: ..."')
-        return STEPS[key].model_validate(Mapping(node.where), context=info.context)
+        return STEPS[key].read(Mapping(node.where), problems)
     if others:
         advice = 'start it with "- "' if others[0] in STEPS else f'indent it under "{key}"'
         message = f"a step has one key, but this has {quoted(others[0])} too; {advice}"
         raise InvalidError(node.key_places()[others[0]], message)
     if not STEPS[key].keys():
         raise InvalidError(node.where, f'"{key}" takes no value; write it as a bare word')
-    return STEPS[key].model_validate(node, context=info.context)
+    return STEPS[key].read(node, problems)
 
 
 class Unreadable(Step):
@@ -80,11 +80,10 @@ class Unreadable(Step):
         return cls.model_construct(where=node.where, text=canonical(repr(node)))
 
 
-Script = list[Annotated[Step, reads(_step, Step), or_else(Unreadable.of)]]
+Script = list[Annotated[Step, reads_parts(_step, Step), or_else(Unreadable.of)]]
 
 
-@dataclass(frozen=True)
-class When:
+class When(NamedTuple):
     """A condition on text: a substring in any letter case, or a regex."""
 
     source: str
@@ -146,7 +145,7 @@ class ToolCall(Part):
     expect: Annotated[Permission, one_of("permission", Permission)] | None = None
     if_denied: Script | None = None
     if_error: Script | None = None
-    if_result: list[Branch] = Field(default_factory=list)
+    if_result: list[Branch] = Field(default=[])
 
     short_key = "name"
 
@@ -287,14 +286,14 @@ class RunError(Part):
 class Phase(Part):
     name: Name
     description: String | None = None
-    assignments: Assignments = Field(default_factory=list, alias="delegate")
+    assignments: Assignments = Field(default=[], alias="delegate")
     error: RunError | None = None
 
 
 class Plan(Part):
     name: Name
     description: String | None = None
-    phases: list[Phase] = Field(default_factory=list)
+    phases: list[Phase] = Field(default=[])
     timeout: Duration = 24 * 3600
     wait: Flag = True
 
