@@ -75,7 +75,7 @@ class Part(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
     short_key: ClassVar[str | None] = None
-    """The key that a bare word stands for."""
+    """The key that a bare value stands for."""
 
     where: Annotated[Where, reads(lambda where: where, Any)]
 
@@ -96,7 +96,7 @@ class Part(BaseModel):
     @classmethod
     def expand(cls, node: Node) -> Node:
         """Turn a short form into the mapping that it stands for."""
-        if cls.short_key and isinstance(node, Scalar):
+        if cls.short_key and not isinstance(node, Mapping):
             return Mapping(node.where, [(cls.short_key, node)])
         return node
 

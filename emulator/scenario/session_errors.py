@@ -5,7 +5,6 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import model_validator
 
 from emulator.scenario.fields import Duration, InvalidError, Part, String, Text, integer, one_of
-from emulator.scenario.nodes import Mapping, Node
 
 Retry = Literal["retrying", "exhausted", "terminal"]
 
@@ -74,9 +73,7 @@ class ErrorSpec(Part):
     event_id: String | None = None
     content_index: Annotated[int, integer(0, 10**6)] | None = None
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return node if isinstance(node, Mapping) else Mapping(node.where, [("type", node)])
+    short_key = "type"
 
     @property
     def kind(self) -> Kind:

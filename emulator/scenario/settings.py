@@ -1,19 +1,17 @@
 """What a scenario sets besides its agents, and what a flag or a test may override."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from emulator.base.errors import ScenarioError, Where
+from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted, suggest
 from emulator.scenario.faults import Fault
-from emulator.scenario.fields import NOWHERE, Duration, Part, integer, one_of, validate
+from emulator.scenario.fields import NOWHERE, Duration, Part, PartT, integer, one_of, validate
 from emulator.scenario.nodes import from_data
 from emulator.scenario.quirks import Quirks
 
 Mode = Literal["patient", "instant", "realistic"]
-
-_PartT = TypeVar("_PartT", bound=Part)
 
 
 class Timing(Part):
@@ -40,10 +38,9 @@ def parse_settings(data: dict[str, object], source: str) -> Settings:
     if not data:
         return NO_SETTINGS
     data, known = dict(data), [*Settings.keys(), "stuck_after"]
-    for key in data.keys() - known:
-        raise ScenarioError.at(
-            Where(source, 0), f"unknown key {quoted(key)}; {suggest(key, known)}"
-        )
+    if unknown := data.keys() - known:
+        messages = (f"unknown key {quoted(key)}; {suggest(key, known)}" for key in unknown)
+        raise ScenarioError(Problem(Where(source, 0), message) for message in messages)
     if "stuck_after" in data:
         timing = data.get("timing", {})
         long_form = timing if isinstance(timing, dict) else {"mode": timing}
@@ -51,7 +48,7 @@ def parse_settings(data: dict[str, object], source: str) -> Settings:
     return validate(Settings, from_data(data, source))
 
 
-def layer(base: _PartT, override: _PartT) -> _PartT:
+def layer(base: PartT, override: PartT) -> PartT:
     """`base`, with whatever `override` states."""
     if override is NO_SETTINGS:
         return base

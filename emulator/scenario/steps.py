@@ -265,9 +265,7 @@ class Consultation(Part):
     hold: Name | None = None
     fails: Flag = False
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return node if isinstance(node, Mapping) else Mapping(node.where, [("text", node)])
+    short_key = "text"
 
 
 class Advise(Step):
@@ -278,9 +276,7 @@ class RunError(Part):
     type: Annotated[RunErrorType, one_of("error", RunErrorType)] = "program_error"
     message: String = "The workflow failed."
 
-    @classmethod
-    def expand(cls, node: Node) -> Node:
-        return node if isinstance(node, Mapping) else Mapping(node.where, [("type", node)])
+    short_key = "type"
 
 
 class Phase(Part):

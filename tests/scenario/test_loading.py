@@ -6,6 +6,7 @@ import pytest
 from emulator.base.errors import ScenarioError
 from emulator.scenario.loading import Source, build, read_chain
 from emulator.scenario.nodes import to_data
+from emulator.scenario.settings import parse_settings
 from emulator.world.startup import read_scenarios
 from tests.harness.rig import scenario_from
 
@@ -32,6 +33,8 @@ def script(*steps):
         ("say: ''", "the text is empty"),
         ("say: Note: this", 'quote text that contains ": "'),
         ("say: [draft]", 'quote text that starts with "["'),
+        ("advise: [draft]", 'quote text that starts with "["'),
+        ("error: [a]", "expected a name, not a list"),
         ("say: *bold*", 'quote text that starts with "*"'),
         ("say: !important x", 'quote text that starts with "!"'),
         ('say: "open', "unexpected end of stream"),
@@ -88,6 +91,11 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
 )
 def test_a_bad_document_gives_its_cause(text, expected):
     assert expected in problems(text)
+
+
+def test_every_unknown_setting_is_reported():
+    with pytest.raises(ScenarioError, match=r'(?s)did you mean "seed".*did you mean "timing"'):
+        parse_settings({"timng": "instant", "sede": 1}, "option")
 
 
 def test_a_child_cannot_use_a_value_of_its_coordinator():
