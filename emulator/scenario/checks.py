@@ -8,6 +8,7 @@ from emulator.base.text import quoted, suggest
 from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
+from emulator.scenario.nodes import Mapping, Sequence
 from emulator.scenario.steps import (
     Assignment,
     Await,
@@ -42,6 +43,7 @@ def errors(document: Document) -> Iterator[Problem]:
 def warnings(document: Document) -> Iterator[Problem]:
     for entry in document.agents.values():
         yield from _unreachable_turns(entry)
+        yield from _unused_results(entry)
         for script in _scripts(entry):
             for step, following in pairwise(script):
                 if isinstance(step, Report | Refuse):
@@ -147,9 +149,22 @@ def _templates(value: object) -> Iterator[Template]:
 
 def _scripts(entry: Entry) -> Iterator[list[Step]]:
     yield from (rule.script for rule in entry.rules)
-    for step in entry.steps:
-        for call in step.calls if isinstance(step, Tool) else ():
-            yield from call.scripts()
+    for call in entry.calls():
+        yield from call.scripts()
+
+
+def _unused_results(entry: Entry) -> Iterator[Problem]:
+    tools = entry.config.get("tools") if entry.config else None
+    custom = [
+        tool.get("name")
+        for tool in (tools if isinstance(tools, Sequence) else ())
+        if isinstance(tool, Mapping) and tool.get("type") == "custom"
+    ]
+    for call in entry.calls():
+        if call.name in custom and not call.server and (call.result or call.is_error):
+            key = "result" if call.result else "is_error"
+            reason = f"{quoted(call.name)} is a custom tool, so the client sends its result"
+            yield Problem(call.where, f'"{key}" is ignored: {reason}')
 
 
 def _unreachable_turns(entry: Entry) -> Iterator[Problem]:

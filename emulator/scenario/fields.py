@@ -23,7 +23,7 @@ from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, nearest, quoted, suggest
-from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
+from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, Sequence, flaw_in, is_left_empty
 from emulator.scenario.templates import Template
 
 NOWHERE = Where("<defaults>", 0)
@@ -43,6 +43,12 @@ class InvalidError(ValueError):
         self.problem = Problem(where, message)
 
 
+def pass_on(node: Node | None) -> None:
+    """Fail with the problem that the reader has found here, if it has."""
+    if isinstance(node, Flawed):
+        raise InvalidError(node.where, node.problem.message)
+
+
 def describe(node: Node) -> str:
     if isinstance(node, Scalar):
         return quoted(node)
@@ -50,16 +56,23 @@ def describe(node: Node) -> str:
 
 
 def expected(what: str, node: Node) -> InvalidError:
+    if isinstance(node, Flawed):
+        return InvalidError(node.where, node.problem.message)
     return InvalidError(node.where, f"expected {what}, not {describe(node)}")
 
 
 def reads(reader: Callable[[Node], object], written_as: Any) -> GetPydanticSchema:
     """Read a node with `reader`. `written_as` is the type that editors should expect."""
-    return reads_parts(lambda node, _: reader(node), written_as)
+
+    def read(node: Node, _: list[Problem]) -> object:
+        pass_on(flaw_in(node))
+        return reader(node)
+
+    return reads_parts(read, written_as)
 
 
 def reads_parts(reader: PartReader, written_as: Any) -> GetPydanticSchema:
-    """The same, for a reader that passes the list of problems on to the parts that it reads."""
+    """The same, for a reader that goes on past a flaw, and is given the list of problems."""
     return GetPydanticSchema(lambda *_: _schema(reader, written_as))
 
 
@@ -77,7 +90,7 @@ class Part(BaseModel):
     short_key: ClassVar[str | None] = None
     """The key that a bare value stands for."""
 
-    where: Annotated[Where, reads(lambda where: where, Any)]
+    where: Annotated[Where, reads_parts(lambda where, _: where, Any)]
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -115,12 +128,16 @@ class Part(BaseModel):
             raise expected(f"a mapping with the keys {', '.join(keys)}", node)
         problems = cast(list[Problem], info.context)
         data: dict[str, Any] = {key: node[key] for key in keys if key in node}
+        may_be_stray = False
         for key, where in node.key_places().items():
-            if key not in keys:
+            may_be_stray |= is_left_empty(node[key])
+            if key in keys:
+                continue
+            # Read it as what was meant, or that key would be reported as missing too.
+            if meant := nearest(key, keys):
+                data.setdefault(meant, node[key])
+            if not may_be_stray or (meant and not is_left_empty(node[key])):
                 problems.append(Problem(where, f"unknown key {quoted(key)}; {cls._advice(key)}"))
-                # Read it as what was meant, or that key would be reported as missing too.
-                if meant := nearest(key, keys):
-                    data.setdefault(meant, node[key])
         for name, field in cls.model_fields.items():
             if name != "where" and field.is_required() and (field.alias or name) not in data:
                 raise InvalidError(node.where, f"{quoted(field.alias or name)} is required here")
@@ -139,11 +156,18 @@ def validate(model: type[PartT], node: Node) -> PartT:
 
 
 def examine(model: type[PartT], node: Node, problems: list[Problem]) -> PartT | None:
-    """As much as can be read, if anything. What is wrong with it is added to `problems`."""
+    """The part, less the keys that are unsound, if it can do without them."""
     try:
         return model.read(node, problems)
     except ValidationError as failure:
         problems += (_problem(error, node.where) for error in failure.errors())
+        unsound = {error["loc"][0] for error in failure.errors() if error["loc"]}
+    if not isinstance(node, Mapping):
+        return None
+    rest = ((k, v) for k, v in node.items() if nearest(k, model.keys()) not in unsound)
+    try:
+        return model.read(Mapping(node.where, rest), [])
+    except ValidationError:
         return None
 
 
@@ -254,6 +278,6 @@ String = Annotated[str, reads(_string, SCALAR)]
 Name = Annotated[str, reads(_name, SCALAR)]
 Text = Annotated[Template, reads(_text, SCALAR | dict[str, Any])]
 Object = Annotated[Template, reads(lambda node: Template(_mapping(node)), dict[str, Any])]
-RawMapping = Annotated[Mapping, reads(_mapping, dict[str, Any])]
+RawMapping = Annotated[Mapping, reads_parts(lambda node, _: _mapping(node), dict[str, Any])]
 Flag = Annotated[bool, reads(_flag, bool)]
 Duration = Annotated[float, reads(_duration, str | float)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
@@ -28,6 +28,8 @@ class Source:
 
     name: str
     nodes: Mapping
+    errors: list[Problem]
+    """Those of YAML that could be read past. `build` raises them."""
     warnings: list[Problem]
     file: str
     text: str | None
@@ -43,7 +45,7 @@ class Source:
 
     @classmethod
     def from_data(cls, data: object, file: str, name: str) -> "Source":
-        return cls._named(from_data(data, file), [], name, file, None)
+        return cls._named(from_data(data, file), [], [], name, file, None)
 
     @classmethod
     def from_file(cls, path: Path) -> "Source":
@@ -56,49 +58,60 @@ class Source:
 
     @classmethod
     def _named(
-        cls, nodes: Node, warnings: list[Problem], default: str, file: str, text: str | None
+        cls,
+        nodes: Node,
+        errors: list[Problem],
+        warnings: list[Problem],
+        default: str,
+        file: str,
+        text: str | None,
     ) -> "Source":
         if not isinstance(nodes, Mapping):
-            raise ScenarioError([expected('a mapping with the key "agents"', nodes).problem])
+            raise ScenarioError(
+                [*errors, expected('a mapping with the key "agents"', nodes).problem]
+            )
         name = nodes.get("name")
         stated = str(name) if isinstance(name, Scalar) else default
-        return cls(canonical(stated), nodes, warnings, file, text)
+        return cls(canonical(stated), nodes, errors, warnings, file, text)
 
     @property
     def extends(self) -> Scalar | None:
         name = self.nodes.get("extends")
-        return name if isinstance(name, Scalar) else None
+        return name if type(name) is Scalar else None
 
 
 def build(chain: list[Source], loaded: Loaded) -> Scenario:
     """The first source, on top of those that it extends. The last may extend a loaded scenario."""
-    extended = None
-    if base := chain[-1].extends:
-        if canonical(base) not in loaded:
-            advice = (
-                suggest(base, loaded) if loaded else "load it first, or put it beside this file"
-            )
-            raise ScenarioError.at(base.where, f"no scenario {quoted(base)} to extend; {advice}")
-        extended = loaded[canonical(base)]
-    return _build(tuple(chain), extended)
+    scenario, errors = draft(chain, loaded)
+    if errors:
+        raise ScenarioError(errors, scenario.warnings)
+    return scenario
+
+
+def draft(chain: list[Source], loaded: Loaded) -> tuple[Scenario, list[Problem]]:
+    """As much as can be read, and its errors. With any, it is only good for finding more."""
+    base = chain[-1].nodes.get("extends")
+    if base is None:
+        return _draft(tuple(chain), None)
+    if type(base) is not Scalar:
+        problem = expected("a name", base).problem
+    elif canonical(base) in loaded:
+        return _draft(tuple(chain), loaded[canonical(base)])
+    else:
+        advice = suggest(base, loaded) if loaded else "load it first, or put it beside this file"
+        problem = Problem(base.where, f"no scenario {quoted(base)} to extend; {advice}")
+    raise ScenarioError([problem, *(error for source in chain for error in source.errors)])
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _build(chain: tuple[Source, ...], extended: Scenario | None) -> Scenario:
-    nodes = extended.nodes if extended else None
-    for source in reversed(chain):
-        nodes = source.nodes if nodes is None else _extend(nodes, source.nodes)
-    assert nodes is not None
-    problems: list[Problem] = []
-    document = examine(Document, nodes, problems)
-    if document is None and "agents" in nodes:  # An unsound setting need not hide their problems.
-        document = examine(Document, Mapping(nodes.where, [("agents", nodes["agents"])]), problems)
-    if document is None:
-        raise ScenarioError(problems, chain[0].warnings)
+def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenario, list[Problem]]:
+    layers = [source.nodes for source in reversed(chain)]
+    nodes = reduce(_extend, [extended.nodes, *layers] if extended else layers)
+    errors = [error for source in chain for error in source.errors]
+    if (document := examine(Document, nodes, errors)) is None:
+        raise ScenarioError(errors, chain[0].warnings)
     warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
-    if problems := [*problems, *checks.errors(document)]:
-        raise ScenarioError(problems, warnings)
-    return Scenario(chain[0].name, document, nodes, warnings)
+    return Scenario(chain[0].name, document, nodes, warnings), [*errors, *checks.errors(document)]
 
 
 def read_chain(path: Path) -> list[Source]:
@@ -144,9 +157,10 @@ def _beside(path: Path, name: str) -> Path | None:
 
 def _stated_name(path: Path) -> str | None:
     try:
-        return Source.from_file(path).name
+        source = Source.from_file(path)
     except ScenarioError:
         return None
+    return None if source.errors else source.name
 
 
 def _unreadable(path: Path, error: OSError) -> str:

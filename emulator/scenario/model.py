@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from emulator.base.errors import Problem
 from emulator.base.text import canonical
@@ -18,9 +18,10 @@ from emulator.scenario.fields import (
     String,
     describe,
     one_of,
+    or_else,
     reads,
 )
-from emulator.scenario.nodes import Mapping, Node, Scalar
+from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
     Advise,
@@ -30,6 +31,9 @@ from emulator.scenario.steps import (
     Hold,
     Script,
     Step,
+    Tool,
+    ToolCall,
+    Unreadable,
     Workflow,
     walk,
 )
@@ -69,6 +73,24 @@ class Entry(Part):
             raise InvalidError(self.where, 'an agent has either "script" or "turns"')
         return self
 
+    @classmethod
+    def stand_in(cls, node: Node) -> Self:
+        """For an unsound entry while the rest is checked. It keeps what declares the agent."""
+        keys: dict[str, Node] = node if isinstance(node, Mapping) else {}
+        agent_id, config = keys.get("id"), keys.get("config")
+        return cls.model_construct(
+            where=node.where,
+            script=[Unreadable.of(node)],
+            id=canonical(str(agent_id)) if type(agent_id) is Scalar else None,
+            config=config if isinstance(config, Mapping) else None,
+        )
+
+    @property
+    def config_is_unreadable(self) -> bool:
+        if self.config is None:
+            return "config" in self.model_fields_set  # Only a stand-in states None.
+        return flaw_in(self.config) is not None
+
     @cached_property
     def rules(self) -> list[TurnRule]:
         if self.turns is not None:
@@ -82,6 +104,9 @@ class Entry(Part):
     @cached_property
     def steps(self) -> list[Step]:
         return [step for rule in self.rules for step in walk(rule.script)]
+
+    def calls(self) -> list[ToolCall]:
+        return [call for step in self.steps if isinstance(step, Tool) for call in step.calls]
 
     def delegations(self) -> list[Assignment]:
         return [a for step in self.steps if isinstance(step, Delegate) for a in step.assignments]
@@ -136,10 +161,19 @@ def _version(node: Node) -> int:
     return FORMAT_VERSION
 
 
+def _less_strays(agents: Node) -> Node:
+    """Where an agent has no value, keys such as `script` are its own, and lack their indent."""
+    if isinstance(agents, Mapping) and any(map(is_left_empty, agents.values())):
+        return Mapping(agents.where, (i for i in agents.items() if i[0] not in Entry.model_fields))
+    return agents
+
+
 class Document(Settings):
     """A scenario file."""
 
-    agents: dict[Name, Entry]
+    agents: Annotated[
+        dict[Name, Annotated[Entry, or_else(Entry.stand_in)]], BeforeValidator(_less_strays)
+    ]
     version: Annotated[int, reads(_version, int)] = FORMAT_VERSION
     name: Name | None = None
     description: String | None = None
@@ -152,7 +186,7 @@ class Document(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """A sound document. It never changes, so worlds share it."""
+    """A document, sound unless it is a draft. It never changes, so worlds share it."""
 
     name: str
     document: Document

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import Any, TypeAlias
 
-from emulator.base.errors import ScenarioError, Where
+from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, quoted
 
 MAX_DEPTH = 64
@@ -27,6 +27,21 @@ class Scalar(str):
         return cls(text, where, str(text))
 
 
+class Flawed(Scalar):
+    """Stands where a value could not be read, so that the rest can still be checked.
+
+    Whatever meets it reports its `problem` again, and no other. Its text holds what was written.
+    """
+
+    problem: Problem
+
+    @classmethod
+    def of(cls, problem: Problem, written: str) -> "Flawed":
+        flawed = cls(written, problem.where, written)
+        flawed.problem = problem
+        return flawed
+
+
 class Mapping(dict[str, "Node"]):
     def __init__(self, where: Where, items: Iterable[tuple[str, "Node"]] = ()) -> None:
         super().__init__((Scalar.text(key, getattr(key, "where", where)), v) for key, v in items)
@@ -43,6 +58,31 @@ class Sequence(list["Node"]):
 
 
 Node: TypeAlias = Scalar | Mapping | Sequence
+
+
+def scalars(node: Node) -> Iterator[Scalar]:
+    """The values at every depth."""
+    if isinstance(node, Scalar):
+        yield node
+    else:
+        for child in node.values() if isinstance(node, Mapping) else node:
+            yield from scalars(child)
+
+
+def words(node: Node) -> str:
+    """All its keys and values as one text, in which to look for a name."""
+    if isinstance(node, Mapping):
+        return "{" + " ".join(f"{key} {words(value)}" for key, value in node.items()) + "}"
+    return " ".join(map(words, node)) if isinstance(node, Sequence) else str(node)
+
+
+def flaw_in(node: Node) -> Flawed | None:
+    return next((each for each in scalars(node) if isinstance(each, Flawed)), None)
+
+
+def is_left_empty(node: Node) -> bool:
+    """Whether its key has no value. The keys after that may lack the indent to be that value."""
+    return isinstance(node, Flawed) and not node
 
 
 def to_data(node: Node) -> Any:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import GetPydanticSchema
 
 from emulator.scenario.fields import Flag, Part, as_list, expected, reads
-from emulator.scenario.nodes import Mapping, Node, Scalar
+from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in
 
 
 def _amount(default: int) -> GetPydanticSchema:
@@ -39,6 +39,8 @@ class Quirks(Part):
         """`all`, `none` and a list settle every quirk; a mapping only those that it names."""
         if isinstance(node, Mapping):
             return node
+        if (flaw := flaw_in(node)) is not None:
+            return flaw
         named: dict[str, Node] = {}
         for item in as_list(node):
             if not isinstance(item, Scalar):

@@ -10,7 +10,6 @@ import re
 import unicodedata
 import warnings
 from bisect import bisect_right
-from itertools import pairwise
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -20,7 +19,7 @@ from ruamel.yaml.reader import ReaderError
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, quoted
-from emulator.scenario.nodes import MAX_DEPTH, Mapping, Node, Scalar, Sequence
+from emulator.scenario.nodes import MAX_DEPTH, Flawed, Mapping, Node, Scalar, Sequence, words
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_NODES = 200_000
@@ -56,16 +55,13 @@ def decode(content: bytes, source: str, max_bytes: int = MAX_BYTES) -> str:
         raise ScenarioError.at(Where(source, line), "not UTF-8; save the file as UTF-8") from None
 
 
-def read(text: str, source: str) -> tuple[Node, list[Problem]]:
-    """The document, and warnings about it."""
+def read(text: str, source: str) -> tuple[Node, list[Problem], list[Problem]]:
+    """The document, the errors that could be read past, and warnings."""
     text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
     if _is_json(text):
         text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
     reader = _Reader(text, source)
-    document = reader.convert(_compose(text, source), depth=0)
-    if reader.problems:
-        raise ScenarioError(reader.problems)
-    return document, reader.warnings
+    return reader.convert(_compose(text, source), depth=0), reader.problems, reader.warnings
 
 
 def _is_json(text: str) -> bool:
@@ -119,6 +115,14 @@ def _is_plain(node: Any) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style
 
 
+def _ends_in_bare_text(step: Any) -> bool:
+    if not isinstance(step, yaml.MappingNode) or len(step.value) != 1:
+        return False
+    key, text = step.value[0]
+    unbraced = step.start_mark.index == key.start_mark.index
+    return unbraced and key.value in _TEXT_STEPS and _is_plain(text)
+
+
 def _meaning(text: str) -> str | float | None:
     """YAML's core types, less the forms that JSON lacks: `007` and `1_000` stay text."""
     if text in ("null", "Null", "NULL", "~"):
@@ -146,14 +150,15 @@ class _Reader:
             raise ScenarioError.at(where, f"nested more than {MAX_DEPTH} levels deep")
         if self._count > MAX_NODES:
             raise ScenarioError.at(where, f"more than {MAX_NODES} values, with aliases expanded")
-        if not str(node.tag).startswith(_CORE_TAG):
-            self._refuse(node, 'quote text that starts with "!"')
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        if isinstance(node, yaml.SequenceNode):
-            self._check_commas(node)
-            return Sequence(where, [self.convert(item, depth + 1) for item in node.value])
-        return self._scalar(node)
+            value = self._mapping(node, depth + 1)
+        elif isinstance(node, yaml.SequenceNode):
+            value = self._sequence(node, depth + 1)
+        else:
+            value = self._scalar(node)
+        if not str(node.tag).startswith(_CORE_TAG):
+            return self._refuse(node, 'quote text that starts with "!"', value)
+        return value
 
     def _scalar(self, node: Any) -> Scalar:
         where = self._where(node)
@@ -173,47 +178,51 @@ class _Reader:
             self.warnings.append(Problem(where, message))
         return Scalar(text, where, value)
 
-    def _mapping(self, node: Any, depth: int) -> Mapping:
+    def _mapping(self, node: Any, depth: int) -> Node:
         inherited: dict[str, Node] = {}
         own: dict[str, Node] = {}
-        lines: dict[str, int] = {}
+        firsts: dict[str, tuple[Scalar, Node]] = {}
+        lost_keys = None
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
-                self._refuse(key_node, 'a key must be text; quote text that starts with "{" or "["')
+                advice = 'quote text that starts with "{" or "["'
+                lost_keys = self._refuse(key_node, f"a key must be text; {advice}")
                 continue
             key = self._scalar(key_node)
             if _is_plain(value_node) and not value_node.value:
                 advice = f"; {_COMMA}" if node.flow_style else ""
-                self._refuse(key_node, f"{quoted(key)} has no value{advice}")
-            elif key_node.tag == _CORE_TAG + "merge":
-                inherited = self._merged(value_node, depth) | inherited
-            elif first := lines.get(canonical(key)):
-                self._refuse(key_node, f"duplicate key {quoted(key)}, first used on line {first}")
-            else:
-                lines[canonical(key)] = key.where.line
-                own[key] = self.convert(value_node, depth)
-        return Mapping(self._where(node), (inherited | own).items())
-
-    def _merged(self, node: Any, depth: int) -> dict[str, Node]:
-        value = self.convert(node, depth)
-        merged: dict[str, Node] = {}
-        for part in value if isinstance(value, Sequence) else [value]:
-            if isinstance(part, Mapping):
-                merged = part | merged
-            else:
-                self._refuse(node, '"<<" merges mappings only')
-        return merged
-
-    def _check_commas(self, node: Any) -> None:
-        """`[say: Sorry, refuse]` is valid YAML, but may not be the two steps that it reads as."""
-        for item, following in pairwise(node.value if node.flow_style else ()):
-            if not isinstance(item, yaml.MappingNode) or len(item.value) != 1:
+                own[key] = self._refuse(key_node, f"{quoted(key)} has no value{advice}")
                 continue
-            key, text = item.value[0]
-            unbraced = item.start_mark.index == key.start_mark.index
-            if unbraced and key.value in _TEXT_STEPS and _is_plain(text) and _is_plain(following):
-                reading = f"{quoted(following.value)} would be a step of its own"
-                self._refuse(following, f"{reading}; {_COMMA}, or the text before a bare step")
+            value = self.convert(value_node, depth)
+            if key_node.tag == _CORE_TAG + "merge":
+                for part in value if isinstance(value, Sequence) else [value]:
+                    if isinstance(part, Mapping):
+                        inherited = part | inherited
+                    else:
+                        lost_keys = self._refuse(value_node, '"<<" merges mappings only')
+            elif canonical(key) not in firsts:
+                own[key], firsts[canonical(key)] = value, (key, value)
+            else:
+                first, earlier = firsts[canonical(key)]
+                message = f"duplicate key {quoted(key)}, first used on line {first.where.line}"
+                own[first] = self._refuse(key_node, message, earlier, value)
+        mapping = Mapping(self._where(node), (inherited | own).items())
+        return mapping if lost_keys is None else Flawed.of(lost_keys.problem, words(mapping))
+
+    def _sequence(self, node: Any, depth: int) -> Sequence:
+        """`[say: Sorry, refuse]` is valid YAML, but may not be the two steps that it reads as."""
+        items = Sequence(self._where(node))
+        in_text, rest_of_text = False, None
+        for item in node.value:
+            value = self.convert(item, depth)
+            if in_text and _is_plain(item):
+                reading = f"{quoted(item.value)} would be a step of its own"
+                message = f"{reading}; {_COMMA}, or the text before a bare step"
+                value = rest_of_text = rest_of_text or self._refuse(item, message, value)
+            else:
+                in_text, rest_of_text = node.flow_style and _ends_in_bare_text(item), None
+            items.append(value)
+        return items
 
     def _check_spaces(self, node: Any) -> None:
         index = bisect_right(self._odd_spaces, node.start_mark.index, key=re.Match.end)
@@ -224,5 +233,6 @@ class _Reader:
     def _where(self, node: Any) -> Where:
         return Where(self._source, node.start_mark.line + 1)
 
-    def _refuse(self, node: Any, message: str) -> None:
+    def _refuse(self, node: Any, message: str, *written: Node) -> Flawed:
         self.problems.append(Problem(self._where(node), message))
+        return Flawed.of(self.problems[-1], " ".join(map(words, written)))

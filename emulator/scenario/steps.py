@@ -26,10 +26,11 @@ from emulator.scenario.fields import (
     integer,
     one_of,
     or_else,
+    pass_on,
     reads,
     reads_parts,
 )
-from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, to_data
+from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, Sequence, to_data, words
 from emulator.scenario.session_errors import ErrorSpec
 from emulator.scenario.templates import Template
 from emulator.schema.content import ToolResult
@@ -50,8 +51,10 @@ class Step(Part):
 
 
 def _step(node: Node, problems: list[Problem]) -> Step:
-    if isinstance(node, Sequence) or not node:
+    if isinstance(node, Sequence | Flawed) or not node:
         raise expected("a step", node)
+    for value in node.values() if isinstance(node, Mapping) else ():
+        pass_on(value)
     key, *others = node if isinstance(node, Mapping) else [node]
     if key not in STEPS:
         spoken = isinstance(node, Scalar) and not nearest(key, STEPS)
@@ -77,7 +80,7 @@ class Unreadable(Step):
 
     @classmethod
     def of(cls, node: Node) -> "Unreadable":
-        return cls.model_construct(where=node.where, text=canonical(repr(node)))
+        return cls.model_construct(where=node.where, text=canonical(words(node)))
 
 
 Script = list[Annotated[Step, reads_parts(_step, Step), or_else(Unreadable.of)]]
@@ -178,6 +181,7 @@ def _assignments(node: Node) -> Sequence:
             assignments.append(item)
             continue
         for name, where in item.key_places().items():
+            pass_on(item[name])
             agent = Scalar.text(name, where)
             assignments.append(Mapping(where, [("agent", agent), ("task", item[name])]))
     return assignments

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from emulator.base.errors import Where
 from emulator.base.text import canonical
-from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
+from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, scalars
 
 # The name touches both marks, which leaves a shell's `cat <<EOF >>out` alone. Only an agent's
 # name, after the dot, may hold spaces.
@@ -25,7 +25,7 @@ class Template:
     def names(self) -> list[tuple[str, Where]]:
         return [
             (canonical(mark[1]), scalar.where)
-            for scalar in _scalars(self.node)
+            for scalar in scalars(self.node)
             for mark in _MARK.finditer(scalar)
             if mark[1]
         ]
@@ -46,14 +46,6 @@ def escape(value: Any) -> Any:
     if isinstance(value, list):
         return [escape(item) for item in value]
     return _MARK.sub(r"\\\g<0>", value) if isinstance(value, str) else value
-
-
-def _scalars(node: Node) -> Iterator[Scalar]:
-    if isinstance(node, Scalar):
-        yield node
-    else:
-        for child in node.values() if isinstance(node, Mapping) else node:
-            yield from _scalars(child)
 
 
 def _render(node: Node, lookup: Lookup) -> Any:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from emulator.base.clock import Clock
-from emulator.base.errors import ScenarioError, Where
+from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.ids import Ids, derive_id
 from emulator.base.models import DEFAULT_MODEL
 from emulator.base.wire import Json
@@ -13,7 +13,7 @@ from emulator.resources.agents import Agent, Agents
 from emulator.resources.collection import Collection, R, Record
 from emulator.resources.environments import Environment, Environments
 from emulator.scenario.model import SELF, Entry, Scenario
-from emulator.scenario.nodes import to_data
+from emulator.scenario.nodes import flaw_in, to_data
 from emulator.scenario.steps import Advise, Assignment
 from emulator.schema.agents import AgentCreate
 from emulator.schema.environments import EnvironmentCreate
@@ -51,7 +51,8 @@ def declare(
 ) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared = Declared()
-    agent_fields, environment_fields = _checked_fields(scenario)
+    agent_fields, environment_fields, refusals = _checked_fields(scenario)
+    problems = list(refusals)
     for agent_id, fields in agent_fields.items():
         declared.add(agents, agents.born(fields, agent_id))
     for environment_id, fields in environment_fields.items():
@@ -60,58 +61,75 @@ def declare(
     if document.files or document.memory_stores or document.vaults:
         from emulator.world.declared_storage import build
 
-        for collection, record in build(document, storage):
+        for collection, record in build(document, storage, problems):
             declared.add(collection, record)
+    if problems:
+        raise ScenarioError(problems)
     return declared
 
 
 @lru_cache(maxsize=64)
-def _checked_fields(scenario: Scenario) -> tuple[dict[str, Json], dict[str, Json]]:
+def _checked_fields(scenario: Scenario) -> tuple[dict[str, Json], dict[str, Json], list[Problem]]:
     """Of its agents and environments, by id. Worlds share them, since an update makes a copy."""
     clock, ids = Clock(), Ids()
-    builder = _AgentBuilder(scenario, Agents(clock, ids))
+    problems: list[Problem] = []
+    builder = _AgentBuilder(scenario, Agents(clock, ids), problems)
     for key, entry in scenario.document.agents.items():
         if entry.is_declared:
             builder.build(key, entry.where)
     environments = {}
     for each in scenario.document.environments:
+        if each.config and flaw_in(each.config) is not None:
+            continue
         body = {"name": each.name or each.id, "config": each.config and to_data(each.config)}
-        with blamed_on(each.config, each.where):
+        with blamed_on(each.config, each.where, problems):
             params = parse(EnvironmentCreate, body)
             environments[each.id] = Environments(clock, ids).build(params, each.id).fields
-    return {agent.id: agent.versions[0] for agent in builder.built.values()}, environments
+    return {agent.id: agent.versions[0] for agent in builder.built.values()}, environments, problems
 
 
 class _AgentBuilder:
-    def __init__(self, scenario: Scenario, agents: Agents) -> None:
+    def __init__(self, scenario: Scenario, agents: Agents, problems: list[Problem]) -> None:
         self.built: dict[str, Agent] = {}
-        self._agents = agents
+        self._agents, self._problems = agents, problems
         self._entries = scenario.document.agents
-        self._started: set[str] = set()
+        self._sound: dict[str, bool] = {}
+        """By key, whether it could be built."""
+        self._waiting: dict[str, list[bool]] = {}
+        """Those whose rosters are being built, with whether each member so far could be."""
 
-    def build(self, key: str, needed_at: Where) -> str:
-        """Build the agent, after the members of its roster, and return its id."""
+    def build(self, key: str, needed_at: Where) -> bool:
+        """Build the agent, after the members of its roster. False if it cannot be."""
+        if key in self._waiting:
+            message = "these agents delegate to each other; the API allows one level"
+            self._problems.append(Problem(needed_at, message))
+            return False
+        if key not in self._sound:
+            self._sound[key] = self._build(key, self._entries.get(key), needed_at)
+        return self._sound[key]
+
+    def _id(self, key: str) -> str:
         entry = self._entries.get(key)
-        agent_id = (entry and entry.id) or derive_id("agent", key)
-        if agent_id in self.built:
-            return agent_id
-        if key in self._started:
-            raise ScenarioError.at(
-                needed_at, "these agents delegate to each other; the API allows one level"
-            )
-        self._started.add(key)
+        return (entry and entry.id) or derive_id("agent", key)
+
+    def _build(self, key: str, entry: Entry | None, needed_at: Where) -> bool:
+        if entry and entry.config_is_unreadable:
+            return False
         config, where = (entry.config, entry.where) if entry else (None, needed_at)
         body: Json = {"name": key, "model": DEFAULT_MODEL, "tools": [{"type": BUILT_IN_TOOLSET}]}
         body |= to_data(config) if config else {}
+        self._waiting[key] = []
         if "multiagent" in body:
             body["multiagent"] = self._with_ids(body["multiagent"], key, where)
         elif entry:
             body["multiagent"] = self._implied_roster(entry, key)
+        if not all(self._waiting.pop(key)):  # The member's problem would be this one's too.
+            body["multiagent"] = None
         names = {each.id: each.versions[-1]["name"] for each in self.built.values()}
-        with blamed_on(config, where, names):
-            params = parse(AgentCreate, body)
-            self.built[agent_id] = self._agents.build(params, agent_id, self.built.get)
-        return agent_id
+        with blamed_on(config, where, self._problems, names):
+            agent = self._agents.build(parse(AgentCreate, body), self._id(key), self.built.get)
+            return self.built.setdefault(agent.id, agent) is agent  # Else its id is used twice.
+        return False
 
     def _implied_roster(self, entry: Entry, key: str) -> Json | None:
         """The plainest roster that allows the entry's steps."""
@@ -136,7 +154,8 @@ class _AgentBuilder:
     def _member(self, key: str, owner: str, where: Where) -> Json:
         if key in (SELF, owner):
             return {"type": "self"}
-        return {"type": "agent", "id": self.build(key, where)}
+        self._waiting[owner].append(self.build(key, where))
+        return {"type": "agent", "id": self._id(key)}
 
     def _with_ids(self, value: object, owner: str, where: Where) -> object:
         """A roster, with the agents that it names by key or by id built and referred to by id."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from emulator.base.errors import Problem
 from emulator.resources.collection import Collection, Record
 from emulator.scenario.model import Document
 from emulator.schema.files import Upload
@@ -13,17 +14,19 @@ from emulator.world.blame import blamed_on
 from emulator.world.storage import Storage
 
 
-def build(document: Document, storage: Storage) -> Iterator[tuple[Collection[Any], Record]]:
+def build(
+    document: Document, storage: Storage, problems: list[Problem]
+) -> Iterator[tuple[Collection[Any], Record]]:
     for file in document.files:
-        with blamed_on(None, file.where):
+        with blamed_on(None, file.where, problems):
             upload = Upload(file.filename or file.id, "", file.content.encode())
             yield storage.files, storage.files.build(upload, file.id)
     for vault in document.vaults:
-        with blamed_on(None, vault.where):
+        with blamed_on(None, vault.where, problems):
             params = parse(VaultCreate, {"display_name": vault.display_name or vault.id})
             yield storage.vaults, storage.vaults.build(params, vault.id)
     for store in document.memory_stores:
-        with blamed_on(None, store.where):
+        with blamed_on(None, store.where, problems):
             body = {"name": store.name or store.id, "description": store.description}
             record = storage.memory_stores.build(parse(MemoryStoreCreate, body), store.id)
             for path, content in store.memories.items():

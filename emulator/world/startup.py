@@ -6,24 +6,26 @@ from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
-from emulator.scenario.loading import Source, build, read_chain, scenario_files
+from emulator.scenario.loading import Loaded, Source, draft, read_chain, scenario_files
 from emulator.scenario.model import Scenario
 from emulator.world.world import Setup, World
 
 
 @dataclass
 class Report:
-    scenarios: dict[str, Scenario] = field(default_factory=dict)
+    scenarios: Loaded = field(default_factory=dict)
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
-def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
-    scenario = build(chain, loaded)
+def build_checked(chain: list[Source], loaded: Loaded) -> Scenario:
+    scenario, errors = draft(chain, loaded)
     try:
         World("check", Setup((scenario,)))  # Declared agents must pass the API's rules.
     except ScenarioError as error:
-        raise ScenarioError(error.problems, scenario.warnings) from None
+        errors = [*errors, *error.problems]
+    if errors:
+        raise ScenarioError(errors, scenario.warnings)
     return scenario
 
 

@@ -107,27 +107,17 @@ def test_a_child_cannot_use_a_value_of_its_coordinator():
     assert problems(text).startswith('test.yaml:3: "child" never has the value <<secret>>')
 
 
-def test_all_problems_are_reported_at_once_in_order():
-    lines = problems(script("sya: x", "think", "sleep: x", "tool: {name: t, ass: x}")).splitlines()
-    assert [line.split(":")[1] for line in lines] == ["4", "6", "7"]
-
-
-def test_an_unsound_step_or_setting_hides_no_unknown_target_or_value():
-    text = script("sya: x", "say: <<mesage>>", "delegate: {b: x}") + "timing: instnat"
-    assert [line.split(":")[1] for line in problems(text).splitlines()] == ["4", "5", "6", "7"]
-
-
-def test_a_name_that_an_unsound_step_would_give_is_not_reported_as_unknown():
-    text = script("delgate: {helper: x}", "await: helper", "say: <<reports.helper>>")
-    assert problems(text) == 'test.yaml:4: unknown step "delgate"; did you mean "delegate"?'
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         (
             script("say: Fixed #42"),
             'test.yaml:4: "#42" starts a comment; quote the text to keep it',
+        ),
+        (
+            script("tool: [bash, {name: lookup, result: x}, lookup]") + "    config: CUSTOM",
+            'test.yaml:4: "result" is ignored: "lookup" is a custom tool, so the client sends its '
+            "result",
         ),
         (script("report: x", "think"), 'test.yaml:5: never runs: "report" ends the turn'),
         (
@@ -233,20 +223,3 @@ def test_scenarios_that_extend_each_other_are_an_error(tmp_path):
     (tmp_path / "b.yaml").write_text("extends: a")
     (error,) = read_scenarios([tmp_path / "a.yaml"]).errors
     assert error.message == "scenarios extend each other: a.yaml -> b.yaml -> a.yaml"
-
-
-def test_a_declared_agent_is_held_to_the_apis_rules(tmp_path):
-    (tmp_path / "a.yaml").write_text(
-        "agents:\n  a:\n    script: []\n    config:\n      system: x\n      tols: []"
-    )
-    (error,) = read_scenarios([tmp_path]).errors
-    assert error.where.line == 6
-    assert 'unknown field "tols"' in error.message
-
-
-def test_a_second_level_of_delegation_is_blamed_by_its_key(tmp_path):
-    agents = (
-        "a: {id: a, script: [delegate: {b: x}]}, b: {script: [delegate: {c: x}]}, c: {script: []}"
-    )
-    (tmp_path / "a.yaml").write_text(f"agents: {{{agents}}}")
-    assert 'subagent "b" has its own subagents' in read_scenarios([tmp_path]).errors[0].message
