@@ -23,6 +23,7 @@ from emulator.scenario.nodes import MAX_DEPTH, Flawed, Mapping, Node, Scalar, Se
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_NODES = 200_000
+MAX_CHARACTERS = 64 * 1024 * 1024
 
 _COMMA = "quote text that contains a comma"
 _TEXT_STEPS = ("say", "report", "advise")
@@ -138,7 +139,7 @@ def _meaning(text: str) -> str | float | None:
 class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self._text, self._source = text, source
-        self._count = 0
+        self._count = self._characters = 0
         self._odd_spaces = list(_ODD_SPACE.finditer(text))
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
@@ -162,6 +163,10 @@ class _Reader:
 
     def _scalar(self, node: Any) -> Scalar:
         where = self._where(node)
+        self._characters += len(node.value)
+        if self._characters > MAX_CHARACTERS:
+            problem = f"more than {MAX_CHARACTERS} characters, with aliases expanded"
+            raise ScenarioError.at(where, problem)
         try:
             # JSON escapes a character beyond U+FFFF as two halves, which YAML leaves apart.
             text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
