@@ -44,9 +44,12 @@ def evaluating(thread: Thread) -> Outcome | None:
 def start_evaluation(primary: Thread, outcome: Outcome) -> None:
     outcome.result = "evaluating"
     outcome.evaluation_start_id = _publish(primary, outcome, "start").data["id"]
-    if hold := _grade(primary, outcome).hold:  # A short grading has no heartbeat.
+    grade = _grade(primary, outcome)
+    usual = 1 if grade.hold else 0  # A short grading has no heartbeat.
+    for _ in range(usual if grade.heartbeats is None else grade.heartbeats):
         _publish(primary, outcome, "ongoing")
-        pauses.hold(primary, hold)
+    if grade.hold:
+        pauses.hold(primary, grade.hold)
     pauses.take_time(primary, 2.0)
 
 

@@ -3,11 +3,14 @@
 import json
 from collections.abc import Iterable
 
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.importing.events import CALLS, Event, Notes
+from emulator.importing.fitting import fitted, objection, stated
+from emulator.scenario.steps import ToolCall
 from emulator.scenario.templates import escape
+from emulator.schema.agents import AgentUpdate
 from emulator.schema.content import ToolResult
 from emulator.schema.parsing import parse
 from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
@@ -18,6 +21,9 @@ _BUILT_IN, _MCP, _CUSTOM = CALLS
 _POLICIES = {"allow": "always_allow", "ask": "always_ask"}
 _DISABLED = "disabled"
 
+_Tool = tuple[str, str, str]
+"""The type of its calls, its server and its name."""
+
 
 def can_be_scripted(call: Event) -> bool:
     return call.type != _BUILT_IN or call.name in BUILT_IN_TOOLS
@@ -27,18 +33,16 @@ class Tools:
     """One agent's tools, as far as the calls of all its threads show them."""
 
     def __init__(self, events: Iterable[Event]) -> None:
-        calls: dict[tuple[str, str, str], list[Event]] = {}
+        calls: dict[_Tool, list[Event]] = {}
         for event in events:
             if event.type in CALLS and can_be_scripted(event):
                 calls.setdefault(_tool(event), []).append(event)
         self._policies = {tool: _policy(its_calls) for tool, its_calls in calls.items()}
+        for tool, policy in self._policies.items():
+            _check(calls[tool][0], policy)
 
     def step(self, call: Event, result: Event | None, notes: Notes) -> Json:
-        step: Json = {"name": call.name}
-        if call.type == _MCP:
-            step["server"] = call.mcp_server_name
-        if call.input:
-            step["input"] = escape(call.input)
+        step = fitted(ToolCall, _names(call), stated(input=escape(call.input)), call, notes)
         if self._policies[_tool(call)] == "auto" and call.evaluated_permission != "allow":
             step["expect"] = call.evaluated_permission
         if result and call.type != _CUSTOM and call.evaluated_permission != "deny":
@@ -48,29 +52,51 @@ class Tools:
         return step
 
     def config(self) -> Json:
-        """Empty where the default, the plain built-in toolset, will do."""
-        tools: list[Json] = []
-        servers = list(dict.fromkeys(server for _, server, _ in self._policies if server))
-        if built_in := self._of(_BUILT_IN):
-            tools.append({"type": BUILT_IN_TOOLSET, **_configs(built_in, "always_allow")})
-        for server in servers:
-            configs = _configs(self._of(_MCP, server), "always_ask")
-            tools.append({"type": "mcp_toolset", "mcp_server_name": server, **configs})
-        for name, policy in self._of(_CUSTOM).items():
-            custom = {"name": name, "description": name, "input_schema": {"type": "object"}}
-            setting = {} if policy == "always_allow" else _setting(policy)
-            tools.append({"type": "custom", **custom, **setting})
-        config: Json = {} if tools in ([], [{"type": BUILT_IN_TOOLSET}]) else {"tools": tools}
-        if servers:
-            url = "https://example.com/mcp"
-            config["mcp_servers"] = [{"type": "url", "name": name, "url": url} for name in servers]
-        return config
-
-    def _of(self, kind: str, server: str = "") -> dict[str, str]:
-        return {tool[2]: p for tool, p in self._policies.items() if tool[:2] == (kind, server)}
+        return _config(self._policies)
 
 
-def _tool(call: Event) -> tuple[str, str, str]:
+def _check(call: Event, policy: str) -> None:
+    """Refuse a tool that no agent could have, at its first call."""
+    problem = objection(ToolCall, _names(call))
+    try:
+        parse(AgentUpdate, _config({_tool(call): policy}))
+    except ApiError as error:
+        problem = problem or str(error).rpartition(": ")[2]
+    if problem:
+        raise ScenarioError.at(
+            call.where, f"no agent can have the tool {quoted(call.name)}: {problem}"
+        )
+
+
+def _names(call: Event) -> Json:
+    return {"name": call.name} | ({"server": call.mcp_server_name} if call.type == _MCP else {})
+
+
+def _config(policies: dict[_Tool, str]) -> Json:
+    """Empty where the default, the plain built-in toolset, will do."""
+
+    def of(kind: str, server: str = "") -> dict[str, str]:
+        return {tool[2]: p for tool, p in policies.items() if tool[:2] == (kind, server)}
+
+    tools: list[Json] = []
+    servers = list(dict.fromkeys(server for _, server, _ in policies if server))
+    if built_in := of(_BUILT_IN):
+        tools.append({"type": BUILT_IN_TOOLSET, **_configs(built_in, "always_allow")})
+    for server in servers:
+        configs = _configs(of(_MCP, server), "always_ask")
+        tools.append({"type": "mcp_toolset", "mcp_server_name": server, **configs})
+    for name, policy in of(_CUSTOM).items():
+        custom = {"name": name, "description": name, "input_schema": {"type": "object"}}
+        setting = {} if policy == "always_allow" else _setting(policy)
+        tools.append({"type": "custom", **custom, **setting})
+    config: Json = {} if tools in ([], [{"type": BUILT_IN_TOOLSET}]) else {"tools": tools}
+    if servers:
+        url = "https://example.com/mcp"
+        config["mcp_servers"] = [{"type": "url", "name": name, "url": url} for name in servers]
+    return config
+
+
+def _tool(call: Event) -> _Tool:
     return call.type, call.mcp_server_name if call.type == _MCP else "", call.name
 
 

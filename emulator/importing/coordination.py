@@ -15,8 +15,11 @@ from emulator.importing.events import (
     Notes,
     RunResult,
 )
+from emulator.importing.fitting import fitted, stated
 from emulator.importing.histories import History
 from emulator.importing.turns import NO_TEXT, UNTIL_INTERRUPTED, Transcriber, Turn
+from emulator.scenario import steps
+from emulator.scenario.model import Grade
 from emulator.scenario.templates import escape
 
 GRADING = "grading"
@@ -74,7 +77,8 @@ class PrimaryTranscriber(Transcriber):
         self._arrived: list[History | Run] = []
         self._delegation: Delegation | None = None
         self._advice: Json = {}
-        self._waited_for_client = self._had_heartbeat = False
+        self._waited_for_client = False
+        self._heartbeats = 0
 
     def read(self, event: Event) -> None:
         if event.type in ("user.message", "user.define_outcome"):
@@ -98,7 +102,7 @@ class PrimaryTranscriber(Transcriber):
                 self._waited_for_client = event.stop_reason.type == "requires_action"
             super().read(event)
 
-    def add(self, event: Event, step: object) -> None:
+    def add(self, event: Event, step: object) -> bool:
         """What the agent does after reports have come in waits for them in the script."""
         arrived, self._arrived = self._arrived, []
         if arrived and self.turn and not self.turn.ended:
@@ -110,7 +114,7 @@ class PrimaryTranscriber(Transcriber):
                     task.wait = task.child in arrived
             else:
                 self.turn.steps.append(Await(list(dict.fromkeys(arrived))))
-        super().add(event, step)
+        return super().add(event, step)
 
     def interrupt(self, event: Event) -> None:
         if event.session_thread_id in self._children:
@@ -137,8 +141,9 @@ class PrimaryTranscriber(Transcriber):
     def _sent(self, event: Event, child: History) -> None:
         key = "follow_up" if child in self._origins else "delegate"
         if self._delegation is None or self._delegation.key != key:
-            self._delegation = Delegation(key, [])
-            self.add(event, self._delegation)
+            if not self.add(event, delegation := Delegation(key, [])):
+                return
+            self._delegation = delegation
         self._delegation.tasks.append(Task(child, self.text(event)))
         self._origins[child] = self.turn
 
@@ -164,10 +169,14 @@ class PrimaryTranscriber(Transcriber):
     def _workflow(self, event: Event) -> None:
         run, result = self._runs.get(event.workflow_run_id), event.result
         if event.type == "workflow_run.created":
-            phases = {each.id: Phase(_labels(each.name, each.description)) for each in event.phases}
-            run = Run(_labels(event.name, event.description), phases)
-            self.add(event, run)
-            self._runs[event.workflow_run_id], self._origins[run] = run, self.turn
+            phases = {
+                each.id: Phase(self._labels(event, each.name, each.description, f"Phase {number}"))
+                for number, each in enumerate(event.phases, start=1)
+            }
+            unnamed_run = f"Run {len(self._runs) + 1}"
+            run = Run(self._labels(event, event.name, event.description, unnamed_run), phases)
+            if self.add(event, run):
+                self._runs[event.workflow_run_id], self._origins[run] = run, self.turn
         elif run is None:
             self.notes.add(event, "left out the events of a workflow run that was not created")
         elif event.type == "workflow_run.phase_started":
@@ -180,31 +189,35 @@ class PrimaryTranscriber(Transcriber):
                 return
             if result.type == "error":
                 last = run.phase or run.phases.setdefault("", Phase({"name": "Work"}))
-                last.error = result.error.model_dump(include={"type", "message"})
+                recorded = result.error.model_dump(include={"type", "message"})
+                unknown = {"type": "unknown_error"}
+                last.error = fitted(steps.RunError, unknown, recorded, event, self.notes)
             self._arrive(run)
 
+    def _labels(self, event: Event, name: str, description: str, unnamed: str) -> Json:
+        recorded = {"name": name} | stated(description=description)
+        return fitted(steps.Phase, {"name": unnamed}, recorded, event, self.notes)
+
     def _grade(self, event: Event) -> None:
-        if event.type.endswith("ongoing"):
-            self._had_heartbeat = True
-            advice = f"release the hold {quoted(GRADING)} in the replay, or delete it"
-            self.notes.add(event, f"only a held grader sends heartbeats; {advice}")
+        self._heartbeats += event.type.endswith("ongoing")
         if not event.type.endswith("end") or not self.grades:
             return
-        grade: Json = {"result": "needs_revision" if event.result in _REVISIONS else event.result}
-        if event.explanation:
-            grade["explanation"] = event.explanation
-        if self._had_heartbeat:
-            grade["hold"] = GRADING
+        heartbeats, self._heartbeats = self._heartbeats, 0
         if event.result == "interrupted":
-            grade = {"result": "satisfied", "hold": GRADING}
-            self.notes.add(event, f"an outcome was interrupted; see the hold {quoted(GRADING)}")
-        self.grades[-1].append(grade)
-        self._had_heartbeat = False
+            if not event.outcome_evaluation_start_id:  # The agent was at work, and not the grader.
+                return
+            self.running = False
+            grade: Json = {"result": "satisfied", "hold": GRADING}
+            recorded: Json = {} if heartbeats == 1 else {"heartbeats": heartbeats}
+            self.notes.add(
+                event, f"a grader was interrupted; it stops at the hold {quoted(GRADING)}"
+            )
+        else:
+            result = "needs_revision" if event.result in _REVISIONS else event.result
+            grade = {"result": "failed"}
+            recorded = stated(result=result, explanation=event.explanation, heartbeats=heartbeats)
+        self.grades[-1].append(fitted(Grade, grade, recorded, event, self.notes))
         if event.result in _REVISIONS:
             self.turn = self.begin("")
         if len(self.grades) > 1:
             self.notes.add(event, "every outcome gets the grades of the first")
-
-
-def _labels(name: str, description: str) -> Json:
-    return {"name": name, "description": description} if description else {"name": name}

@@ -13,12 +13,13 @@ from emulator.importing.calls import Tools
 from emulator.importing.cast import Cast
 from emulator.importing.coordination import PrimaryTranscriber
 from emulator.importing.events import REQUIRED, Event, Notes
+from emulator.importing.fitting import stated
 from emulator.importing.histories import History, sort_out
 from emulator.importing.reading import read_events
 from emulator.importing.turns import ChildTranscriber, Turn
 from emulator.importing.writing import WIDTH, Commented, write
-from emulator.scenario.loading import Source, build
-from emulator.world.world import Setup, World
+from emulator.scenario.loading import Source
+from emulator.world.startup import build_checked
 
 ENVIRONMENT = "env_imported"
 
@@ -45,7 +46,7 @@ def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
     for note in notes.problems:
         comments += textwrap.wrap(printable(f"- {note.message}"), WIDTH - 2, subsequent_indent="  ")
     text = write(comments, document)
-    _check(text, Where(files[0][0].where.file))
+    _check(text, Where(files[0][0].where.file, 0))
     return text, notes.problems
 
 
@@ -83,21 +84,17 @@ def _agents(primary: History, threads: list[History], notes: Notes, *, usage: bo
     if roster := cast.roster(steps, advisor):
         config["multiagent"] = roster
     slug = "_".join(re.findall("[a-z0-9]+", cast.primary.lower())) or "imported"
-    entry = {"id": f"agent_{slug}", "config": config, "grades": next(iter(lead.grades), None)}
-    agents = {cast.primary: _stated(entry) | _behaviour(turns, cast)}
+    entry = stated(id=f"agent_{slug}", config=config, grades=next(iter(lead.grades), None))
+    agents = {cast.primary: entry | _behaviour(turns, cast)}
     for key, child in entries.items():
         config = _config(key, child, tools) if key == owners[child] else {}
-        agents[key] = _stated({"config": config}) | _behaviour(scripts[child], cast)
+        agents[key] = stated(config=config) | _behaviour(scripts[child], cast)
     return agents
 
 
 def _config(key: str, history: History, tools: dict[str, Tools]) -> Json:
     renamed = key != history.agent and history.agent.strip()
     return ({"name": history.agent} if renamed else {}) | tools[key].config()
-
-
-def _stated(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value}
 
 
 def _behaviour(turns: list[Turn], cast: Cast) -> Json:
@@ -116,9 +113,9 @@ def _behaviour(turns: list[Turn], cast: Cast) -> Json:
 
 
 def _check(text: str, where: Where) -> None:
+    """For what no one event causes, such as more text or more tools than there is room for."""
     try:
-        scenario = build([Source.from_bytes(text.encode(), "<imported>", "imported")], {})
-        World("check", Setup((scenario,)))
+        build_checked([Source.from_bytes(text.encode(), "<imported>", "imported")], {})
     except ScenarioError as error:
         problems = (f"the scenario would be unsound: {each.message}" for each in error.problems)
         raise ScenarioError(Problem(where, problem) for problem in problems) from None

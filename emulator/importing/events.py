@@ -1,6 +1,6 @@
 """What the importer reads of an event. Other keys are ignored, so newer histories still import."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
@@ -8,6 +8,7 @@ from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
 from emulator.scenario.nodes import MAX_DEPTH
+from emulator.scenario.steps import Permission
 
 START, END = "span.model_request_start", "span.model_request_end"
 SENT, RECEIVED = "agent.thread_message_sent", "agent.thread_message_received"
@@ -62,6 +63,8 @@ REQUIRED: dict[str, tuple[str, ...]] = {
     ),
 }
 
+AgentName = Annotated[str, Field(max_length=256)]
+
 
 class Shape(BaseModel):
     model_config = ConfigDict(extra="allow")
@@ -107,16 +110,16 @@ class Event(BaseModel):
     session_thread_id: str = ""
     to_session_thread_id: str = ""
     from_session_thread_id: str = ""
-    agent_name: str = ""
-    to_agent_name: str = ""
-    from_agent_name: str = ""
+    agent_name: AgentName = ""
+    to_agent_name: AgentName = ""
+    from_agent_name: AgentName = ""
     stop_reason: Typed = Typed()
     stop_details: StopDetails = StopDetails()
     error: Failure = Failure()
 
     input: Json = Field(default_factory=dict)
     mcp_server_name: str = ""
-    evaluated_permission: str = "allow"
+    evaluated_permission: Permission = "allow"
     evaluation: Typed = Typed()
     tool_use_id: str = ""
     mcp_tool_use_id: str = ""
@@ -126,6 +129,7 @@ class Event(BaseModel):
     model_usage: Json = Field(default_factory=dict)
     result: str | RunResult = ""
     explanation: str = ""
+    outcome_evaluation_start_id: str = ""
     workflow_run_id: str = ""
     workflow_run_phase_id: str = ""
     phases: list[Phase] = []

@@ -18,9 +18,10 @@ from emulator.importing.events import (
     Event,
     Notes,
 )
+from emulator.importing.fitting import fitted, stated
 from emulator.importing.histories import History
-from emulator.scenario.session_errors import KINDS
-from emulator.scenario.steps import Tokens
+from emulator.scenario.session_errors import KINDS, ErrorSpec
+from emulator.scenario.steps import Refusal, Tokens
 from emulator.scenario.templates import escape
 
 UNTIL_INTERRUPTED = "until_interrupted"
@@ -52,7 +53,7 @@ class Transcriber:
             for event in events
             if event.type.startswith("agent.") and event.call_id not in refused
         }
-        self._usage = {e.model_request_start_id: e.model_usage for e in events if usage}
+        self._usage = {e.model_request_start_id: e for e in events if usage and e.type == END}
         self._calls: list[Json] = []
         self._in_request = False
         self._tokens: Json = {}
@@ -96,17 +97,19 @@ class Transcriber:
         self.turns.append(Turn(message))
         return self.turns[-1]
 
-    def add(self, event: Event, step: object) -> None:
+    def add(self, event: Event, step: object) -> bool:
+        """False if the step is left out."""
         if self.turn is None:
             self.notes.add(event, "the history starts in the middle of a turn")
             self.turn = self.begin("")
         if self.turn.ended:
             self._note(event, "went on after its turn had ended; left that out")
-            return
+            return False
         if self._tokens:
             self.turn.steps.append({"usage": self._tokens})
         self.turn.steps.append(step)
         self.turn.begun, self._tokens = True, {}
+        return True
 
     def end(self, event: Event, step: object) -> None:
         self.add(event, step)
@@ -138,8 +141,8 @@ class Transcriber:
             return
         if event.stop_reason.type == "refusal":
             details = event.stop_details.model_dump(include={"category", "explanation"})
-            stated = {key: escape(value) for key, value in details.items() if value}
-            self.end(event, {"refuse": stated} if stated else "refuse")
+            refusal = fitted(Refusal, {}, escape(stated(**details)), event, self.notes)
+            self.end(event, {"refuse": refusal} if refusal else "refuse")
         elif event.stop_reason.type == "retries_exhausted":  # Its error is in a missing history.
             self.end(event, {"error": {"retry": "exhausted"}})
 
@@ -150,8 +153,9 @@ class Transcriber:
         self.running, self._in_request, self._calls = True, True, []
         for turn in self.turns:
             turn.begun = True
-        used = self._usage.get(event.id, {})
-        self._tokens = {key: used[key] for key in Tokens.keys() if used.get(key)}  # noqa: SIM118
+        end = self._usage.get(event.id, event)
+        used = stated(**{key: end.model_usage.get(key) for key in Tokens.keys()})  # noqa: SIM118
+        self._tokens = fitted(Tokens, {}, used, end, self.notes)
         while self._early_errors:
             self.add(event, self._early_errors.pop(0))
 
@@ -166,13 +170,14 @@ class Transcriber:
     def _error(self, event: Event) -> None:
         error, retry = event.error, event.error.retry_status.type
         name = error.type if error.type in KINDS else "unknown_error"
-        if retry not in KINDS[name].retries:
+        if retry and retry not in KINDS[name].retries:
             name, retry = "unknown_error", retry if retry in KINDS["unknown_error"].retries else ""
         if name != error.type:
             self.notes.add(event, f"wrote unknown_error for an error {quoted(error.type)}")
         kind, extra = KINDS[name], error.model_extra or {}
         retry = retry or kind.retries[0]
-        spec: Json = {"type": name, **{key: extra[key] for key in kind.fields if key in extra}}
+        recorded = {key: extra[key] for key in kind.fields if key in extra}
+        spec = fitted(ErrorSpec, {"type": name}, recorded, event, self.notes)
         if error.message not in ("", kind.message):
             spec["message"] = escape(error.message)
         if retry != kind.retries[0]:
@@ -209,10 +214,10 @@ class ChildTranscriber(Transcriber):
     def open_turns(self) -> list[Turn]:
         return [turn for turn in super().open_turns() if not turn.report]
 
-    def add(self, event: Event, step: object) -> None:
+    def add(self, event: Event, step: object) -> bool:
         if self.turn and self.turn.report:
             self._note(event, "went on after a report; in the replay it reports last")
-        super().add(event, step)
+        return super().add(event, step)
 
     def rest(self, event: Event) -> None:
         super().rest(event)

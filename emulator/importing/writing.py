@@ -13,6 +13,8 @@ from emulator.base.text import printable
 
 WIDTH = 100
 
+_LONGEST_KEY = 1024
+"""YAML needs a "?" before a longer one."""
 _ALWAYS_BLOCK = ("agents", "script", "turns")
 _PLAIN = re.compile(r"[\w/(](?!.*(: | #)).*(?<![ :])")
 _NOT_TEXT = re.compile(r"null|true|false|[0-9][0-9.e+-]*", re.IGNORECASE)
@@ -35,7 +37,9 @@ def _block(value: dict[str, Any] | list[Any], indent: str) -> Iterator[str]:
         for key, item in value.items():
             # A roster has `agents` too, which is no mapping.
             is_block = key in _ALWAYS_BLOCK and (key != "agents" or not indent)
-            yield from _entry(f"{indent}{_flow(key)}:", item, indent + "  ", is_block=is_block)
+            name = _flow(key)
+            name = name if len(name) < _LONGEST_KEY else f"? {name}\n{indent}"
+            yield from _entry(f"{indent}{name}:", item, indent + "  ", is_block=is_block)
         return
     for item in value:
         if isinstance(item, dict) and item and (len(item) == 1 or not _fits(f"{indent}-", item)):

@@ -40,6 +40,7 @@ DESCRIPTIONS = {
     "turns": "In place of `script`. A message takes the first unused turn that matches.",
     "when": "Text to look for in any letter case, or {regex: ...}. Without it, anything matches.",
     "grades": "The grader's verdicts for an outcome, in order. Default: satisfied.",
+    "heartbeats": "How many span.outcome_evaluation_ongoing it sends. Default: 1 if held, else 0.",
     "repeat": "The turn is never used up.",
     "id": "It exists under this id before the first request.",
     "config": "The body that would create it through the API. Keys left out have defaults.",

@@ -17,6 +17,7 @@ from emulator.scenario.fields import (
     RawMapping,
     String,
     describe,
+    integer,
     one_of,
     or_else,
     reads,
@@ -41,6 +42,7 @@ from emulator.scenario.steps import (
 FORMAT_VERSION = 1
 ANY_AGENT = "*"
 SELF = "self"
+MAX_HEARTBEATS = 1000
 
 
 class TurnRule(Branch):
@@ -54,6 +56,7 @@ class Grade(Part):
     result: Annotated[Verdict, one_of("grade", Verdict)]
     explanation: String | None = None
     hold: Name | None = None
+    heartbeats: Annotated[int, integer(0, MAX_HEARTBEATS)] | None = None
 
     short_key = "result"
 

@@ -16,7 +16,7 @@ agents:
         - type: agent_toolset_20260401
           configs: [{name: bash, permission_policy: {type: always_ask}}]
         - {type: custom, name: lookup, description: Looks it up., input_schema: {type: object}}
-    grades: [needs_revision, failed]
+    grades: [needs_revision, {result: failed, heartbeats: 2}]
     turns:
       - when: {regex: 'Read (?P<path>\S+),'}
         script:

@@ -38,7 +38,8 @@ async def _import(paths: list[Path], random: Random, tally: Tally) -> None:
     try:
         text, notes = import_files(paths)
     except ScenarioError as error:
-        tally.counts["refused as unsound"] += b"would be unsound" in str(error).encode()
+        if b"would be unsound" in str(error).encode():
+            tally.fault("an error that names no event", str(error))
         return
     "".join(note.as_warning() for note in notes).encode()
     tally.inputs = {"imported": text}

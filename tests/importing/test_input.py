@@ -14,6 +14,7 @@ TEAM = """
       lead: {script: [tool: bash, delegate: {a: x}, say: Grüße]}
       a: {script: [think, tool: bash, say: Looking., tool: bash, report: Fine.]}
 """
+MCP_CALL = '\n{"type": "agent.mcp_tool_use", "id": "x", "name": "t", %s}'
 PREVIEW = {"type": "event_delta", "event_id": "sevt_1", "delta": {}}
 
 
@@ -71,7 +72,10 @@ def test_a_task_may_name_the_coordinator_as_it_does_on_the_service(team, tmp_pat
         ("event: message\nHTTP/1.1 200\n", "2: not a line of a server-sent event"),
         (b'\n{"type": "\xe9"}', "2: not UTF-8"),
         ("[" * 100_000, "1: nested too deeply"),
-        ('{"type": "agent.custom_tool_use", "id": "x", "name": "a b"}', "1: the scenario would be"),
+        ('{"type": "agent.custom_tool_use", "id": "x", "name": "a b"}', "1: no agent can have the"),
+        (MCP_CALL % '"mcp_server_name": " "', '2: no agent can have the tool "t": expected a name'),
+        (MCP_CALL % '"mcp_server_name": "s", "evaluated_permission": ""', '2: "evaluated_permi'),
+        (json.dumps({"type": "user.message", "agent_name": "x" * 257}), '1: "agent_name" of this'),
     ],
     ids=lambda value: value[:30],
 )
@@ -79,6 +83,13 @@ def test_bad_input_is_refused_with_its_line(tmp_path, content, problem):
     outcome = run_import(tmp_path, content)
     assert (outcome.exit_code, outcome.stdout) == (1, "")
     assert f"0.json:{problem}" in outcome.stderr
+
+
+def test_a_session_that_no_scenario_has_room_for_is_refused(tmp_path):
+    calls = [{"type": "agent.custom_tool_use", "id": f"{n}", "name": f"t{n}"} for n in range(257)]
+    outcome = run_import(tmp_path, calls)
+    assert "0.json: the scenario would be unsound: " in outcome.stderr
+    assert "257 tools exceed the maximum" in outcome.stderr
 
 
 def test_a_missing_file_is_refused(tmp_path):

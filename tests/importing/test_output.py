@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
+
 from tests.harness.api import SCENARIOS
-from tests.harness.events import SENT, allow, message, texts
+from tests.harness.events import END, SENT, START, allow, message, outcome, texts
 from tests.harness.importing import histories, imported, run_import
 
 AWKWARD = [
@@ -11,6 +13,7 @@ AWKWARD = [
     *["null", "True", "1e3", "007", "2026-01-01", "~", "- a", "a: b", "a #b", "a, b?", "[a]", "a:"],
     *["it's", '"q" \\', "'\"", " a", "a ", "a\nb", "a\n\n  b\n", "a\nb\n\n", " a\nb", "a\r\nb"],
     *["a\n\tb\n\n# c", "\x1b[31m\x00\x85\u2028\ufeff", "👩‍💻 é \U000e0001", "long " * 40],
+    "longer than a plain key may be " * 40,
 ]
 
 
@@ -73,13 +76,13 @@ def test_a_child_without_a_history_has_what_the_primary_saw(rig, tmp_path):
     """)
     for _ in range(2):
         original.send(allow(*original.open_ids()))
-    outcome = run_import(tmp_path, original.events())
-    replay = rig(outcome.stdout)
+    printed = run_import(tmp_path, original.events())
+    replay = rig(printed.stdout)
     for _ in range(2):
         replay.send(allow(*replay.open_ids()))
     assert replay.types() == original.types()
     assert texts(replay.events("a"), SENT) == ["Fine."]
-    assert 'warning: no history of a thread of "a" was given' in outcome.stderr
+    assert 'warning: no history of a thread of "a" was given' in printed.stderr
 
 
 def test_calls_stay_in_sequence_where_the_spans_were_filtered_out(rig, tmp_path):
@@ -91,14 +94,66 @@ def test_calls_stay_in_sequence_where_the_spans_were_filtered_out(rig, tmp_path)
 def test_what_is_left_out_is_said_on_stderr_and_in_a_comment(tmp_path):
     result = {**message("x" * 5000), "type": "agent.tool_result", "tool_use_id": "sevt_bash"}
     events = [message(), {"type": "agent.dream\n"}, call("teleport"), call("bash"), result]
-    outcome = run_import(tmp_path, events)
+    printed = run_import(tmp_path, events)
     notes = [
         r'left out "agent.dream\n", which no step produces',
         'left out a call of "teleport": no such built-in tool',
         'cut a result of "bash" to 4000 characters',
     ]
-    assert outcome.stderr.splitlines() == [
+    assert printed.stderr.splitlines() == [
         f"{tmp_path / '0.json'}:{line}: warning: {note}"
         for line, note in zip((2, 3, 5), notes, strict=True)
     ]
-    assert outcome.stdout.splitlines()[2:5] == [f"# - {note}" for note in notes]
+    assert printed.stdout.splitlines()[2:5] == [f"# - {note}" for note in notes]
+
+
+def run(stage, **more):
+    return {"type": f"workflow_run.{stage}", "workflow_run_id": "run", **more}
+
+
+def idle(reason, **more):
+    return {"type": "session.status_idle", "stop_reason": {"type": reason}, **more}
+
+
+def ended(kind, **more):
+    return {"type": "session.error", "error": {"type": kind, **more}}
+
+
+TASK = {"type": SENT, "to_session_thread_id": "child", "to_agent_name": "a"}
+MISFITS = {
+    'wrote "failed" for the result': [
+        outcome(),
+        {"type": "span.outcome_evaluation_end", "result": "undecided"},
+    ],
+    "left out the category": [idle("refusal", stop_details={"category": "new"})],
+    "left out the input_tokens": [
+        {"type": START, "id": "start"},
+        {"type": END, "model_request_start_id": "start", "model_usage": {"input_tokens": 0.5}},
+        said("Hi"),
+        idle("budget_reached"),
+    ],
+    "left out the content_index": [ended("media_rejected_error", content_index=-1)],
+    'wrote "Run 1" for the name': [run("created", name="<<x>>")],
+    'wrote "Phase 1" for the name': [run("created", name="r", phases=[{"id": "p", "name": ""}])],
+    'wrote "unknown_error" for the type': [
+        run("created", name="r"),
+        run("status_ended", result={"type": "error", "error": {"type": "new_error"}}),
+    ],
+    "left out the input in this agent.tool_use: nested": [
+        call("bash", input=json.loads('{"a":' * 60 + "1" + "}" * 60))
+    ],
+    "left out the input in this agent.tool_use: duplicate": [
+        call("bash", input={"\xe9": 1, "e\u0301": 2})
+    ],
+    "went on after its turn had ended": [
+        ended("billing_error"),
+        *[TASK, run("created", name="r"), message()],
+        *[{"type": START}, TASK, run("status_ended", result={"type": "stopped"})],
+    ],
+}
+
+
+@pytest.mark.parametrize("note", MISFITS)
+def test_what_the_format_cannot_hold_is_a_note_and_no_error(tmp_path, note):
+    printed = run_import(tmp_path, [message(), *MISFITS[note]])
+    assert (printed.exit_code, note in printed.stderr) == (0, True), printed.stderr

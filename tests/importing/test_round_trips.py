@@ -155,6 +155,18 @@ CASES = {
         "a: {script: [advise: {text: x, fails: true}, advise: Secret., say: Done.]}",
         lambda rig: None,
     ),
+    "a grader's heartbeats": (
+        "a: {grades: [{result: needs_revision, heartbeats: 3}], script: [say: Draft.]}",
+        lambda rig: rig.send(outcome()),
+    ),
+    "a grader that is interrupted before any heartbeat": (
+        "a: {grades: [{result: failed, hold: g, heartbeats: 0}], script: [say: Draft.]}",
+        lambda rig: (rig.send(outcome()), rig.send(interrupt())),
+    ),
+    "an outcome that is interrupted before its grading": (
+        "a: {turns: [script: [think], script: [think, hold: h], script: [say: Draft.]]}",
+        lambda rig: (rig.send(outcome()), rig.send(interrupt()), rig.send(outcome())),
+    ),
     "an outcome at its limit": (
         "a: {grades: [needs_revision], script: [say: Draft.]}",
         lambda rig: rig.send(outcome(max_iterations=1)),
