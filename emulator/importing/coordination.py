@@ -139,6 +139,9 @@ class PrimaryTranscriber(Transcriber):
                 self.notes.add(event, "a run's thread failed; the replay tries it once more")
 
     def _sent(self, event: Event, child: History) -> None:
+        if child.is_advisor:
+            self.notes.add(event, "left out a message to the advisor, which takes none")
+            return
         key = "follow_up" if child in self._origins else "delegate"
         if self._delegation is None or self._delegation.key != key:
             if not self.add(event, delegation := Delegation(key, [])):

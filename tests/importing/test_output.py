@@ -145,6 +145,7 @@ MISFITS = {
     "left out the input in this agent.tool_use: duplicate": [
         call("bash", input={"\xe9": 1, "e\u0301": 2})
     ],
+    "left out a message to the advisor": [TASK | {"to_agent_name": "anthropic.advisor"}],
     "went on after its turn had ended": [
         ended("billing_error"),
         *[TASK, run("created", name="r"), message()],
