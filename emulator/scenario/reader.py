@@ -17,13 +17,14 @@ from ruamel.yaml import nodes as yaml
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.reader import ReaderError
 
+from emulator.base import limits
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, quoted
 from emulator.scenario.nodes import MAX_DEPTH, Flawed, Mapping, Node, Scalar, Sequence, words
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_NODES = 200_000
-MAX_CHARACTERS = 64 * 1024 * 1024
+MAX_CHARACTERS = limits.WORLD_BYTES  # No world could play more.
 
 _COMMA = "quote text that contains a comma"
 _TEXT_STEPS = ("say", "report", "advise")
@@ -140,6 +141,7 @@ class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self._text, self._source = text, source
         self._count = self._characters = 0
+        self._scalars: dict[Any, Scalar] = {}
         self._odd_spaces = list(_ODD_SPACE.finditer(text))
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
@@ -162,11 +164,16 @@ class _Reader:
         return value
 
     def _scalar(self, node: Any) -> Scalar:
-        where = self._where(node)
         self._characters += len(node.value)
         if self._characters > MAX_CHARACTERS:
             problem = f"more than {MAX_CHARACTERS} characters, with aliases expanded"
-            raise ScenarioError.at(where, problem)
+            raise ScenarioError.at(self._where(node), problem)
+        if node not in self._scalars:  # Its aliases share it, and so take no memory.
+            self._scalars[node] = self._read_scalar(node)
+        return self._scalars[node]
+
+    def _read_scalar(self, node: Any) -> Scalar:
+        where = self._where(node)
         try:
             # JSON escapes a character beyond U+FFFF as two halves, which YAML leaves apart.
             text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")

@@ -26,6 +26,7 @@ class Template:
         return [
             (canonical(mark[1]), scalar.where)
             for scalar in scalars(self.node)
+            if "<<" in scalar
             for mark in _MARK.finditer(scalar)
             if mark[1]
         ]

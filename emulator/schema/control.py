@@ -24,7 +24,7 @@ class Bundle(Params):
     """A scenario, followed by those that it extends."""
 
     sources: Annotated[list[SourceParams], Field(min_length=1, max_length=64)]
-    settings: AnyObject = Field(default_factory=dict)
+    settings: AnyObject = Field(default={})
 
 
 class AnyKeys(Params):

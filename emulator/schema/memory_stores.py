@@ -38,7 +38,7 @@ class MemoryStoreCreate(Params):
 class MemoryStoreUpdate(Params):
     name: Annotated[str, Field(max_length=255)] | None = None
     description: Description | None = None
-    metadata: MetadataPatch = Field(default_factory=dict)
+    metadata: MetadataPatch = Field(default={})
 
 
 class MemoryStoreListQuery(ArchivableQuery, InclusivePeriodQuery):

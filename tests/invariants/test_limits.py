@@ -46,6 +46,7 @@ def test_oversized_scenarios_are_refused_under_a_cap_on_memory_and_time(tmp_path
         "b": ("#" * 3 * 2**20, "larger than 2 MiB"),
         "c": ("a: " + "{a: " * 2000, "nested more than 64 levels"),
         "d": (regex, "repeats"),
+        "e": (f"a: [&a {'x' * 2**18}{', *a' * 2**12}]", "characters, with aliases expanded"),
     }
     for name, (content, _) in files.items():
         (tmp_path / f"{name}.yaml").write_text(content)

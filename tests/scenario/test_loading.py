@@ -80,7 +80,6 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
         ("timing: instnat\nagents: {a: {script: []}}", 'did you mean "instant"?'),
         ("agents: {a: {id: x, script: []}, b: {id: x, script: []}}", 'the id "x" is used twice'),
         ("agents: &a {b: *a}", "nested more than 64 levels deep"),
-        (f"a: [&a {'x' * 2**15}{', *a' * 2**11}]", "characters, with aliases expanded"),
         ("a: " + "[" * 600, "nested more than 64 levels deep"),
         ("```yaml\nagents: {}\n```", "test.yaml:1: a Markdown fence is not part of a scenario"),
         ("agents:\n a:\n  id:\xa0x\n  script: []", "test.yaml:3: U+00A0 (no-break space) is not"),
