@@ -19,9 +19,9 @@ from emulator.world.world import World
 
 
 async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
-    key = api_key(request.headers)
+    key, group = api_key(request.headers), group_of(request.scope["path"])
     if not key:
-        _route(request)
+        _route(request, group)
         hint = "send any key, as x-api-key or as a bearer token"
         raise ApiError("Authentication failed", status=401, hint=hint)
 
@@ -29,11 +29,11 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
     world = driver.world
     entry = world.journal.begin(request.method, request.scope["path"], query, key)
     try:
-        route = _route(request)
+        route = _route(request, group)
         entry.name = route.name
         if is_worker_key(key):
             world.services.self_hosting.authorize(key, route.name, request.path_params)
-        headers.check(request.headers, group_of(route.path))
+        headers.check(request.headers, group)
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)
         if (body or route.multipart) and world.runtime.bytes_stored >= limits.WORLD_BYTES:
@@ -75,9 +75,8 @@ def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> N
         )
 
 
-def _route(request: Request) -> Route:
+def _route(request: Request, group: str) -> Route:
     path = request.scope["path"]
-    group = group_of(path)
     if group in GROUPS and (route := router(group).match(request)):
         return route
     hint = f"{request.method} {path} is not a route that the emulator serves"

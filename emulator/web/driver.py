@@ -24,6 +24,15 @@ class Driver:
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
         self._courier: Courier | None = None
+        self._writing = asyncio.Lock()
+
+    async def admit_write(self) -> None:
+        """One for each round of the loop, since a write may play a whole turn.
+
+        Reads, streams and other worlds then wait for one of a burst's turns, and not for all.
+        """
+        await self._writing.acquire()
+        asyncio.get_running_loop().call_soon(self._writing.release)
 
     async def settle(self) -> None:
         """Run until nothing can move.

@@ -1,10 +1,10 @@
 """Starlette's request, with headers that are quick to look up."""
 
-from functools import cached_property
 from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
+from starlette.types import Receive, Scope
 
 
 class _IndexedHeaders(Headers):
@@ -12,7 +12,7 @@ class _IndexedHeaders(Headers):
 
     def __init__(self, raw: list[tuple[bytes, bytes]]) -> None:
         super().__init__(raw=raw)
-        self._first = dict(reversed(raw))
+        self._first = dict(raw[::-1])
 
     def get(self, key: str, default: Any = None) -> Any:
         value = self._first.get(key.lower().encode("latin-1"))
@@ -20,6 +20,10 @@ class _IndexedHeaders(Headers):
 
 
 class IndexedRequest(Request):
-    @cached_property
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        super().__init__(scope, receive)
+        self._indexed = _IndexedHeaders(scope["headers"])
+
+    @property
     def headers(self) -> Headers:
-        return _IndexedHeaders(self.scope["headers"])
+        return self._indexed

@@ -46,6 +46,8 @@ class Route:
             **request.path_params,
             **more,
         }
+        if self.method != "GET":
+            await driver.admit_write()
         await driver.settle()
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.

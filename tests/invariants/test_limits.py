@@ -167,3 +167,20 @@ def test_a_burst_in_one_world_lets_others_run_before_it_ends(rig):
         return meanwhile, session.session.status
 
     assert asyncio.run(race()) == ("running", "idle")
+
+
+def test_a_read_waits_for_one_of_a_burst_of_writes_and_not_for_all():
+    app, finished = App(Setup()), []
+
+    async def ask(method):
+        http = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+        body = {"name": "a"} if method == "POST" else None
+        headers = {"x-api-key": "key", **HEADERS}
+        await http.request(method, "/v1/environments", json=body, headers=headers)
+        finished.append(method)
+
+    async def race():
+        await asyncio.gather(*map(ask, ["POST"] * 8 + ["GET"]))
+
+    asyncio.run(race())
+    assert finished.index("GET") == 1

@@ -107,4 +107,5 @@ async def _read(driver: Driver, thread: Thread) -> None:
     """A read may be what starts a patient thread, whose turn then runs before the reply."""
     driver.world.watchdog.note_read(thread.session)
     patience.note_read(thread)
-    await driver.settle()
+    if driver.world.runtime.busy:
+        await driver.settle()
