@@ -23,8 +23,8 @@ def send(session_id: str) -> bytes:
     return request("POST", f"/v1/sessions/{session_id}/events", {"events": [MESSAGE]})
 
 
-def stream(session_id: str) -> bytes:
-    return request("GET", f"/v1/sessions/{session_id}/events/stream")
+def stream(session_id: str, query: str = "") -> bytes:
+    return request("GET", f"/v1/sessions/{session_id}/events/stream{query}")
 
 
 def aimock_message(text: str = "Go", *, stream: bool = False) -> bytes:

@@ -1,5 +1,6 @@
 """The servers under test, each a process of its own on a free loopback port."""
 
+import json
 import re
 import subprocess
 import sys
@@ -34,6 +35,11 @@ class Server:
 def emulator(*flags: str) -> AbstractContextManager[Server]:
     program = Path(sys.executable).with_name("agents-emulator")
     return _running(program, "serve", SCENARIO, "--port", "0", *flags)
+
+
+def bare(replies: dict[str, str], *libraries: str) -> AbstractContextManager[Server]:
+    program = Path(__file__).with_name("bare.py")
+    return _running(sys.executable, program, json.dumps(replies), *libraries)
 
 
 def aimock() -> AbstractContextManager[Server]:

@@ -9,20 +9,40 @@ from benchmarks import calls, servers
 from benchmarks.load import Connection
 from benchmarks.table import Row, interleaved
 
+_LIBRARIES = (
+    "click",
+    "orjson",
+    "pydantic.fields",
+    "pydantic.main",
+    "ruamel.yaml",
+    "sse_starlette",
+    "uvicorn",
+)
+
 
 def start(rounds: int = 9) -> Iterator[Row]:
     trials = (
         partial(_first_answer, servers.emulator, calls.create_session()),
         partial(_first_answer, servers.aimock, calls.aimock_message()),
+        partial(
+            _first_answer,
+            partial(servers.bare, {"sessions": "{}"}, *_LIBRARIES),
+            calls.create_session(),
+        ),
     )
     interleaved(1, *trials)  # Installs aimock, and fills the caches of bytecode and files.
-    (time, memory), (peer_time, peer_memory) = interleaved(rounds, *trials)
+    (time, memory), (peer_time, peer_memory), (floor, _) = interleaved(rounds, *trials)
     yield Row(
         "Process start to first 200",
         f"{time:.0f} ms ({time / peer_time:.2f}x)",
         f"aimock: {peer_time:.0f} ms",
         "at most 1.5x",
         time <= 1.5 * peer_time,
+    )
+    yield Row(
+        "The same for a bare server that only imports our libraries",
+        f"{floor:.0f} ms ({floor / peer_time:.2f}x)",
+        f"aimock: {peer_time:.0f} ms",
     )
     yield Row(
         "Idle memory",

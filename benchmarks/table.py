@@ -13,11 +13,12 @@ class Row:
     measure: str
     figure: str
     compared_with: str
-    target: str
-    holds: bool
+    target: str = ""
+    holds: bool | None = None
+    """None in a row that only gives context."""
 
     def __str__(self) -> str:
-        verdict = "yes" if self.holds else "**no**"
+        verdict = {True: "yes", False: "**no**", None: ""}[self.holds]
         cells = self.measure, self.figure, self.compared_with, self.target, verdict
         return f"| {' | '.join(cells)} |"
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx2
 from anthropic import Anthropic
@@ -16,8 +17,14 @@ from benchmarks import calls, peer, servers
 from benchmarks.load import Connection, request
 from benchmarks.table import Row, interleaved, milliseconds
 from emulator import Emulator
+from emulator.testing.clients import make_client
 
 _SUITE = Path(__file__).with_name("suite.py")
+_AGENT: Any = {
+    "name": "worker",
+    "model": "claude-sonnet-4-6",
+    "tools": [{"type": "agent_toolset_20260401"}],
+}
 
 
 def fixture(rounds: int = 3) -> Iterator[Row]:
@@ -54,34 +61,34 @@ def _pytest(test: str, *options: str) -> list[float]:
 
 
 def sdk_test(repeats: int = 10, rounds: int = 9) -> Iterator[Row]:
+    replies = _replies()
     with (
         servers.emulator() as server,
+        servers.bare(replies) as bare,
         Emulator.connect(server.url, "bench") as served,
         Emulator(servers.SCENARIO) as in_process,
-        _canned(server) as canned,
+        make_client(bare.url, "bench", is_async=False) as over_socket,
+        _canned(replies) as canned,
     ):
 
         def trial(client: Anthropic) -> list[float]:
             return [milliseconds(partial(_whole_test, client), repeats)]
 
-        trials = [partial(trial, each) for each in (in_process.client, served.client, canned)]
+        clients = in_process.client, served.client, over_socket, canned
+        trials = [partial(trial, each) for each in clients]
         interleaved(1, *trials)
-        *results, [floor] = interleaved(rounds, *trials)
+        *results, [floor], [base] = interleaved(rounds, *trials)
+    compared_with = f"canned bytes, no server: {base:.1f} ms"
     for where, [time] in zip(("in the test's process", "`serve`"), results, strict=True):
-        yield Row(
-            f"Whole SDK test: {where}",
-            f"{time:.1f} ms ({time / floor:.2f}x)",
-            f"canned bytes, no server: {floor:.1f} ms",
-            "at most 2x",
-            time <= 2 * floor,
-        )
+        figure = f"{time:.1f} ms ({time / base:.2f}x)"
+        yield Row(f"Whole SDK test: {where}", figure, compared_with, "at most 2x", time <= 2 * base)
+    figure = f"{floor:.1f} ms ({floor / base:.2f}x)"
+    yield Row("The same for a bare server that sends the canned bytes", figure, compared_with)
 
 
 def _whole_test(client: Anthropic) -> None:
     api = client.beta
-    agent = api.agents.create(
-        name="worker", model="claude-sonnet-4-6", tools=[{"type": "agent_toolset_20260401"}]
-    )
+    agent = api.agents.create(**_AGENT)
     environment = api.environments.create(name="bench")
     session = api.sessions.create(agent=agent.id, environment_id=environment.id)
     seen = 0
@@ -95,27 +102,28 @@ def _whole_test(client: Anthropic) -> None:
         raise RuntimeError(f"the turn had {seen} events, not {calls.EVENTS_PER_TURN}")
 
 
-def _canned(server: servers.Server) -> Anthropic:
-    """A client with no socket, which is handed what the server said in one run of the test."""
-    with Connection(server) as connection, Connection(server) as stream:
-        session_id = connection.json(calls.create_session())["id"]
+def _replies() -> dict[str, str]:
+    """What the emulator says in one run of the test, by the last word of each path."""
+    with servers.emulator() as server, Connection(server) as http, Connection(server) as stream:
+        replies = {
+            "agents": http.call(request("POST", "/v1/agents", _AGENT)),
+            "environments": http.call(request("POST", "/v1/environments", {"name": "bench"})),
+            "sessions": http.call(calls.create_session()),
+        }
+        session_id = json.loads(replies["sessions"])["id"]
         stream.open_stream(calls.stream(session_id))
-        connection.call(calls.send(session_id))
-        frames = stream.read_through(calls.END_OF_TURN)
-    bodies: dict[str, bytes] = {}
+        replies["events"] = http.call(calls.send(session_id))
+        replies["stream"] = stream.read_through(calls.END_OF_TURN)
+    return {word: reply.decode() for word, reply in replies.items()}
+
+
+def _canned(replies: dict[str, str]) -> Anthropic:
+    """A client with no socket, which is handed the replies."""
 
     def answer(asked: httpx2.Request) -> httpx2.Response:
-        path = asked.url.path
-        if path.endswith("/stream"):
-            return httpx2.Response(
-                200, content=frames, headers={"content-type": "text/event-stream"}
-            )
-        if path not in bodies:
-            with Connection(server) as connection:
-                bodies[path] = connection.call(request("POST", path, json.loads(asked.content)))
-        return httpx2.Response(
-            200, content=bodies[path], headers={"content-type": "application/json"}
-        )
+        word = asked.url.path.rpartition("/")[2]
+        kind = "text/event-stream" if word == "stream" else "application/json"
+        return httpx2.Response(200, content=replies[word], headers={"content-type": kind})
 
     http = httpx2.Client(transport=httpx2.MockTransport(answer))
-    return Anthropic(base_url=server.url, api_key="bench", http_client=http)
+    return Anthropic(base_url="http://127.0.0.1", api_key="bench", http_client=http)

@@ -38,12 +38,11 @@ def requests(count: int = 2000, rounds: int = 5) -> Iterator[Row]:
 
 
 def events(count: int = 10_000, rounds: int = 5) -> Iterator[Row]:
-    def scripted(server: Server) -> Trial:
-        script = [{"say": _TEXT}] * count
+    def scripted(script: list[dict[str, str]], query: str, server: Server) -> Trial:
         with Emulator.connect(server.url, "bench") as emulator:
             agents = {"worker": {"id": "agent_worker", "script": script}}
             emulator.load({"timing": "instant", "environments": ["env_bench"], "agents": agents})
-        return partial(_one_turn, server)
+        return partial(_one_turn, server, query)
 
     def chunked(server: Server) -> Trial:
         fixture = {"match": {"userMessage": "Stream"}, "response": {"content": _TEXT * count}}
@@ -51,13 +50,17 @@ def events(count: int = 10_000, rounds: int = 5) -> Iterator[Row]:
             connection.call(request("POST", "/__aimock/fixtures", {"fixtures": [fixture]}))
         return partial(_one_message, server)
 
-    return _compare("Scripted events a second on one stream", rounds, scripted, chunked)
+    stored = partial(scripted, [{"say": _TEXT}] * count, "")
+    yield from _compare("Scripted events a second on one stream", rounds, stored, chunked)
+    # The same work as aimock's. A delta here has 12 characters.
+    previewed = partial(scripted, [{"say": _TEXT[:12] * count}], "?event_deltas[]=agent.message")
+    yield from _compare("Deltas a second, of one message", rounds, previewed, chunked)
 
 
-def _one_turn(server: Server) -> tuple[float, float]:
+def _one_turn(server: Server, query: str) -> tuple[float, float]:
     with Connection(server) as connection, Connection(server) as stream:
         session_id = connection.json(calls.create_session())["id"]
-        stream.open_stream(calls.stream(session_id))
+        stream.open_stream(calls.stream(session_id, query))
 
         def run() -> int:
             connection.send(calls.send(session_id))
