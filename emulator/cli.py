@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -77,6 +78,8 @@ def serve(
     """Serve scenario files, or folders of them. The first line of output is the URL."""
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
+    # Looking for plugins takes 15 ms, and one that is installed would instrument our models.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     with heap.starting():
         from emulator.app import App
         from emulator.console import Console

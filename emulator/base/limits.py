@@ -8,6 +8,8 @@ WORLD_STREAMS = 5000
 WORLD_BYTES = 2**30
 """What a world has taken in and its scripts have written, since it was made or reset."""
 SESSION_EVENTS = 200_000
+MESSAGE_DELTAS = 100_000
+"""Twice what a model can write at once. The service too may stop a preview early."""
 STEP_CHARACTERS = 2**26
 """What the templates of one step may expand to."""
 

@@ -1,7 +1,9 @@
 """`say` and `think`, with their previews."""
 
 from collections import deque
+from itertools import islice
 
+from emulator.base import limits
 from emulator.base.wire import Json, text_blocks
 from emulator.engine import pauses, routing, spans, turns
 from emulator.engine.log import PREVIEW, Event
@@ -54,7 +56,8 @@ def _pieces(text: str) -> list[str]:
     import regex  # It is slow to import, and most sessions have no previews.
 
     # `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
-    return regex.findall(r"\X{1,12}", text)
+    pieces = regex.finditer(r"\X{1,12}", text)
+    return [piece[0] for piece in islice(pieces, limits.MESSAGE_DELTAS)]
 
 
 def _store(thread: Thread, event_id: str, text: str) -> None:
