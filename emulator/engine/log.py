@@ -30,12 +30,11 @@ class Log:
         self.history.append(event)
         self.stream(event)
 
-    def stream(self, event: Event) -> None:
-        """Show the event on the streams that are open now, and nowhere else."""
+    def stream(self, *events: Event) -> None:
+        """Show them on the streams that are open now, and nowhere else."""
         if self.cursors and not self.ended:
-            self.feed.append(event)
-            for cursor in self.cursors:
-                cursor.notify()
+            self.feed += events
+            self.notify()
 
     @property
     def is_previewed(self) -> bool:

@@ -42,10 +42,9 @@ def say(thread: Thread, turn: Turn, step: Say) -> None:
 
 def write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
     """Preview the draft, and store it unless a pause comes first."""
-    while draft.pieces and thread.pause is None:
-        content = {"type": "text", "text": draft.pieces.popleft()}
-        delta = {"type": "content_delta", "index": 0, "content": content}
-        _preview(thread, {"type": "event_delta", "event_id": draft.id, "delta": delta})
+    if draft.pieces:
+        count = 1 if thread.session.settings.timing.mode == "realistic" else len(draft.pieces)
+        _preview(thread, *[_delta(draft, draft.pieces.popleft()) for _ in range(count)])
         pauses.take_time(thread, _SECONDS_TO_READ_A_PIECE)
     if thread.pause is None and not draft.before_pause:
         request.draft = None
@@ -60,10 +59,15 @@ def _pieces(text: str) -> list[str]:
     return [piece[0] for piece in islice(pieces, limits.MESSAGE_DELTAS)]
 
 
+def _delta(draft: Draft, text: str) -> Json:
+    delta = {"type": "content_delta", "index": 0, "content": {"type": "text", "text": text}}
+    return {"type": "event_delta", "event_id": draft.id, "delta": delta}
+
+
 def _store(thread: Thread, event_id: str, text: str) -> None:
     routing.publish(thread, {"type": "agent.message", "id": event_id, "content": text_blocks(text)})
 
 
-def _preview(thread: Thread, data: Json) -> None:
+def _preview(thread: Thread, *previews: Json) -> None:
     if thread.log.is_previewed:
-        thread.log.stream(Event(data, PREVIEW))
+        thread.log.stream(*[Event(data, PREVIEW) for data in previews])
