@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 else:
     from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
+# Pairing copies. Past this, the copy costs more than a write, and a slow reader would keep it.
+_MOST_PAIRED_BYTES = 64 * 1024
+
 
 class HttpProtocol(AutoHTTPProtocol):
     def __init__(self, config: Config, server_state: ServerState) -> None:
@@ -21,6 +24,9 @@ class HttpProtocol(AutoHTTPProtocol):
     def connection_made(self, transport: Any) -> None:
         paired: Any = _PairedWrites(transport, self.loop)
         super().connection_made(paired)
+
+    def eof_received(self) -> None:
+        self.transport.close()  # The loop is about to, and knows nothing of a write that is held.
 
 
 class _PairedWrites:
@@ -39,7 +45,10 @@ class _PairedWrites:
         return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
-        if self._held:
+        if len(data) > _MOST_PAIRED_BYTES:
+            self._flush()
+            self._transport.write(data)
+        elif self._held:
             self._flush(data)
         else:
             self._held = data

@@ -15,9 +15,9 @@ def invoke(*arguments):
 
 
 @contextmanager
-def serving(*arguments, **options):
+def serving(*arguments, command=COMMAND, **options):
     """A `serve` process on a free port, and its URL."""
-    command = [*COMMAND, "serve", "--port", "0", *map(str, arguments)]
+    command = [*command, "serve", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     ) as process:

@@ -1,0 +1,101 @@
+"""HTTP below the SDK, on uvloop with httptools and on what platforms without them get."""
+
+import re
+import socket
+import sys
+import uuid
+
+import anthropic
+import pytest
+
+from tests.harness.api import Api, read_until
+from tests.harness.commands import COMMAND, serving
+from tests.harness.events import message, texts
+from tests.harness.sockets import connect, raw_request, read_all
+
+WITHOUT_EXTENSIONS = """
+import sys
+sys.modules.update(uvloop=None, httptools=None)
+from emulator.cli import main
+main()
+"""
+BODY = b'{"name":"e"}'
+
+
+@pytest.fixture(
+    scope="module",
+    params=[COMMAND, [sys.executable, "-c", WITHOUT_EXTENSIONS]],
+    ids=["uvloop and httptools", "asyncio and h11"],
+)
+def url(request):
+    with serving("--quiet", "--timing", "instant", command=request.param) as (process, url):
+        yield url
+        process.terminate()
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+@pytest.fixture
+def api(url):
+    with Api(url, f"emu-{uuid.uuid4()}") as world:
+        yield world
+
+
+def create(api, *headers):
+    """Without its body."""
+    return raw_request(api, "POST", "/v1/environments", f"content-length: {len(BODY)}", *headers)
+
+
+def statuses(received):
+    return [int(status) for status in re.findall(rb"HTTP/1.1 (\d+)", received)]
+
+
+def test_a_turn_is_streamed_and_the_stream_ends_cleanly(api):
+    session = api.session()
+    with api.sessions.events.stream(session.id) as stream:
+        api.send(session, message())
+        assert read_until(stream) == api.history(session)
+        api.sessions.delete(session.id)
+        assert [event.type for event in stream] == ["session.deleted"]
+
+
+def test_a_message_larger_than_the_sockets_buffers_arrives_whole(api):
+    session, text = api.session(), "x" * 2**23
+    with api.sessions.events.stream(session.id) as stream:
+        api.send(session, message(text))
+        assert texts(api.history(session)) == texts(read_until(stream)) == [f"You said: {text}"]
+
+
+@pytest.mark.parametrize("count", [1, 2])  # The last write before the cut is held, or is not.
+def test_a_reset_comes_after_the_events_that_precede_it(api, count):
+    api.control("faults", json={"stream": "primary", "cut": "reset", "after": count})
+    session = api.session()
+    with api.sessions.events.stream(session.id) as stream:
+        api.send(session, message())
+        assert [next(stream).id for _ in range(count)] == [
+            event["id"] for event in api.history(session)[:count]
+        ]
+        with pytest.raises(anthropic.APIConnectionError):
+            next(stream)
+
+
+def test_a_client_that_expects_100_gets_it_before_it_sends_the_body(api):
+    with connect(api, create(api, "expect: 100-continue", "connection: close")) as connection:
+        assert statuses(connection.recv(100)) == [100]
+        connection.sendall(BODY)
+        assert statuses(read_all(connection)) == [200]
+
+
+def test_pipelined_requests_are_answered_in_order(api):
+    listing = raw_request(api, "GET", "/v1/environments", "connection: close")
+    with connect(api, (create(api) + BODY) * 2 + raw_request(api, "HEAD", "/") + listing) as peer:
+        received = read_all(peer)
+    assert statuses(received) == [200, 200, 405, 200]
+    assert received.rpartition(b"\r\n\r\n")[2].count(b'"name":"e"') == 2
+
+
+@pytest.mark.parametrize("headers", [[], ["expect: 100-continue"]])
+def test_a_client_that_closes_its_side_after_the_request_gets_the_whole_reply(api, headers):
+    for _ in range(5):  # The end of its input has to arrive with the request.
+        with connect(api, create(api, *headers) + BODY) as connection:
+            connection.shutdown(socket.SHUT_WR)
+            assert read_all(connection).endswith(b"}")
