@@ -46,7 +46,8 @@ class Route:
             **request.path_params,
             **more,
         }
-        if self.method != "GET":
+        # What replaces the world does not queue, or later writes would queue for the old one.
+        if self.method != "GET" and "worlds" not in self.parameters:
             await driver.admit_write()
         await driver.settle()
         result = self.handler(**{name: available[name] for name in self.parameters})
