@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 # Events are kept, so at Python's 700 an eighth of a long turn went on finding no garbage in them.
 _OBJECTS_PER_COLLECTION = 10_000
@@ -29,7 +29,8 @@ def give_back() -> None:
     """
     gc.collect()
     if sys.platform == "linux":
-        import ctypes
+        # Python may be built without ctypes, and musl has no such function.
+        with suppress(ImportError, AttributeError):
+            import ctypes
 
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+            ctypes.CDLL(None).malloc_trim(0)

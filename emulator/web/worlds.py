@@ -63,7 +63,8 @@ class Worlds:
 
     def _expire(self, now: float) -> None:
         self._swept_at = now
-        for name, driver in list(self.live.items()):
+        for name in list(self.live):  # A list of the drivers would keep them from being collected.
+            driver = self.live[name]
             if name == self.default_name or driver.world.runtime.open_streams:
                 driver.used_at = now
             elif now - driver.used_at > limits.WORLD_IDLE_SECONDS:

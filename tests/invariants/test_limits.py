@@ -2,14 +2,16 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 import sys
-from urllib.parse import urlsplit
+import tracemalloc
+import weakref
+from contextlib import ExitStack
 
 import httpx
 import pytest
 
+from emulator import heap
 from emulator.app import App
 from emulator.base import limits
 from emulator.base.errors import ApiError
@@ -19,12 +21,13 @@ from emulator.schema.parsing import parse
 from emulator.server import Server
 from emulator.web.driver import Driver
 from emulator.world.world import Setup, World
-from tests.harness.api import HEADERS, Api, read_until, refused
+from tests.harness.api import BETAS, HEADERS, Api, read_until, refused
 from tests.harness.commands import serving
 from tests.harness.events import (
     message,
     texts,
 )
+from tests.harness.sockets import connect, raw_request
 
 CHECK_UNDER_A_CAP = """
 import resource, sys
@@ -119,6 +122,22 @@ def test_memory_is_given_back_each_time_that_half_of_many_worlds_have_gone():
     assert left == [50, 25]
 
 
+def test_worlds_that_expire_are_garbage_by_the_time_that_memory_is_given_back(monkeypatch):
+    worlds = App(Setup()).worlds
+    worlds.on_shrunk = heap.give_back
+    made = [weakref.ref(worlds.get(f"emu-{n}").world) for n in range(100)]
+    monkeypatch.setattr(limits, "WORLD_IDLE_SECONDS", 0)
+    worlds.get("key")
+    assert sum(world() is not None for world in made) <= 26
+
+
+def test_garbage_is_collected_on_a_python_without_ctypes(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ctypes", None)
+    world = weakref.ref(World("dropped", Setup()))
+    heap.give_back()
+    assert world() is None
+
+
 def test_serve_outlives_giving_memory_back():
     with serving("--quiet") as (process, url), httpx.Client(base_url=url, trust_env=False) as http:
         for method, path in (("GET", "/_emulator/requests"), ("DELETE", "/_emulator/world")):
@@ -128,30 +147,32 @@ def test_serve_outlives_giving_memory_back():
         assert process.stderr.read() == ""
 
 
-def raw_request(api, method, path, *more):
-    address = urlsplit(api.url)
-    connection = socket.create_connection((address.hostname, address.port))
-    headers = [
-        f"{name}: {value}"
-        for name, value in {"host": "localhost", "x-api-key": api.key, **HEADERS}.items()
-    ]
-    connection.sendall("\r\n".join([f"{method} {path} HTTP/1.1", *headers, *more, "", ""]).encode())
-    return connection
-
-
 def test_a_reader_that_never_reads_and_clients_that_vanish_harm_nobody(api):
     api.load(json.dumps({"agents": {"*": {"script": [{"say": "<<message>>"}] * 40}}}))
     session = api.session()
-    stream_path = f"/v1/sessions/{session.id}/events/stream"
-    with (
-        raw_request(api, "GET", stream_path) as stalled,
-        api.sessions.events.stream(session.id) as stream,
-    ):
+    subscribe = raw_request(api, "GET", f"/v1/sessions/{session.id}/events/stream")
+    with connect(api, subscribe) as stalled, api.sessions.events.stream(session.id) as stream:
         stalled.recv(1)
-        raw_request(api, "GET", stream_path).close()
-        raw_request(api, "POST", "/v1/agents", "content-length: 99").close()
+        connect(api, subscribe).close()
+        connect(api, raw_request(api, "POST", "/v1/agents", "content-length: 99")).close()
         api.send(session, message("x" * 200_000))
         assert len(texts(read_until(stream))) == 40
+
+
+def test_downloads_that_nobody_reads_hold_no_copies_of_the_file(api):
+    pytest.importorskip("uvloop", reason="asyncio copies what it cannot send yet")
+    size, path = 2**24, "/mnt/session/outputs/big"
+    write = {"name": "write", "input": {"file_path": path, "content": "<<message>>" * 16}}
+    api.load(json.dumps({"timing": "instant", "agents": {"*": {"script": [{"tool": write}]}}}))
+    session = api.session(initial_events=[message("x" * (size // 16))])
+    (file,) = api.beta.files.list(scope_id=session.id, betas=BETAS)
+    with ExitStack() as stack:
+        tracemalloc.start()
+        stack.callback(tracemalloc.stop)
+        download = raw_request(api, "GET", f"/v1/files/{file.id}/content")
+        assert stack.enter_context(connect(api, download)).recv(12) == b"HTTP/1.1 200"
+        api.look("health")
+        assert tracemalloc.get_traced_memory()[1] < size / 2
 
 
 def test_a_burst_in_one_world_lets_others_run_before_it_ends(rig):
@@ -169,18 +190,34 @@ def test_a_burst_in_one_world_lets_others_run_before_it_ends(rig):
     assert asyncio.run(race()) == ("running", "idle")
 
 
-def test_a_read_waits_for_one_of_a_burst_of_writes_and_not_for_all():
-    app, finished = App(Setup()), []
+def at_once(*requests):
+    """Each is a method, a path and a body. They arrive in one round of the loop, in this order."""
+    transport, finished = httpx.ASGITransport(App(Setup())), []
 
-    async def ask(method):
-        http = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
-        body = {"name": "a"} if method == "POST" else None
-        headers = {"x-api-key": "key", **HEADERS}
-        await http.request(method, "/v1/environments", json=body, headers=headers)
-        finished.append(method)
+    async def ask(method, path, body=None):
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            headers = {"x-api-key": "key", **HEADERS}
+            finished.append(await http.request(method, path, json=body, headers=headers))
 
     async def race():
-        await asyncio.gather(*map(ask, ["POST"] * 8 + ["GET"]))
+        await asyncio.gather(*(ask(*request) for request in requests))
+        await ask("GET", "/v1/environments")
 
     asyncio.run(race())
-    assert finished.index("GET") == 1
+    *responses, afterwards = finished
+    return responses, [environment["name"] for environment in afterwards.json()["data"]][::-1]
+
+
+def creates(names):
+    return [("POST", "/v1/environments", {"name": name}) for name in names]
+
+
+def test_a_read_waits_for_one_of_a_burst_of_writes_and_not_for_all():
+    responses, created = at_once(*creates("abcdefgh"), ("GET", "/v1/environments"))
+    assert [response.request.method for response in responses].index("GET") == 1
+    assert created == list("abcdefgh")
+
+
+def test_a_reset_in_a_burst_undoes_the_writes_before_it_and_not_those_after():
+    _, created = at_once(*creates("abc"), ("POST", "/_emulator/reset"), *creates("de"))
+    assert created == ["d", "e"]
