@@ -1,7 +1,7 @@
 """Requests about memory stores, their memories and the versions of those."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -76,7 +76,7 @@ class MemoryDeleteQuery(Params):
 class ViewPageQuery(PageQuery):
     view: View = "basic"
 
-    def capped(self) -> "ViewPageQuery":
+    def capped(self) -> Self:
         """A page with content holds at most 20 items, whatever was asked."""
         return (
             self.model_copy(update={"limit": min(self.limit, 20)}) if self.view == "full" else self

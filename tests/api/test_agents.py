@@ -165,7 +165,7 @@ def test_effort_is_kept_while_the_model_is(api):
 
 def test_a_stale_version_is_a_conflict_that_is_not_retried(api):
     response = api.http.post(f"/v1/agents/{api.agent().id}", json={"version": 2})
-    assert refused(lambda: response)[0] == 409
+    assert response.status_code == 409
     assert response.json()["error"]["type"] == "invalid_request_error"
     assert response.headers["x-should-retry"] == "false"
 

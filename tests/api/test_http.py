@@ -4,6 +4,7 @@ import re
 import httpx
 import pytest
 
+from emulator.base.clock import format_time, parse_time
 from tests.harness.api import HEADERS, MODEL, refused
 from tests.harness.events import (
     message,
@@ -58,6 +59,33 @@ def test_route_key_beta_and_version_are_checked_in_that_order(api, path, headers
     body = response.json()
     assert (response.status_code, body["error"]["message"].splitlines()[0]) == (status, text)
     assert (body["type"], body["request_id"]) == ("error", response.headers["request-id"])
+
+
+def test_headers_that_one_route_accepts_are_checked_again_for_another(api):
+    headers = {**KEY, **HEADERS, "anthropic-beta": "files-api-2025-04-14"}
+    assert get(api, headers, "/v1/files").status_code == 200
+    assert get(api, headers, "/v1/agents").status_code == 404
+
+
+def test_of_repeated_headers_every_beta_counts_and_the_first_key(api):
+    agent = api.agent()
+    first = [("x-api-key", api.key), ("anthropic-beta", "files-api-2025-04-14")]
+    assert get(api, [*first, *KEY.items(), *HEADERS.items()]).json()["data"][0]["id"] == agent.id
+
+
+def test_no_header_of_a_reply_comes_twice(api):
+    api.control("faults", json={"request": "agents.create", "status": 429})
+    bodies = [{"name": "a", "model": MODEL}] * 2 + [{}]
+    responses = [api.http.post("/v1/agents", json=body) for body in bodies]
+    assert [response.status_code for response in responses] == [429, 200, 400]
+    for response in responses:
+        assert len(response.headers.raw) == len(set(response.headers))
+
+
+@pytest.mark.parametrize("time", ["00:00.000000", "00:00.000001", "00:09.100000", "59:59.999999"])
+def test_a_timestamp_keeps_its_zeros(time):
+    stamp = f"2027-01-01T00:{time}Z"
+    assert format_time(parse_time(stamp)) == stamp
 
 
 def test_json_replies_name_the_account_and_streams_do_not(api):

@@ -106,6 +106,14 @@ def test_an_update_is_logged_with_only_what_changed(api):
     )
 
 
+def test_a_later_update_leaves_the_event_of_an_earlier_one_as_it_was(api):
+    session = api.session()
+    api.sessions.update(session.id, metadata={"a": "1"}, agent={"tools": [CUSTOM_TOOL]})
+    (before,) = api.history(session)
+    api.sessions.update(session.id, metadata={"b": "2"}, agent={"tools": []})
+    assert api.history(session)[0] == before
+
+
 def test_archiving_ends_streams_and_adds_nothing_to_the_history(api):
     session = api.session()
     with api.sessions.events.stream(session.id) as stream:

@@ -41,9 +41,9 @@ def test_a_stream_is_not_late_once_the_client_has_listed(api):
     api.load("timing: instant\nagents: {'*': {script: []}}")
     session = api.session(initial_events=[message()])
     with api.sessions.events.stream(session.id):
-        assert [each["code"] for each in api.look("diagnosis")["warnings"]] == ["late_stream"]
+        assert api.warnings() == ["late_stream"]
         api.history(session)
-        assert api.look("diagnosis")["warnings"] == []
+        assert api.warnings() == []
 
 
 def test_unanswered_call_and_left_running_hold_only_while_they_are_true(rig):
@@ -86,4 +86,4 @@ def test_only_a_retry_of_an_applied_send_is_a_duplicate_message(api, retries, ex
         api.http.post(
             path, json={"events": [message()]}, headers={"x-stainless-retry-count": count}
         )
-    assert [each["code"] for each in api.look("diagnosis")["warnings"]] == expected
+    assert api.warnings() == expected

@@ -87,8 +87,7 @@ def test_exploration_finds_a_mistake_that_a_plain_run_does_not_within_20_seeds(s
         return objection(server.url, getattr(careless, client), stuck_after=2, **plan.settings())
 
     assert not objection(server.url, getattr(careless, client))
-    found = next(seed for seed in range(1, 21) if fails(Plan.draw(seed, cuts=client == "Plain")))
-    print(f"{client}: seed {found}")
+    assert any(fails(Plan.draw(seed, cuts=client == "Plain")) for seed in range(1, 21))
 
 
 def test_the_example_client_survives_the_shipped_bad_day(emulator):

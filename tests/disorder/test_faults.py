@@ -26,10 +26,6 @@ def faulty(api, *faults):
     api.load(f"faults: {list(faults)}\nagents: {{'*': {{script: [say: Hi]}}}}")
 
 
-def warnings(api):
-    return [each["code"] for each in api.look("diagnosis")["warnings"]]
-
-
 @pytest.mark.parametrize(
     ("status", "kind"),
     [
@@ -69,7 +65,7 @@ def test_the_sdks_retry_of_an_applied_send_doubles_the_message(api):
     session = api.session()
     api.client.with_options(max_retries=1).beta.sessions.events.send(session.id, events=[message()])
     assert len(of_type(api.history(session), "user.message")) == 2
-    assert "duplicate_message" in warnings(api)
+    assert "duplicate_message" in api.warnings()
 
 
 @pytest.mark.parametrize(
@@ -141,6 +137,7 @@ def test_the_typescript_sdk_raises_on_a_cut_as_it_would_in_earnest(api, tmp_path
 def test_a_stall_ends_with_its_hold(api):
     faulty(api, {"stream": "primary", "cut": "stall", "until": "gate"})
     with api.sessions.events.stream(api.session(initial_events=[message()]).id) as stream:
+        assert "unused_fault" not in api.warnings()
         api.control("holds/gate/release")
         assert types(read_until(stream)) == WHOLE
 
@@ -166,9 +163,9 @@ def test_faults_follow_the_sessions_scenario(api):
 
 def test_a_fault_that_never_fired_is_a_warning(api):
     faulty(api, {"request": "agents.list", "status": 500})
-    assert warnings(api) == ["unused_fault"]
+    assert api.warnings() == ["unused_fault"]
     refused(api.beta.agents.list)
-    assert warnings(api) == []
+    assert api.warnings() == []
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def listed(events):
     return [event["stop_reason"].get("event_ids") for event in of_type(events, SESSION_IDLE)]
 
 
-def test_idle_before_call(rig):
+def test_idle_before_call_puts_a_childs_idle_ahead_of_the_call_that_it_names(rig):
     events = rig(ASKING_CHILD, quirks=["idle_before_call"]).events()
     assert types(events)[-4:] == [THREAD_IDLE, "agent.tool_use", "session.usage", SESSION_IDLE]
     assert events[-4]["processed_at"] < events[-3]["processed_at"]
@@ -68,7 +68,7 @@ def test_early_end_turn_fires_whenever_the_coordinator_idles_while_a_child_runs(
     assert types(session.send(interrupt(session.thread("slow").id))) == IDLE
 
 
-def test_event_ids_window(rig):
+def test_event_ids_window_lists_only_the_first_open_calls(rig):
     session = rig(calling("lookup", "lookup", "lookup"), quirks={"event_ids_window": 2})
     first, second, third = session.open_ids()
     assert session.stop_reason["event_ids"] == [first, second]

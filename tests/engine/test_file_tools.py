@@ -22,11 +22,15 @@ def files():
         ("glob", {"pattern": "*", "path": "/tmp"}, "/tmp/c.py"),
         ("glob", {"pattern": "*.md"}, "no matches"),
         ("grep", {"pattern": "^th|on"}, "/workspace/a.py:1:one\n/workspace/src/b.py:1:three"),
-        ("bash", {"command": "rm -r /"}, "ok"),
     ],
 )
 def test_a_tool_reads_what_was_written(files, tool, arguments, expected):
     assert files.run(tool, arguments) == expected
+
+
+def test_any_other_tool_says_ok_and_touches_nothing(files):
+    assert files.run("bash", {"command": "rm a.py"}) == "ok"
+    assert files.run("glob", {"pattern": "*.py"}) == "/workspace/a.py"
 
 
 def test_edit_replaces_text(files):

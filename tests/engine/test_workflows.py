@@ -148,7 +148,7 @@ def test_64_threads_work_at_once_and_the_limit_of_25_does_not_apply(rig):
     assert len(session.threads("w")) == 65
 
 
-def test_a_run_has_at_most_1000_agents(rig, monkeypatch):
+def test_a_run_that_needs_more_threads_than_its_limit_fails(rig, monkeypatch):
     monkeypatch.setattr("emulator.engine.workflows.MAX_THREADS", 3)
     assert ending(rig(running(copies=4)))["error"]["type"] == "thread_limit_error"
 

@@ -73,6 +73,9 @@ class Api:
     def look(self, path, **query):
         return self.http.get(f"/_emulator/{path}", params=query).raise_for_status().json()
 
+    def warnings(self):
+        return [warning["code"] for warning in self.look("diagnosis")["warnings"]]
+
     def load(self, text, name="test"):
         return self.control("scenarios", content=with_configs(text), params={"name": name})
 

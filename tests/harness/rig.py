@@ -1,6 +1,7 @@
 """One session in a world of its own, with no socket and a clock that stands still."""
 
 import textwrap
+from contextlib import contextmanager
 
 from anthropic.types.beta import BetaManagedAgentsSession
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionThread
@@ -109,8 +110,13 @@ class Rig:
         self.run()
         return cursor
 
+    @contextmanager
     def adding(self):
-        return _Adding(self)
+        """A list that afterwards holds what the block has added to the primary's history."""
+        start, added = len(self.session.primary.log.history), []
+        yield added
+        self.run()
+        added += self.events()[start:]
 
     def threads(self, name):
         return [thread for thread in self.session.children if thread.name == name]
@@ -156,16 +162,3 @@ class Rig:
             for event in thread.log.history:
                 if event.type not in ("test.new", UNKNOWN_EVENT):
                     conform_event(event.data)
-
-
-class _Adding(list):
-    def __init__(self, rig):
-        self._rig, self._start = rig, len(rig.session.primary.log.history)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, error_type, *_):
-        if error_type is None:
-            self._rig.run()
-            self.extend(self._rig.events()[self._start :])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from emulator.base.errors import ApiError
+from emulator.base.wire import encode
 from emulator.engine import endings, pauses
 from emulator.engine.admission import needed_answer
 from emulator.engine.status import UNKNOWN_EVENT
@@ -49,7 +50,7 @@ class AnyOrder(RuleBasedStateMachine):
     def start(self, scenario, session, options):
         self.rig = Rig(scenario, session=session, **options)
         self.session, self.orderly = self.rig.session, options["quirks"] == "none"
-        self.streams, self.checked, self.last_words = [], set(), {}
+        self.streams, self.checked, self.last_words, self.written = [], set(), {}, {}
 
     @property
     def threads(self):
@@ -135,6 +136,14 @@ class AnyOrder(RuleBasedStateMachine):
                     conform_event(event.data)
             self.checked.update(history)
         diagnosis.report(self.rig.world)
+
+    @invariant()
+    def an_event_never_changes(self):
+        """It is encoded at each read, so it must share nothing with what the session updates."""
+        for thread in self.threads:
+            for event in thread.log.history:
+                encoded = encode(event.data)
+                assert self.written.setdefault(event, encoded) == encoded
 
     @invariant()
     def every_sent_is_received_once_or_is_still_in_the_inbox(self):
