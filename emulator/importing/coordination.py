@@ -5,16 +5,7 @@ from dataclasses import dataclass, field
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.importing.calls import Tools
-from emulator.importing.events import (
-    CREATED,
-    IDLE,
-    RECEIVED,
-    SENT,
-    START,
-    Event,
-    Notes,
-    RunResult,
-)
+from emulator.importing.events import CREATED, IDLE, RECEIVED, SENT, START, Event, Notes, RunResult
 from emulator.importing.fitting import fitted, stated
 from emulator.importing.histories import History
 from emulator.importing.turns import NO_TEXT, UNTIL_INTERRUPTED, Transcriber, Turn

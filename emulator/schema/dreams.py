@@ -4,14 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from emulator.schema.common import (
-    BY_TYPE,
-    ArchivableQuery,
-    Params,
-    PeriodQuery,
-    Text,
-    string_means,
-)
+from emulator.schema.common import BY_TYPE, ArchivableQuery, Params, PeriodQuery, Text, string_means
 
 DreamStatus = Literal["pending", "running", "completed", "failed", "canceled"]
 

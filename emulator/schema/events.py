@@ -5,15 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from emulator.base.wire import Json
-from emulator.schema.common import (
-    BY_TYPE,
-    Limit1000,
-    Order,
-    PageQuery,
-    Params,
-    PeriodQuery,
-    Text,
-)
+from emulator.schema.common import BY_TYPE, Limit1000, Order, PageQuery, Params, PeriodQuery, Text
 from emulator.schema.content import FileSource, MessageBlock, TextBlock, ToolResult
 
 EventType = Literal[

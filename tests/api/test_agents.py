@@ -1,11 +1,7 @@
 import pytest
 
 from tests.harness.api import MODEL, plain, refused
-from tests.harness.events import (
-    ASKING_TOOLSET,
-    CUSTOM_TOOL,
-    TOOLSET,
-)
+from tests.harness.events import ASKING_TOOLSET, CUSTOM_TOOL, TOOLSET
 
 SERVER = {"type": "url", "name": "docs", "url": "https://docs.example.com/mcp"}
 MCP_TOOLSET = {"type": "mcp_toolset", "mcp_server_name": "docs"}

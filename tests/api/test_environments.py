@@ -2,10 +2,7 @@ import anthropic
 import pytest
 
 from tests.harness.api import plain, refused
-from tests.harness.events import (
-    interrupt,
-    message,
-)
+from tests.harness.events import interrupt, message
 
 
 def limited(**networking):

@@ -6,9 +6,7 @@ import pytest
 
 from emulator.base.clock import format_time, parse_time
 from tests.harness.api import HEADERS, MODEL, refused
-from tests.harness.events import (
-    message,
-)
+from tests.harness.events import message
 
 KEY = {"x-api-key": "any"}
 BETA = HEADERS["anthropic-beta"]

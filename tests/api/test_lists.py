@@ -1,10 +1,7 @@
 import pytest
 
 from tests.harness.api import refused
-from tests.harness.events import (
-    message,
-    texts,
-)
+from tests.harness.events import message, texts
 
 
 def ids(items):

@@ -5,16 +5,7 @@ import json
 import pytest
 
 from tests.harness.api import read_until
-from tests.harness.events import (
-    CUSTOM_TOOL,
-    END,
-    RUN,
-    THREAD_IDLE,
-    allow,
-    message,
-    result,
-    types,
-)
+from tests.harness.events import CUSTOM_TOOL, END, RUN, THREAD_IDLE, allow, message, result, types
 from tests.harness.outside import recording
 
 # What the service has added since the older traces were recorded.

@@ -2,12 +2,7 @@ import anthropic
 import pytest
 
 from tests.harness.api import plain, refused
-from tests.harness.events import (
-    budget,
-    message,
-    outcome,
-    system,
-)
+from tests.harness.events import budget, message, outcome, system
 
 NEW = "multiagent_20261001"
 ON, OFF = {"type": "enabled"}, {"type": "disabled"}

@@ -1,13 +1,7 @@
 import pytest
 
 from tests.harness.api import plain, read_until, refused
-from tests.harness.events import (
-    CUSTOM_TOOL,
-    interrupt,
-    message,
-    of_type,
-    texts,
-)
+from tests.harness.events import CUSTOM_TOOL, interrupt, message, of_type, texts
 
 HELD = "timing: instant\nagents: {'*': {script: [hold: h]}}"
 

@@ -1,14 +1,7 @@
 import asyncio
 
 from tests.harness.api import plain, read_until, refused
-from tests.harness.events import (
-    CREATED,
-    TERMINATED,
-    allow,
-    interrupt,
-    message,
-    texts,
-)
+from tests.harness.events import CREATED, TERMINATED, allow, interrupt, message, texts
 
 
 def start(api, *scenarios):

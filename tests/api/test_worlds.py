@@ -3,11 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.api import Api, refused
-from tests.harness.events import (
-    CUSTOM_TOOL,
-    message,
-    texts,
-)
+from tests.harness.events import CUSTOM_TOOL, message, texts
 
 
 def saying(text, key="helper", more=""):

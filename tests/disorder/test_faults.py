@@ -7,15 +7,7 @@ import pytest
 
 from emulator.base.errors import ScenarioError
 from tests.harness.api import read_until, refused
-from tests.harness.events import (
-    END,
-    IDLE,
-    RUN,
-    START,
-    message,
-    of_type,
-    types,
-)
+from tests.harness.events import END, IDLE, RUN, START, message, of_type, types
 from tests.harness.outside import fetched, program, run_client
 from tests.harness.rig import scenario_from
 

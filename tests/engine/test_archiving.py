@@ -1,14 +1,7 @@
 import pytest
 
 from emulator.base.errors import ApiError
-from tests.harness.events import (
-    IDLE,
-    TERMINATED,
-    allow,
-    interrupt,
-    result,
-    types,
-)
+from tests.harness.events import IDLE, TERMINATED, allow, interrupt, result, types
 from tests.harness.teams import TEAM
 
 

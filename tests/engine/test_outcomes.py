@@ -1,17 +1,7 @@
 import pytest
 
 from emulator.base.errors import ApiError
-from tests.harness.events import (
-    END,
-    IDLE,
-    RUN,
-    START,
-    allow,
-    interrupt,
-    of_type,
-    outcome,
-    types,
-)
+from tests.harness.events import END, IDLE, RUN, START, allow, interrupt, of_type, outcome, types
 
 EVALUATION = ["span.outcome_evaluation_start", "span.outcome_evaluation_end"]
 

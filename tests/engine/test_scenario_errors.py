@@ -1,14 +1,6 @@
 import pytest
 
-from tests.harness.events import (
-    END,
-    IDLE,
-    START,
-    TERMINATED,
-    THREAD_IDLE,
-    message,
-    texts,
-)
+from tests.harness.events import END, IDLE, START, TERMINATED, THREAD_IDLE, message, texts
 
 
 def test_a_scenario_error_ends_the_turn_like_an_exhausted_error(rig):

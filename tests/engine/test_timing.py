@@ -1,14 +1,7 @@
 import pytest
 
 from emulator.engine import patience, pauses
-from tests.harness.events import (
-    RECEIVED,
-    RUN,
-    RUNNING,
-    allow,
-    message,
-    texts,
-)
+from tests.harness.events import RECEIVED, RUN, RUNNING, allow, message, texts
 
 SOLO = "agents: {a: {script: [say: Hello]}}"
 PAIR = """

@@ -4,15 +4,7 @@ from dataclasses import dataclass, field
 
 from emulator.world.startup import read_scenarios
 from tests.harness.api import SCENARIOS
-from tests.harness.events import (
-    allow,
-    budget,
-    interrupt,
-    message,
-    outcome,
-    result,
-    system,
-)
+from tests.harness.events import allow, budget, interrupt, message, outcome, result, system
 
 REPORT = read_scenarios([SCENARIOS])
 REVIEWED = "Review: Looks fine. Tests: 12 passed."

@@ -23,10 +23,7 @@ from emulator.web.driver import Driver
 from emulator.world.world import Setup, World
 from tests.harness.api import BETAS, HEADERS, Api, read_until, refused
 from tests.harness.commands import serving
-from tests.harness.events import (
-    message,
-    texts,
-)
+from tests.harness.events import message, texts
 from tests.harness.sockets import connect, raw_request
 
 CHECK_UNDER_A_CAP = """

@@ -7,10 +7,7 @@ import pytest
 from anthropic.types.beta.sessions import BetaManagedAgentsStreamSessionEvents
 
 from tests.harness.api import SCENARIOS, Api, plain
-from tests.harness.events import (
-    texts,
-    worker_result,
-)
+from tests.harness.events import texts, worker_result
 from tests.harness.plays import PLAYS, REPORT, replies
 
 
