@@ -25,8 +25,18 @@ class HttpProtocol(AutoHTTPProtocol):
         paired: Any = _PairedWrites(transport, self.loop)
         super().connection_made(paired)
 
-    def eof_received(self) -> None:
-        self.transport.close()  # The loop is about to, and knows nothing of a write that is held.
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """A write may be waiting for its turn, and a client that has closed its side still reads.
+
+        For a stream, this is the only sign that its client has gone.
+        """
+        cycle = self.cycle
+        is_write = cycle and cycle.scope["method"] != "GET"
+        if is_write and not (cycle.more_body or cycle.response_complete):
+            cycle.keep_alive = False
+        else:
+            self.transport.close()  # The loop would, but knows nothing of bytes that are held.
+        return True
 
 
 class _PairedWrites:

@@ -4,6 +4,7 @@ import re
 import socket
 import sys
 import uuid
+from contextlib import ExitStack
 
 import anthropic
 import pytest
@@ -94,8 +95,10 @@ def test_pipelined_requests_are_answered_in_order(api):
 
 
 @pytest.mark.parametrize("headers", [[], ["expect: 100-continue"]])
-def test_a_client_that_closes_its_side_after_the_request_gets_the_whole_reply(api, headers):
-    for _ in range(5):  # The end of its input has to arrive with the request.
-        with connect(api, create(api, *headers) + BODY) as connection:
+def test_clients_that_close_their_side_after_a_write_get_the_whole_reply(api, headers):
+    with ExitStack() as stack:
+        connections = [stack.enter_context(connect(api, b"")) for _ in range(20)]
+        for connection in connections:  # A burst, so that most wait for their turn.
+            connection.sendall(create(api, *headers) + BODY)
             connection.shutdown(socket.SHUT_WR)
-            assert read_all(connection).endswith(b"}")
+        assert [read_all(connection)[-1:] for connection in connections] == [b"}"] * 20
