@@ -37,7 +37,7 @@ _DIMENSIONS = (
 )
 
 
-def growth(steps: int = 100, rounds: int = 3) -> Iterator[Row]:
+def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
     for dimension in _DIMENSIONS:
         trials = (partial(_grow, dimension, count) for count in (steps, 10 * steps))
         (time, memory, page), (time_10, memory_10, page_10) = interleaved(rounds, *trials)

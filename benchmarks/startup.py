@@ -20,7 +20,7 @@ _LIBRARIES = (
 )
 
 
-def start(rounds: int = 9) -> Iterator[Row]:
+def start(rounds: int = 15) -> Iterator[Row]:
     trials = (
         partial(_first_answer, servers.emulator, calls.create_session()),
         partial(_first_answer, servers.aimock, calls.aimock_message()),

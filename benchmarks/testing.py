@@ -27,7 +27,7 @@ _AGENT: Any = {
 }
 
 
-def fixture(rounds: int = 3) -> Iterator[Row]:
+def fixture(rounds: int = 9) -> Iterator[Row]:
     [bare], [with_ours], [with_theirs] = interleaved(
         rounds,
         partial(_pytest, "test_bare"),
@@ -60,7 +60,7 @@ def _pytest(test: str, *options: str) -> list[float]:
     return [float(cost[1])]
 
 
-def sdk_test(repeats: int = 10, rounds: int = 9) -> Iterator[Row]:
+def sdk_test(repeats: int = 5, rounds: int = 41) -> Iterator[Row]:
     replies = _replies()
     with (
         servers.emulator() as server,

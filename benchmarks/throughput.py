@@ -18,7 +18,7 @@ _WARM_UP_ROUNDS = 3
 _TEXT = "Twenty characters.. "  # What aimock puts in one event.
 
 
-def requests(count: int = 2000, rounds: int = 5) -> Iterator[Row]:
+def requests(count: int = 2000, rounds: int = 11) -> Iterator[Row]:
     def calling(server: Server, message: bytes) -> Trial:
         def run() -> int:
             flood(server, repeat(message, count))
@@ -37,7 +37,7 @@ def requests(count: int = 2000, rounds: int = 5) -> Iterator[Row]:
     return _compare("Requests a second, reading a session", rounds, reading, asking)
 
 
-def events(count: int = 10_000, rounds: int = 5) -> Iterator[Row]:
+def events(count: int = 10_000, rounds: int = 11) -> Iterator[Row]:
     def scripted(script: list[dict[str, str]], query: str, server: Server) -> Trial:
         with Emulator.connect(server.url, "bench") as emulator:
             agents = {"worker": {"id": "agent_worker", "script": script}}
