@@ -1,15 +1,17 @@
 """What ten times the events, sessions or worlds cost, each on a new server."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from benchmarks import calls, servers
 from benchmarks.load import Connection, request
 from benchmarks.table import Row, interleaved, milliseconds
 
 _WARM_UP_STEPS = 20
-_PAGE_READS = 200
+_PAGE_ROUNDS, _PAGE_READS = 51, 5
 # What "the same" allows for the difference between two processes.
 _PAGE_TOLERANCE = 1.2
 
@@ -37,10 +39,19 @@ _DIMENSIONS = (
 )
 
 
+class _Grown(NamedTuple):
+    """A server after its steps, with the time that they took and the memory that they added."""
+
+    connection: Connection
+    session_id: str
+    time: float
+    memory: float
+
+
 def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
     for dimension in _DIMENSIONS:
         trials = (partial(_grow, dimension, count) for count in (steps, 10 * steps))
-        (time, memory, page), (time_10, memory_10, page_10) = interleaved(rounds, *trials)
+        (time, memory), (time_10, memory_10) = interleaved(rounds, *trials)
         few = f"{steps * dimension.per_step:,} {dimension.noun}"
         many = f"{10 * steps * dimension.per_step:,} {dimension.noun}"
         yield Row(
@@ -52,6 +63,7 @@ def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
             time_10 <= 13 * time and memory_10 <= 13 * memory,
         )
         if dimension.page:
+            page, page_10 = _pages(dimension, steps, 10 * steps)
             yield Row(
                 f"A page of 20 among {many}",
                 f"{page_10:.2f} ms ({page_10 / page:.2f}x)",
@@ -61,8 +73,25 @@ def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
             )
 
 
-def _grow(dimension: _Dimension, steps: int) -> tuple[float, float, float]:
-    """The time that the steps take, the memory that they add, and the time of a page after them."""
+def _grow(dimension: _Dimension, steps: int) -> tuple[float, float]:
+    with _grown(dimension, steps) as grown:
+        return grown.time, grown.memory
+
+
+def _pages(dimension: _Dimension, *sizes: int) -> list[float]:
+    """The servers are read in turn, since the machine drifts by more than is allowed here."""
+
+    def read(grown: _Grown) -> list[float]:
+        page = request("GET", dimension.page.format(grown.session_id))
+        return [milliseconds(partial(grown.connection.call, page), _PAGE_READS)]
+
+    with ExitStack() as stack:
+        trials = [partial(read, stack.enter_context(_grown(dimension, each))) for each in sizes]
+        return [time for [time] in interleaved(_PAGE_ROUNDS, *trials)]
+
+
+@contextmanager
+def _grown(dimension: _Dimension, steps: int) -> Iterator[_Grown]:
     with servers.emulator() as server, Connection(server) as connection:
         session_id = connection.json(calls.create_session())["id"]
         messages = [dimension.step(session_id, n) for n in range(_WARM_UP_STEPS + steps)]
@@ -70,8 +99,4 @@ def _grow(dimension: _Dimension, steps: int) -> tuple[float, float, float]:
             connection.call(message)
         before = server.megabytes()
         time = milliseconds(lambda: [connection.call(each) for each in messages[_WARM_UP_STEPS:]])
-        memory = server.megabytes() - before
-        if not dimension.page:
-            return time, memory, 0
-        page = request("GET", dimension.page.format(session_id))
-        return time, memory, milliseconds(lambda: connection.call(page), _PAGE_READS)
+        yield _Grown(connection, session_id, time, server.megabytes() - before)
