@@ -37,10 +37,20 @@ class EventStream(EventSourceResponse):
         super().__init__(self._frames(), headers=_HEADERS, ping=0)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The library's two tasks, without its slow task groups and its exit signal.
+
+        That signal is process-wide, so a user's own uvicorn would end our streams.
+        """
         self._scope = scope
+        writing = asyncio.create_task(self._stream_response(send))
+        listening = asyncio.create_task(self._listen_for_disconnect(receive))
         try:
-            await super().__call__(scope, receive, send)
+            await asyncio.wait([writing, listening], return_when=asyncio.FIRST_COMPLETED)
+            if writing.done():
+                writing.result()
         finally:
+            writing.cancel()
+            listening.cancel()
             self.discard()
 
     def discard(self) -> None:
@@ -89,8 +99,3 @@ class EventStream(EventSourceResponse):
     async def _next_change(self) -> None:
         self._arrived.clear()
         await self._arrived.wait()
-
-    @staticmethod
-    async def _listen_for_exit_signal() -> None:
-        """The library's signal is process-wide: a user's own uvicorn would end our streams."""
-        await asyncio.Future()

@@ -10,6 +10,7 @@ from emulator.engine.log import PREVIEW, Event
 from emulator.engine.state import Draft, ModelRequest, Thread, Turn
 from emulator.scenario.steps import Hold, Say, Sleep, Think
 
+_PIECE_LENGTH = 12
 _SECONDS_TO_READ_A_PIECE = 0.2
 
 
@@ -52,10 +53,13 @@ def write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
 
 
 def _pieces(text: str) -> list[str]:
-    import regex  # It is slow to import, and most sessions have no previews.
+    if text.isascii() and "\r" not in text:  # Each code point is then a character.
+        starts = range(0, len(text), _PIECE_LENGTH)[: limits.MESSAGE_DELTAS]
+        return [text[start : start + _PIECE_LENGTH] for start in starts]
+    import regex  # It is slow to import, and to run.
 
     # `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
-    pieces = regex.finditer(r"\X{1,12}", text)
+    pieces = regex.finditer(rf"\X{{1,{_PIECE_LENGTH}}}", text)
     return [piece[0] for piece in islice(pieces, limits.MESSAGE_DELTAS)]
 
 

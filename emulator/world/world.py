@@ -2,7 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
@@ -42,8 +42,6 @@ class Setup:
 class World:
     def __init__(self, name: str, setup: Setup, clock: Clock | None = None) -> None:
         self.name, self.setup = name, setup
-        self.workspace_id = derive_id("wrkspc", name)
-        self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
         self.clock = clock or Clock()
         self.ids = Ids(setup.overrides.seed)
         self.overrides = setup.overrides
@@ -65,6 +63,14 @@ class World:
             self.services.webhooks.register(receiver)
         for scenario in setup.scenarios:
             self.load(scenario)
+
+    @cached_property
+    def workspace_id(self) -> str:
+        return derive_id("wrkspc", self.name)
+
+    @cached_property
+    def organization_id(self) -> str:
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
 
     def run(self, steps: int) -> bool:
         """Move the sessions on by at most this many steps. True if more can be taken now."""

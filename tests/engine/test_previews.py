@@ -1,3 +1,5 @@
+import pytest
+
 from emulator.base import limits
 from tests.harness.events import END, START, interrupt, message, of_type, texts, types
 
@@ -49,13 +51,14 @@ def test_pieces_join_to_the_text_and_split_no_character(rig):
     assert pieces(read(cursor)) == [FAMILY * 12, FAMILY * 12, FAMILY * 6 + "\r\n"]
 
 
-def test_the_preview_of_an_outsize_message_stops_early_and_the_message_is_whole(rig, monkeypatch):
+@pytest.mark.parametrize("letter", ["x", "é", "\r\n"])
+def test_an_outsize_message_is_whole_though_its_preview_stops_early(rig, monkeypatch, letter):
     monkeypatch.setattr(limits, "MESSAGE_DELTAS", 2)
     session = rig("agents: {a: {script: [say: <<message>>]}}", send=None)
     cursor = session.watch(previews=BOTH)
-    session.send(message("x" * 100))
+    session.send(message(letter * 100))
     events = read(cursor)
-    assert (pieces(events), texts(events)) == (["x" * 12] * 2, ["x" * 100])
+    assert (pieces(events), texts(events)) == ([letter * 12] * 2, [letter * 100])
 
 
 def test_a_childs_preview_stays_on_its_stream_and_an_interrupt_loses_the_message(rig):
