@@ -78,7 +78,7 @@ def serve(
     """Serve scenario files, or folders of them. The first line of output is the URL."""
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
-    # Looking for plugins takes 15 ms, and one that is installed would instrument our models.
+    # Looking for plugins reads every package's metadata, and one would instrument our models.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     with heap.starting():
         from emulator.app import App

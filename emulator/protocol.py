@@ -42,8 +42,7 @@ class HttpProtocol(AutoHTTPProtocol):
 class _PairedWrites:
     """A transport on which a write waits for the next one, or else for the loop's next round.
 
-    uvicorn writes a response's head and body apart, and each write wakes the client. That was a
-    fifth of the cost of a request.
+    uvicorn writes a response's head and body apart, and each write wakes the client.
     """
 
     def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:

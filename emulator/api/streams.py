@@ -33,13 +33,13 @@ class EventStream(EventSourceResponse):
         # Placed before the headers go out, so a client that has them misses nothing.
         self._cursor = patience.open_stream(thread, self._arrived.set, query.event_deltas)
         world.watchdog.note_stream(thread.session, self._cursor)
-        # An idle stream of the service sends no heartbeat, and one would defeat clients' timeouts.
-        super().__init__(self._frames(), headers=_HEADERS, ping=0)
+        super().__init__(self._frames(), headers=_HEADERS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The library's two tasks, without its slow task groups and its exit signal.
+        """The library's two tasks, without its slow task groups, its pings and its exit signal.
 
-        That signal is process-wide, so a user's own uvicorn would end our streams.
+        The service sends no heartbeat, and one would defeat clients' timeouts. The signal is
+        process-wide, so a user's own uvicorn would end our streams.
         """
         self._scope = scope
         writing = asyncio.create_task(self._stream_response(send))

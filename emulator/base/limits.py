@@ -9,7 +9,7 @@ WORLD_BYTES = 2**30
 """What a world has taken in and its scripts have written, since it was made or reset."""
 SESSION_EVENTS = 200_000
 MESSAGE_DELTAS = 100_000
-"""Twice what a model can write at once. The service too may stop a preview early."""
+"""Past this a preview stops early, as one may on the service too."""
 STEP_CHARACTERS = 2**26
 """What the templates of one step may expand to."""
 

@@ -39,7 +39,7 @@ def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
     """Give the event its time, and an id if it has none, and write it to the logs that show it."""
     session = thread.session
     event = _stamped(session, data)
-    if thread is session.primary:
+    if thread.is_primary:
         thread.log.append(event)
     else:
         _route(thread, event, route or ROUTES.get(event.type, Route.OWN))

@@ -1,6 +1,6 @@
 """What the importer reads of an event. Other keys are ignored, so newer histories still import."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,6 +9,8 @@ from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
 from emulator.scenario.nodes import MAX_DEPTH
 from emulator.scenario.steps import Permission
+from emulator.schema.agents import MAX_NAME_LENGTH
+from emulator.schema.events import EventType
 
 START, END = "span.model_request_start", "span.model_request_end"
 SENT, RECEIVED = "agent.thread_message_sent", "agent.thread_message_received"
@@ -19,6 +21,7 @@ STATUSES = (RUNNING, IDLE, "session.thread_status_rescheduled", "session.thread_
 
 # Every type that is known, with the keys that it is of no use without.
 REQUIRED: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys([*get_args(EventType), "session.deleted"], ()),
     **dict.fromkeys([*STATUSES, CREATED], ("session_thread_id",)),
     **dict.fromkeys(CALLS, ("id", "name")),
     "agent.mcp_tool_use": ("id", "name", "mcp_server_name"),
@@ -31,39 +34,9 @@ REQUIRED: dict[str, tuple[str, ...]] = {
     "workflow_run.created": ("workflow_run_id", "name"),
     "workflow_run.phase_started": ("workflow_run_id", "workflow_run_phase_id"),
     "workflow_run.status_ended": ("workflow_run_id", "result"),
-    **dict.fromkeys(
-        [
-            START,
-            END,
-            "agent.message",
-            "agent.thinking",
-            "agent.thread_context_compacted",
-            "session.deleted",
-            "session.status_idle",
-            "session.status_rescheduled",
-            "session.status_running",
-            "session.status_terminated",
-            "session.updated",
-            "session.usage",
-            "span.outcome_evaluation_ongoing",
-            "span.outcome_evaluation_start",
-            "system.message",
-            "user.custom_tool_result",
-            "user.define_outcome",
-            "user.interrupt",
-            "user.message",
-            "user.tool_confirmation",
-            "user.tool_result",
-            "workflow_run.error",
-            "workflow_run.phase_ended",
-            "workflow_run.status_idle",
-            "workflow_run.status_running",
-        ],
-        (),
-    ),
 }
 
-AgentName = Annotated[str, Field(max_length=256)]
+AgentName = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class Shape(BaseModel):

@@ -19,6 +19,8 @@ from emulator.schema.common import (
 )
 from emulator.schema.tools import McpServers, Tools
 
+MAX_NAME_LENGTH = 256
+
 
 class Effort(Params):
     type: Literal["low", "medium", "high", "xhigh", "max"]
@@ -96,7 +98,7 @@ class Multiagent20261001(Params):
 
 Multiagent = Annotated[Coordinator | Multiagent20261001, BY_TYPE]
 Model = Annotated[ModelConfig, string_means("id")]
-Name = Annotated[Text, Field(max_length=256)]
+Name = Annotated[Text, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class AgentOverrides(Params):

@@ -10,6 +10,8 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from emulator.base.errors import OWN_WORDS
+
 _SLACK_SECONDS, _LONGEST_WAIT = 30, 86_400
 _ADDRESS = re.compile(r"([\w.-]+|\[.+\])(:[0-9]{0,5})?")
 
@@ -54,7 +56,7 @@ class Connections:
         if answer.status == 200:
             return json.loads(answer.content) if is_json else answer.content.decode()
         try:
-            message = json.loads(answer.content)["error"]["message"].removeprefix("emulator: ")
+            message = json.loads(answer.content)["error"]["message"].removeprefix(OWN_WORDS)
         except (ValueError, LookupError, TypeError):
             message = f"{self.url} is not an emulator: it answered {answer.status}"
         raise (WaitTimeoutError if answer.status == 408 else EmulatorError)(message)
