@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
-from emulator.api.routes import GROUPS, router
 from emulator.engine.routing import ROUTES, Route
 from emulator.schema.events import EventType
+from emulator.server.api.routes import GROUPS, router
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "fidelity.md"
 STREAM_ONLY = ("event_delta", "event_start", "session.deleted")

@@ -4,9 +4,9 @@ import uuid
 import pytest
 
 from emulator import Emulator
-from emulator.app import App
 from emulator.scenario.settings import parse_settings
-from emulator.server import Server
+from emulator.server.app import App
+from emulator.server.serving import Server
 from emulator.world.world import Setup
 
 pytest.register_assert_rewrite("tests.harness")

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import Message
 
-from emulator.server import Server
+from emulator.server.serving import Server
 from emulator.testing.connection import Answer, Connections
 
 

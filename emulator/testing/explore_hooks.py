@@ -3,7 +3,7 @@
 import pytest
 from _pytest.runner import runtestprotocol
 
-from emulator.testing.exploring import Plan
+from emulator.exploring.plans import Plan
 
 _PLAN: pytest.StashKey[Plan] = pytest.StashKey()
 _FAILED: pytest.StashKey[dict[object, int]] = pytest.StashKey()

@@ -15,13 +15,13 @@ from typing import Any
 import pytest
 
 from emulator.base.text import quoted, suggest
+from emulator.server.web.worlds import TEST_PREFIX, Worlds
 from emulator.testing import environment
 from emulator.testing.connection import Connections, EmulatorError
 from emulator.testing.direct import DirectConnections
 from emulator.testing.explore_hooks import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
 from emulator.testing.local import DebuggerAware, local_server
-from emulator.web.worlds import TEST_PREFIX, Worlds
 from emulator.world.findings import WARNING_CODES
 
 

@@ -2,9 +2,9 @@
 
 import sys
 
-from emulator.app import App
 from emulator.scenario.settings import parse_settings
-from emulator.server import Server
+from emulator.server.app import App
+from emulator.server.serving import Server
 from emulator.world.findings import Observer
 from emulator.world.world import Setup
 

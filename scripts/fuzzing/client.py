@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from starlette.types import Message
 
-from emulator.api.headers import MANAGED_AGENTS, VERSIONS
-from emulator.app import App
 from emulator.base.clock import SECOND, Clock
 from emulator.scenario.settings import parse_settings
-from emulator.web.driver import Driver
+from emulator.server.api.headers import MANAGED_AGENTS, VERSIONS
+from emulator.server.app import App
+from emulator.server.web.driver import Driver
 from emulator.world.world import Setup, World
 from fuzzing.tally import Tally
 

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from emulator.base.errors import ScenarioError
-from emulator.importing.document import import_files
+from emulator.histories.document import import_files
 from emulator.scenario.loading import Source, build
 from fuzzing import seeds
 from fuzzing.client import Client

@@ -10,12 +10,12 @@ from random import Random
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from emulator.api.headers import AGENT_MEMORY, MANAGED_AGENTS
-from emulator.api.routes import GROUPS, router
 from emulator.base.wire import Json
-from emulator.control import dispatch as control
 from emulator.schema.common import Params
-from emulator.web.routing import Route
+from emulator.server.api.headers import AGENT_MEMORY, MANAGED_AGENTS
+from emulator.server.api.routes import GROUPS, router
+from emulator.server.control import dispatch as control
+from emulator.server.web.routing import Route
 from fuzzing import seeds
 from fuzzing.client import Call, Client, Reply
 from fuzzing.mutating import Mutator, examples_in, slots

@@ -11,15 +11,15 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from emulator import heap
-from emulator.app import App
 from emulator.base import limits
 from emulator.base.errors import ApiError
+from emulator.cli import heap
 from emulator.engine import inputs
 from emulator.schema.events import UserMessage
 from emulator.schema.parsing import parse
-from emulator.server import Server
-from emulator.web.driver import Driver
+from emulator.server.app import App
+from emulator.server.serving import Server
+from emulator.server.web.driver import Driver
 from emulator.world.world import Setup, World
 from tests.harness.api import BETAS, HEADERS, Api, read_until, refused
 from tests.harness.commands import serving

@@ -1,7 +1,7 @@
 import pytest
 from anthropic.types import FileExpiredError, FileNotDownloadableError
 
-from emulator.api.routes import files as file_routes
+from emulator.server.api.routes import files as file_routes
 from tests.harness.api import refused
 
 LEGACY = {"anthropic-beta": "files-api-2025-04-14"}

@@ -110,7 +110,7 @@ def test_an_unsound_declaration_is_refused_with_its_line(api):
 def test_a_session_that_uses_none_of_these_imports_none_of_them():
     program = """
 import sys
-import emulator.api.routes.sessions, emulator.app
+import emulator.server.api.routes.sessions, emulator.server.app
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.scenario.loading import Source, build
@@ -123,6 +123,6 @@ print(*sys.modules)
 """
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     words = ("vault", "memor", "skill", "uploads", "resources.files", "session_resources")
-    words += ("cronsim", "deploy", "dream", "self_hosting", "world.webhooks", "courier")
+    words += ("cronsim", "deploy", "dream", "self_hosting", "world.webhooks", "webhook_client")
     ours = [name for name in modules if not name.startswith("anyio.")]
     assert [name for name in ours if any(word in name for word in words)] == []

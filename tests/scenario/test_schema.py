@@ -10,7 +10,7 @@ from tests.harness.commands import invoke
 
 SHIPPED = [
     path
-    for pattern in ("scenarios/**/*.yaml", "examples/*/*.yaml", "emulator/demo/*.yaml")
+    for pattern in ("scenarios/**/*.yaml", "examples/*/*.yaml", "emulator/cli/*.yaml")
     for path in sorted(ROOT.glob(pattern))
 ]
 

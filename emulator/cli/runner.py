@@ -1,0 +1,112 @@
+"""`agents-emulator run`: a command, against a server of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from emulator.base.text import printable
+from emulator.base.wire import Json
+from emulator.exploring.plans import Plan
+from emulator.scenario.settings import layer, parse_settings
+from emulator.server.app import App
+from emulator.server.serving import Server
+from emulator.testing import environment
+from emulator.testing.local import TEST_DEFAULTS
+from emulator.world import diagnosis
+from emulator.world.findings import Observer
+from emulator.world.world import Setup
+
+_FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_DEBUGGERS = ("--pdb", "--trace", "--inspect", "--inspect-brk", "--inspect-wait", "pdb", "debugpy")
+
+
+class Runner(Observer):
+    def __init__(self, setup: Setup, command: Sequence[str], cors: Sequence[str]) -> None:
+        self._setup = replace(setup, defaults=TEST_DEFAULTS, observer=self)
+        self._command, self._cors = command, cors
+        self._errors: list[str] = []
+        self._signals: list[int] = []
+
+    def error(self, finding: Json) -> None:
+        self._errors.append(f"emulator: {finding['code']}: {finding['message']}")
+
+    def is_debugging(self) -> bool:
+        return any(word.partition("=")[0] in _DEBUGGERS for word in self._command)
+
+    def run(self, plan: Plan | None, *, quiet: bool = False) -> int:
+        """The command's status, or 1 if it succeeded although a scenario failed."""
+        planned = parse_settings(plan.settings() if plan else {}, "--replay")
+        app = App(replace(self._setup, overrides=layer(self._setup.overrides, planned)), self._cors)
+        self._errors = []
+        with Server(app) as server:
+            world = app.worlds.get("").world
+            variables = environment.pointing_at(server.url, "emulator")
+            if webhooks := self._setup.webhooks:
+                variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
+            status = self._execute(variables, quiet)
+        if not quiet and (status or self._errors):
+            report = [f"emulator:\n{diagnosis.report(world)}"] if world.journal.entries else []
+            click.echo("\n".join([*report, *self._errors]), err=True)
+        return status or int(bool(self._errors))
+
+    def explore(self, seeds: int, *, cuts: bool) -> int:
+        """Run quietly under each seed. The first to fail is reduced, and run again in the open."""
+
+        def fails(plan: Plan) -> bool:
+            return bool(self._signals) or self.run(plan, quiet=True) != 0
+
+        plans = (Plan.draw(seed, cuts=cuts) for seed in range(1, seeds + 1))
+        failing = next(filter(fails, plans), None)
+        plan = failing and failing.reduced(fails)
+        if self._signals:
+            return 128 + self._signals[0]
+        if plan is None:
+            click.echo(f"emulator: all {seeds} seeds passed", err=True)
+            return 0
+        status = self.run(plan)
+        click.echo(f"emulator: {plan.describe()}. Replay it with: --replay {plan}", err=True)
+        return status or 1
+
+    def _execute(self, variables: dict[str, str], quiet: bool) -> int:
+        hidden = environment.credentials(os.environ)
+        inherited = {name: value for name, value in os.environ.items() if name not in hidden}
+        output = subprocess.DEVNULL if quiet else None
+        started: list[subprocess.Popen[bytes]] = []
+
+        def forward(number: int, _: object) -> None:
+            self._signals.append(number)
+            # A terminal sends Ctrl-C to the command too, and a second would cut its cleanup short.
+            if started and (number != signal.SIGINT or not _in_foreground()):
+                started[0].send_signal(number)
+
+        numbers = [getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)]
+        previous = {number: signal.signal(number, forward) for number in numbers}
+        try:
+            env = inherited | variables
+            process = subprocess.Popen(self._command, env=env, stdout=output, stderr=output)
+            missed = list(self._signals)
+            started.append(process)
+            for number in missed:
+                process.send_signal(number)
+            status = process.wait()
+        except OSError as error:
+            click.echo(printable(f"cannot run {self._command[0]}: {error.strerror}"), err=True)
+            sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+        return status if status >= 0 else 128 - status
+
+
+def _in_foreground() -> bool:
+    if sys.platform == "win32":
+        return True
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        return False

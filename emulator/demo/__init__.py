@@ -1,1 +1,0 @@
-"""`agents-emulator demo`."""

@@ -1,0 +1,217 @@
+"""The turns of the primary: messages, delegation, advice, workflow runs and outcomes."""
+
+from dataclasses import dataclass, field
+
+from emulator.base.text import quoted
+from emulator.base.wire import Json
+from emulator.histories.calls import Tools
+from emulator.histories.events import CREATED, IDLE, RECEIVED, SENT, START, Event, Notes, RunResult
+from emulator.histories.fitting import fitted, stated
+from emulator.histories.histories import History
+from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Transcriber, Turn
+from emulator.scenario import steps
+from emulator.scenario.model import Grade
+from emulator.scenario.templates import escape
+
+GRADING = "grading"
+
+_REVISIONS = ("needs_revision", "max_iterations_reached")
+
+
+@dataclass(eq=False)
+class Task:
+    child: History
+    text: str
+    wait: bool = False
+
+
+@dataclass(eq=False)
+class Delegation:
+    key: str
+    """`delegate` or `follow_up`."""
+    tasks: list[Task]
+
+
+@dataclass(eq=False)
+class Phase:
+    labels: Json
+    tasks: list[Task] = field(default_factory=list)
+    error: Json | None = None
+
+
+@dataclass(eq=False)
+class Run:
+    labels: Json
+    phases: dict[str, Phase]
+    phase: Phase | None = None
+    wait: bool = False
+
+
+@dataclass(eq=False)
+class Await:
+    awaited: list[History | Run]
+
+
+class PrimaryTranscriber(Transcriber):
+    """Steps that name threads stay objects, since the names depend on all the other steps."""
+
+    def __init__(
+        self, history: History, children: list[History], tools: Tools, notes: Notes, *, usage: bool
+    ) -> None:
+        super().__init__(history, tools, notes, usage=usage)
+        self.grades: list[list[Json]] = []
+        """The verdicts on each outcome."""
+        self.advice_is_readable = False
+        self._children = {child.id: child for child in children}
+        self._runs: dict[str, Run] = {}
+        self._origins: dict[History | Run, Turn | None] = {}
+        self._arrived: list[History | Run] = []
+        self._delegation: Delegation | None = None
+        self._advice: Json = {}
+        self._waited_for_client = False
+        self._heartbeats = 0
+
+    def read(self, event: Event) -> None:
+        if event.type in ("user.message", "user.define_outcome"):
+            self.turn, self._arrived = self.begin(event.text or event.description), []
+            if event.type == "user.define_outcome":
+                self.grades.append([])
+        elif event.type == CREATED:
+            self._created(event, self._children[event.session_thread_id])
+        elif event.type == SENT and event.to_session_thread_id in self._children:
+            self._sent(event, self._children[event.to_session_thread_id])
+        elif event.type == RECEIVED and event.from_session_thread_id in self._children:
+            self._received(event, self._children[event.from_session_thread_id])
+        elif event.type.startswith("workflow_run."):
+            self._workflow(event)
+        elif event.type.startswith("span.outcome_evaluation_"):
+            self._grade(event)
+        else:
+            if event.type == START:
+                self._delegation, self._waited_for_client = None, False
+            elif event.type == IDLE:
+                self._waited_for_client = event.stop_reason.type == "requires_action"
+            super().read(event)
+
+    def add(self, event: Event, step: object) -> bool:
+        """What the agent does after reports have come in waits for them in the script."""
+        arrived, self._arrived = self._arrived, []
+        if arrived and self.turn and not self.turn.ended:
+            last = self.turn.steps[-1] if self.turn.steps else None
+            if isinstance(last, Run) and arrived == [last]:
+                last.wait = True
+            elif isinstance(last, Delegation) and set(arrived) <= {t.child for t in last.tasks}:
+                for task in last.tasks:
+                    task.wait = task.child in arrived
+            else:
+                self.turn.steps.append(Await(list(dict.fromkeys(arrived))))
+        return super().add(event, step)
+
+    def interrupt(self, event: Event) -> None:
+        if event.session_thread_id in self._children:
+            return
+        if self._advice.pop("fails", None):
+            self._advice["hold"], self.running = UNTIL_INTERRUPTED, False
+            self.notes.add(event, f"the advisor stops at the hold {quoted(UNTIL_INTERRUPTED)}")
+        super().interrupt(event)
+
+    def _created(self, event: Event, child: History) -> None:
+        if child.is_advisor:
+            self._advice = {"text": NO_TEXT, "fails": True}  # Until its advice arrives.
+            self.add(event, {"advise": self._advice})
+        elif run := self._runs.get(event.workflow_run_id):
+            if run.phase is None:
+                self.notes.add(event, "added a phase for a run's threads that had none")
+                run.phase = Phase({"name": "Work"})
+                run.phases = {"": run.phase} | run.phases
+            prompt = next((each.text for each in child.events if each.type == RECEIVED), "")
+            run.phase.tasks.append(Task(child, escape(prompt or NO_TEXT), wait=True))
+            if any(each.stop_reason.type == "retries_exhausted" for each in child.events):
+                self.notes.add(event, "a run's thread failed; the replay tries it once more")
+
+    def _sent(self, event: Event, child: History) -> None:
+        if child.is_advisor:
+            self.notes.add(event, "left out a message to the advisor, which takes none")
+            return
+        key = "follow_up" if child in self._origins else "delegate"
+        if self._delegation is None or self._delegation.key != key:
+            if not self.add(event, delegation := Delegation(key, [])):
+                return
+            self._delegation = delegation
+        self._delegation.tasks.append(Task(child, self.text(event)))
+        self._origins[child] = self.turn
+
+    def _received(self, event: Event, child: History) -> None:
+        if child.is_advisor:
+            self._advice.pop("fails", None)
+            self._advice["text"] = escape(event.text or "(redacted)")
+            self.advice_is_readable |= bool(event.text)
+        elif child in self._origins:
+            self._arrive(child)
+        else:
+            self.notes.add(event, f"left out a report of {quoted(child.agent)}, which had no task")
+
+    def _arrive(self, source: History | Run) -> None:
+        origin = self._origins[source]
+        # While the client is asked, children finish in the replay too, with nobody waiting.
+        if self._waited_for_client or (self.turn and not self.turn.begun):
+            return
+        if origin and not origin.ended:
+            self.turn = origin
+        self._arrived.append(source)
+
+    def _workflow(self, event: Event) -> None:
+        run, result = self._runs.get(event.workflow_run_id), event.result
+        if event.type == "workflow_run.created":
+            phases = {
+                each.id: Phase(self._labels(event, each.name, each.description, f"Phase {number}"))
+                for number, each in enumerate(event.phases, start=1)
+            }
+            unnamed_run = f"Run {len(self._runs) + 1}"
+            run = Run(self._labels(event, event.name, event.description, unnamed_run), phases)
+            if self.add(event, run):
+                self._runs[event.workflow_run_id], self._origins[run] = run, self.turn
+        elif run is None:
+            self.notes.add(event, "left out the events of a workflow run that was not created")
+        elif event.type == "workflow_run.phase_started":
+            unnamed = Phase({"name": f"Phase {len(run.phases) + 1}"})
+            run.phase = run.phases.setdefault(event.workflow_run_phase_id, unnamed)
+        elif event.type == "workflow_run.status_ended" and isinstance(result, RunResult):
+            if result.type == "stopped":
+                self.add(event, {"stop_workflow": run.labels["name"]})
+                self.notes.add(event, "a run was stopped; in the replay it may finish before that")
+                return
+            if result.type == "error":
+                last = run.phase or run.phases.setdefault("", Phase({"name": "Work"}))
+                recorded = result.error.model_dump(include={"type", "message"})
+                unknown = {"type": "unknown_error"}
+                last.error = fitted(steps.RunError, unknown, recorded, event, self.notes)
+            self._arrive(run)
+
+    def _labels(self, event: Event, name: str, description: str, unnamed: str) -> Json:
+        recorded = {"name": name} | stated(description=description)
+        return fitted(steps.Phase, {"name": unnamed}, recorded, event, self.notes)
+
+    def _grade(self, event: Event) -> None:
+        self._heartbeats += event.type.endswith("ongoing")
+        if not event.type.endswith("end") or not self.grades:
+            return
+        heartbeats, self._heartbeats = self._heartbeats, 0
+        if event.result == "interrupted":
+            if not event.outcome_evaluation_start_id:  # The agent was at work, and not the grader.
+                return
+            self.running = False
+            grade: Json = {"result": "satisfied", "hold": GRADING}
+            recorded: Json = {} if heartbeats == 1 else {"heartbeats": heartbeats}
+            self.notes.add(
+                event, f"a grader was interrupted; it stops at the hold {quoted(GRADING)}"
+            )
+        else:
+            result = "needs_revision" if event.result in _REVISIONS else event.result
+            grade = {"result": "failed"}
+            recorded = stated(result=result, explanation=event.explanation, heartbeats=heartbeats)
+        self.grades[-1].append(fitted(Grade, grade, recorded, event, self.notes))
+        if event.result in _REVISIONS:
+            self.turn = self.begin("")
+        if len(self.grades) > 1:
+            self.notes.add(event, "every outcome gets the grades of the first")

@@ -1,0 +1,184 @@
+"""Whose events are whose: from the contents of files to one ordered history for each thread."""
+
+from dataclasses import dataclass, field
+
+from emulator.base.errors import ScenarioError
+from emulator.base.text import canonical, quoted
+from emulator.histories.events import (
+    CALLS,
+    CREATED,
+    IDLE,
+    RECEIVED,
+    RUNNING,
+    SENT,
+    START,
+    STATUSES,
+    Event,
+    Notes,
+)
+from emulator.schema.multiagent import ADVISOR_NAME
+
+_PRIMARY = "primary"
+_PRIMARY_ONLY = (
+    CREATED,
+    "session.status_",
+    "session.usage",
+    "span.outcome_",
+    "user.define_outcome",
+    "user.message",
+    "workflow_run.",
+)
+
+
+@dataclass(eq=False)
+class History:
+    id: str
+    agent: str
+    events: list[Event] = field(default_factory=list)
+    """Its own, without those that its stream shows of other threads."""
+    in_run: bool = False
+
+    @property
+    def is_advisor(self) -> bool:
+        return self.agent == ADVISOR_NAME
+
+
+def sort_out(files: list[list[Event]], notes: Notes) -> tuple[History, list[History]]:
+    """The primary's history, and the children's in the order of their creation."""
+    logs: dict[str, list[Event]] = {}
+    for events, owner in zip(files, _owners(files), strict=True):
+        logs.setdefault(owner, []).extend(events)
+    if _PRIMARY not in logs:
+        problem = "this is a child thread's history; give the session's own as well"
+        raise ScenarioError.at(files[0][0].where, problem)
+    shown = _in_order(logs.pop(_PRIMARY), notes)
+    children = _children(shown)
+    if stranger := next((owner for owner in logs if owner not in children), None):
+        problem = f"the session's history does not mention the thread {quoted(stranger)}"
+        raise ScenarioError.at(logs[stranger][0].where, problem)
+
+    for child in children.values():
+        given = _in_order(logs.get(child.id, []), notes)
+        child.events = given or _as_seen_from_primary(child, shown, notes)
+    theirs = {event.id for log in logs.values() for event in log if event.type == "session.error"}
+    own = [
+        event
+        for event in shown
+        if event.type in (CREATED, "user.interrupt") or event.session_thread_id not in children
+        if not (event.id and event.id in theirs)
+    ]
+    return _primary(own), list(children.values())
+
+
+def _owners(files: list[list[Event]]) -> list[str]:
+    """A page from the middle of a history may not say whose it is, but its neighbours do."""
+    everything = [event for events in files for event in events]
+    children = {e.to_session_thread_id for e in everything if e.to_agent_name}
+    children |= {e.session_thread_id for e in everything if e.type == CREATED}
+    owners = [_stated_owner(events, children) for events in files]
+    links = [_links(events) for events in files]
+    known = [index for index, owner in enumerate(owners) if owner]
+    for index in known:
+        for other, owner in enumerate(owners):
+            if not owner and links[index] & links[other]:
+                owners[other] = owners[index]
+                known.append(other)
+    primary_ids = _threads(everything) - children
+    for index, events in enumerate(files):
+        threads = _threads(events)
+        guess = _PRIMARY if threads & primary_ids else min(threads, default="")
+        owners[index] = owners[index] or guess or (owners[index - 1] if index else _PRIMARY)
+    return owners
+
+
+def _stated_owner(events: list[Event], children: set[str]) -> str:
+    threads = _threads(events)
+    messages = [event for event in events if event.type in (SENT, RECEIVED)]
+    # Ids tell the direction. Names don't, since a task may or may not name the coordinator.
+    of_child = [event for event in messages if _peer(event) not in children]
+    if len(threads) < 2 and not any(event.type.startswith(_PRIMARY_ONLY) for event in events):
+        if of_child:
+            return next(iter(threads), "")
+        return _PRIMARY if messages else ""
+    if mixed := [event for event in of_child if not event.from_agent_name]:
+        problem = "this is a child's event among another thread's; give each thread its own file"
+        raise ScenarioError.at(mixed[0].where, problem)
+    return _PRIMARY
+
+
+def _threads(events: list[Event]) -> set[str]:
+    return {event.session_thread_id for event in events if event.type in STATUSES}
+
+
+def _peer(message: Event) -> str:
+    return message.to_session_thread_id or message.from_session_thread_id
+
+
+def _links(events: list[Event]) -> set[str]:
+    """The ids that tie a request's start to its end, and a call to its result, in one thread."""
+    own = [event for event in events if not event.session_thread_id]
+    ids = {event.id for event in own if event.type in (START, *CALLS)}
+    return (ids | {event.model_request_start_id or event.call_id for event in own}) - {""}
+
+
+def _in_order(events: list[Event], notes: Notes) -> list[Event]:
+    """Files can overlap and come in any order, and a message can appear while still queued."""
+    unique: dict[object, Event] = {}
+    for event in events:
+        key = event.id or id(event)
+        if key not in unique or unique[key].processed_at is None:
+            unique[key] = event
+    timed = [(event.processed_at, event) for event in unique.values() if event.processed_at]
+    if not timed:
+        return list(unique.values())
+    for event in unique.values():
+        if event.processed_at is None:
+            notes.add(event, f"left out {quoted(event.type)}, which was never processed")
+    return [event for _, event in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _children(shown: list[Event]) -> dict[str, History]:
+    children: dict[str, History] = {}
+    for event in shown:
+        if event.type == CREATED:
+            thread_id, name = event.session_thread_id, event.agent_name
+        elif not (name := event.to_agent_name or event.from_agent_name):
+            continue
+        else:
+            thread_id = _peer(event)
+        child = History(thread_id, canonical(name), in_run=bool(event.workflow_run_id))
+        children.setdefault(thread_id, child)
+    return children
+
+
+def _primary(events: list[Event]) -> History:
+    statuses = [event for event in events if event.type in STATUSES]
+    if not statuses:  # The oldest histories have no thread events.
+        return History("", "agent", events)
+    first = statuses[0]
+    for event in statuses:
+        if event.session_thread_id != first.session_thread_id:
+            problem = f"the thread {quoted(event.session_thread_id)} is never created"
+            raise ScenarioError.at(event.where, f"{problem}; give one session, from its start")
+    return History(first.session_thread_id, canonical(first.agent_name), events)
+
+
+def _as_seen_from_primary(child: History, shown: list[Event], notes: Notes) -> list[Event]:
+    """Its messages, its statuses, and those of its calls that needed the client."""
+    events: list[Event] = []
+    for event in shown:
+        if child.id not in (event.session_thread_id, _peer(event)):
+            continue
+        if event.type == CREATED and not child.is_advisor:
+            missing = f"no history of a thread of {quoted(child.agent)} was given"
+            notes.add(event, f"{missing}, so its script has only what the primary saw")
+        if event.type == CREATED and child.in_run:
+            events.append(Event(where=event.where, type=RECEIVED))
+        elif event.type in (SENT, RECEIVED):
+            opposite = SENT if event.type == RECEIVED else RECEIVED
+            events.append(event.model_copy(update={"type": opposite}))
+        elif event.type == RUNNING:
+            events += [event, Event(where=event.where, type=START)]
+        elif event.type == IDLE or event.type in CALLS:
+            events.append(event)
+    return events

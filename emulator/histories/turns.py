@@ -1,0 +1,235 @@
+"""From one thread's history to its turns: the engine's interpreter, run backwards."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from emulator.base.text import quoted
+from emulator.base.wire import Json
+from emulator.histories.calls import Tools, can_be_scripted
+from emulator.histories.events import (
+    CALLS,
+    END,
+    IDLE,
+    RECEIVED,
+    REQUIRED,
+    RUNNING,
+    SENT,
+    START,
+    Event,
+    Notes,
+)
+from emulator.histories.fitting import fitted, stated
+from emulator.histories.histories import History
+from emulator.scenario.session_errors import KINDS, ErrorSpec
+from emulator.scenario.steps import Refusal, Tokens
+from emulator.scenario.templates import escape
+
+UNTIL_INTERRUPTED = "until_interrupted"
+NO_TEXT = "(no text)"
+
+
+@dataclass
+class Turn:
+    message: str = field(compare=False)
+    steps: list[Any] = field(default_factory=list)
+    begun: bool = field(default=False, compare=False)
+    ended: bool = field(default=False, compare=False)
+    """No later step would run."""
+    report: str = ""
+
+
+class Transcriber:
+    """What the primary and children have in common. Subclasses say where a turn begins."""
+
+    def __init__(self, history: History, tools: Tools, notes: Notes, *, usage: bool) -> None:
+        self.history, self.notes, self._tools = history, notes, tools
+        self.turns: list[Turn] = []
+        self.turn: Turn | None = None
+        self.running = False
+        events = history.events
+        refused = {event.call_id for event in events if event.result == "deny"}
+        self._results = {
+            event.call_id: event
+            for event in events
+            if event.type.startswith("agent.") and event.call_id not in refused
+        }
+        self._usage = {e.model_request_start_id: e for e in events if usage and e.type == END}
+        self._calls: list[Json] = []
+        self._in_request = False
+        self._tokens: Json = {}
+        self._early_errors: list[Json] = []
+
+    def transcribe(self) -> list[Turn]:
+        for event in self.history.events:
+            self.read(event)
+        return self.turns
+
+    def read(self, event: Event) -> None:
+        match event.type:
+            case "agent.message" if event.text:
+                self.add(event, {"say": self.text(event)})
+            case "agent.message":
+                self.notes.add(event, "left out a message without text")
+            case "agent.thinking":
+                self.add(event, "think")
+            case "agent.thread_context_compacted":
+                self.add(event, "compact")
+            case "session.error":
+                self._error(event)
+            case "user.interrupt":
+                self.interrupt(event)
+            case kind if kind in CALLS:
+                self._call(event)
+            case "agent.tool_result" | "agent.mcp_tool_result" | "user.custom_tool_result":
+                self._calls = []  # A list that was filtered by type may have no spans.
+            case kind if kind == START:
+                self._start_request(event)
+            case kind if kind == END:
+                self._in_request = False
+            case kind if kind == RUNNING:
+                self.running = True
+            case kind if kind in (IDLE, "session.status_idle"):
+                self.rest(event)
+            case kind if kind not in REQUIRED:
+                self.notes.add(event, f"left out {quoted(kind)}, which no step produces")
+
+    def begin(self, message: str) -> Turn:
+        self.turns.append(Turn(message))
+        return self.turns[-1]
+
+    def add(self, event: Event, step: object) -> bool:
+        """False if the step is left out."""
+        if self.turn is None:
+            self.notes.add(event, "the history starts in the middle of a turn")
+            self.turn = self.begin("")
+        if self.turn.ended:
+            self._note(event, "went on after its turn had ended; left that out")
+            return False
+        if self._tokens:
+            self.turn.steps.append({"usage": self._tokens})
+        self.turn.steps.append(step)
+        self.turn.begun, self._tokens = True, {}
+        return True
+
+    def end(self, event: Event, step: object) -> None:
+        self.add(event, step)
+        assert self.turn is not None
+        self.turn.ended = True
+
+    def text(self, event: Event) -> str:
+        if any(block.type != "text" for block in event.content):
+            self.notes.add(event, f"kept only the text blocks of an {event.type}")
+        return str(escape(event.text or NO_TEXT))
+
+    def open_turns(self) -> list[Turn]:
+        return [turn for turn in self.turns if not turn.ended]
+
+    def interrupt(self, event: Event) -> None:
+        stopped = self.open_turns()
+        if self.running and any(turn is self.turn and turn.begun for turn in stopped):
+            self.end(event, {"hold": UNTIL_INTERRUPTED})
+            held = f"in the replay it stops at the hold {quoted(UNTIL_INTERRUPTED)}"
+            self._note(event, f"was interrupted; {held}")
+        for turn in stopped:
+            turn.ended = True
+        # A message that the model has not begun on uses up no turn.
+        self.turns = [turn for turn in self.turns if turn.begun]
+
+    def rest(self, event: Event) -> None:
+        self.running = False
+        if self.turn is None or self.turn.ended:
+            return
+        if event.stop_reason.type == "refusal":
+            details = event.stop_details.model_dump(include={"category", "explanation"})
+            refusal = fitted(Refusal, {}, escape(stated(**details)), event, self.notes)
+            self.end(event, {"refuse": refusal} if refusal else "refuse")
+        elif event.stop_reason.type == "retries_exhausted":  # Its error is in a missing history.
+            self.end(event, {"error": {"retry": "exhausted"}})
+
+    def _note(self, event: Event, deed: str) -> None:
+        self.notes.add(event, f"{quoted(self.history.agent)} {deed}")
+
+    def _start_request(self, event: Event) -> None:
+        self.running, self._in_request, self._calls = True, True, []
+        for turn in self.turns:
+            turn.begun = True
+        end = self._usage.get(event.id, event)
+        used = stated(**{key: end.model_usage.get(key) for key in Tokens.keys()})  # noqa: SIM118
+        self._tokens = fitted(Tokens, {}, used, end, self.notes)
+        while self._early_errors:
+            self.add(event, self._early_errors.pop(0))
+
+    def _call(self, event: Event) -> None:
+        if not can_be_scripted(event):
+            self.notes.add(event, f"left out a call of {quoted(event.name)}: no such built-in tool")
+            return
+        if not self._calls:
+            self.add(event, {"tool": self._calls})
+        self._calls.append(self._tools.step(event, self._results.get(event.id), self.notes))
+
+    def _error(self, event: Event) -> None:
+        error, retry = event.error, event.error.retry_status.type
+        name = error.type if error.type in KINDS else "unknown_error"
+        if retry and retry not in KINDS[name].retries:
+            name, retry = "unknown_error", retry if retry in KINDS["unknown_error"].retries else ""
+        if name != error.type:
+            self.notes.add(event, f"wrote unknown_error for an error {quoted(error.type)}")
+        kind, extra = KINDS[name], error.model_extra or {}
+        retry = retry or kind.retries[0]
+        recorded = {key: extra[key] for key in kind.fields if key in extra}
+        spec = fitted(ErrorSpec, {"type": name}, recorded, event, self.notes)
+        if error.message not in ("", kind.message):
+            spec["message"] = escape(error.message)
+        if retry != kind.retries[0]:
+            spec["retry"] = retry
+        step = {"error": spec if len(spec) > 1 else name}
+        if retry != "retrying":
+            self.end(event, step)
+        elif kind.reschedules or self._in_request:
+            self.add(event, step)
+        else:  # It can precede the message whose turn it belongs to.
+            self._early_errors.append(step)
+
+
+class ChildTranscriber(Transcriber):
+    """A child takes its tasks in order, and a report is the last step of each."""
+
+    def transcribe(self) -> list[Turn]:
+        for turn in super().transcribe():
+            # Without a `report`, a child reports what it said last.
+            if turn.report and not turn.ended and turn.steps[-1:] != [{"say": turn.report}]:
+                turn.steps.append({"report": turn.report})
+        return self.turns
+
+    def read(self, event: Event) -> None:
+        if event.type == RECEIVED:
+            self.begin(event.text)
+        if event.type in (RECEIVED, START, SENT):
+            self.turn = next(iter(self.open_turns()), self.turn)
+        if event.type == SENT:
+            self._report(event)
+        else:
+            super().read(event)
+
+    def open_turns(self) -> list[Turn]:
+        return [turn for turn in super().open_turns() if not turn.report]
+
+    def add(self, event: Event, step: object) -> bool:
+        if self.turn and self.turn.report:
+            self._note(event, "went on after a report; in the replay it reports last")
+        return super().add(event, step)
+
+    def rest(self, event: Event) -> None:
+        super().rest(event)
+        if event.stop_reason.type != "end_turn" or self.history.in_run:
+            return
+        for turn in self.open_turns():
+            if turn.begun:
+                turn.ended = True
+                self._note(event, "ended a turn without a report; the replay sends one")
+
+    def _report(self, event: Event) -> None:
+        self.turn = self.turn or self.begin("")
+        if self.turn.report:
+            self._note(event, "reported twice in a turn; kept the last report")
+        self.turn.report, self.turn.begun = self.text(event), True

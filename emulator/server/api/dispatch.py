@@ -1,0 +1,91 @@
+"""One request to the API. As on the service, the checks go route, key, beta, version."""
+
+import re
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from emulator.base import limits
+from emulator.base.errors import OWN_WORDS, ApiError
+from emulator.base.keys import is_worker_key
+from emulator.base.text import nearest
+from emulator.server.api import faulting, headers
+from emulator.server.api.routes import GROUPS, TOP_GROUPS, group_of, router
+from emulator.server.web.replies import BODY_SIZE, add_headers, read_body, refusal
+from emulator.server.web.routing import Route
+from emulator.server.web.worlds import Worlds, api_key
+from emulator.world.journal import JournalEntry
+from emulator.world.world import World
+
+
+async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
+    key, group = api_key(request.headers), group_of(request.scope["path"])
+    if not key:
+        _route(request, group)
+        hint = "send any key, as x-api-key or as a bearer token"
+        raise ApiError("Authentication failed", status=401, hint=hint)
+
+    driver, query = worlds.get(key), request.scope["query_string"].decode("latin-1")
+    world = driver.world
+    entry = world.journal.begin(request.method, request.scope["path"], query, key)
+    try:
+        route = _route(request, group)
+        entry.name = route.name
+        if is_worker_key(key):
+            world.services.self_hosting.authorize(key, route.name, request.path_params)
+        headers.check(request.headers, group)
+        body = b"" if route.multipart else await read_body(request)
+        entry.keep_body(body)
+        if (body or route.multipart) and world.runtime.bytes_stored >= limits.WORLD_BYTES:
+            raise limits.world_is_full()
+
+        async def act() -> Response:
+            response = await route.call(request, body, driver)
+            entry.applied = True
+            world.runtime.bytes_stored += request.scope.get(BODY_SIZE, 0)
+            _warn_of_duplicate(world, entry, request)
+            return response
+
+        if fault := faulting.choose(world, route.name, request, body):
+            entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
+            response = await faulting.inflict(fault, driver, act, request_id)
+        else:
+            response = await act()
+    except ApiError as error:
+        response, entry.error = refusal(error, request_id), str(error)
+    entry.status = response.status_code or None  # A dropped connection has none.
+    world.setup.observer.request(entry)
+    if response.media_type != "text/event-stream":
+        add_headers(response, headers.account_headers(world, request.headers))
+        add_headers(response, headers.rate_limit_headers(entry.name, world))
+    return response
+
+
+def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> None:
+    if entry.name != "sessions.events.send":
+        return
+    retries = request.headers.get("x-stainless-retry-count", "0")
+    if not re.fullmatch("[1-9][0-9]?", retries):
+        return
+    if b'"user.message"' in entry.body and world.journal.was_applied_before(entry, int(retries)):
+        world.findings.warn(
+            "duplicate_message",
+            f"the SDK retried a send that had taken effect ({entry.path}), so the agent got the "
+            "message twice; send with max_retries=0, and look in the history before sending again",
+        )
+
+
+def _route(request: Request, group: str) -> Route:
+    path = request.scope["path"]
+    if group in GROUPS and (route := router(group).match(request)):
+        return route
+    hint = f"{request.method} {path} is not a route that the emulator serves"
+    if group == "messages":
+        hint += "; it has the Managed Agents API only, and no model runs"
+    elif group in GROUPS:
+        shape = "/".join("{id}" if "_01" in part else part for part in path.split("/"))
+        paths = [route.path for route in router(group).routes]
+        hint += f"; the nearest is {nearest(shape, paths, cutoff=0)}"
+    else:
+        hint += f"; it has {', '.join(f'/v1/{each}' for each in TOP_GROUPS)}"
+    raise ApiError("Not found", status=404, hint=hint)

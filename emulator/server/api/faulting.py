@@ -1,0 +1,89 @@
+"""What a fault does to a request."""
+
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from emulator.base.errors import ApiError
+from emulator.scenario.faults import Fault
+from emulator.schema.parsing import parse_body
+from emulator.schema.sessions import SessionCreate
+from emulator.server.web.driver import Driver
+from emulator.server.web.replies import hang_up, refusal
+from emulator.world.new_sessions import choose_scenario
+from emulator.world.world import World
+
+_MESSAGES = {
+    400: "Invalid request",
+    401: "Authentication failed",
+    403: "Permission denied",
+    404: "Not found",
+    429: "Rate limited",
+    529: "Overloaded",
+}
+
+
+class _Dropped(Response):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        hang_up(scope)
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+
+def choose(world: World, route: str, request: Request, body: bytes) -> Fault | None:
+    if not world.faults.armed:
+        return None
+    session_id = request.path_params.get("session_id")
+    scenario = world.scenario_at(session_id).scenario.name
+    if route == "sessions.create":
+        scenario = choose_scenario(world, parse_body(SessionCreate, body)).scenario.name
+    fault = world.faults.for_request(route, scenario)
+    if fault and fault.until and (record := world.sessions.find(session_id or "")):
+        world.watchdog.note_read(record.session)  # Retrying through an outage is polling.
+    return fault
+
+
+async def inflict(
+    fault: Fault, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
+) -> Response:
+    await driver.settle()  # Time passes even for a request that is never acted on.
+    response = await act() if fault.applied or not fault.fails_request else None
+    stuck = await _linger(fault, driver)
+    if response is not None and not (fault.fails_request or stuck):
+        return response
+    if discard := getattr(response, "discard", None):  # A stream that nobody will now read.
+        discard()
+    if stuck:
+        raise stuck
+    if fault.status is None:
+        return _Dropped(status_code=0)
+
+    fallback = "Internal server error" if fault.status >= 500 else "Request failed"
+    message = fault.message or _MESSAGES.get(fault.status, fallback)
+    response = refusal(ApiError(message, status=fault.status), request_id)
+    del response.headers["x-should-retry"]  # Here the SDK is to decide, as it would in earnest.
+    if (seconds := fault.retry_after) is not None or fault.status == 429:
+        seconds = 1 if seconds is None else seconds
+        response.headers["retry-after"] = f"{seconds:g}"
+        response.headers["retry-after-ms"] = str(max(1, round(seconds * 1000)))
+    return response
+
+
+async def _linger(fault: Fault, driver: Driver) -> ApiError | None:
+    """Hold the reply back, for `delay` or else for `until`. The result is a hang's diagnosis."""
+    world = driver.world
+    if fault.delay:
+        elapsed: list[bool] = []
+        world.clock.after(fault.delay, lambda: elapsed.append(True))
+        await driver.settle()
+        await driver.until(lambda: elapsed or None, fault.delay + 1)
+    elif not fault.fails_request:
+        patience = world.settings(world.scenario_at(None)).timing.stuck_after
+        while not await driver.until(lambda: world.faults.is_over(fault) or None, patience or 60):
+            if driver.closed:
+                break
+            if patience and not world.setup.observer.is_debugging():
+                return world.watchdog.give_up_on_reply(patience)
+    return None

@@ -1,0 +1,1 @@
+"""The page that shows every thread live, and what feeds it."""

@@ -1,0 +1,148 @@
+"""Starting and stopping uvicorn, in the foreground or on a thread.
+
+uvicorn's own `Server` polls, takes 200 ms to stop, and never stops while a stream is open. This
+one uses uvicorn's HTTP protocol and leaves the process's logging, signals and loop policy alone.
+"""
+
+import asyncio
+import os
+import socket
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from functools import partial
+from typing import Self, TypeVar
+
+import uvicorn
+from uvicorn.server import ServerState
+
+from emulator.base.clock import monotonic
+from emulator.server.app import App
+from emulator.server.protocol import HttpProtocol
+from emulator.server.web.guard import is_loopback
+
+T = TypeVar("T")
+
+# With uvicorn's 5 s, a client now and then reuses a connection just as the server closes it.
+_KEEP_ALIVE_SECONDS = 75
+_STOP_SECONDS = 0.25
+
+
+class BindError(OSError):
+    pass
+
+
+class _Config(uvicorn.Config):
+    def configure_logging(self) -> None:
+        """The loggers belong to the user, who may run a uvicorn of their own."""
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    def time(self) -> float:
+        return monotonic()  # The one that freezegun leaves running.
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    try:
+        import uvloop
+    except ImportError:
+        return _Loop()
+    return uvloop.new_event_loop()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    listener = None
+    try:
+        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(addresses, key=lambda each: each[0])
+        # asyncio sets TCP_NODELAY only on a socket that names its protocol.
+        listener = socket.socket(family, kind, protocol)
+        if os.name == "posix":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+        listener.listen(socket.SOMAXCONN)
+    except (OSError, UnicodeError) as error:
+        if listener:
+            listener.close()
+        reason = getattr(error, "strerror", None) or error
+        raise BindError(
+            f"cannot listen on {host}:{port}: {reason}; choose another address, or port 0 for any "
+            "free port"
+        ) from None
+    return listener
+
+
+class Server:
+    """It listens from the moment that it is made. As a context manager, it runs on a thread."""
+
+    def __init__(self, app: App, host: str = "127.0.0.1", port: int = 0) -> None:
+        self.app = app
+        self._listener = _bind(host, port)
+        address, port = self._listener.getsockname()[:2]
+        app.guard.loopback_only = is_loopback(address)
+        address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+        self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        self._config = _Config(
+            app,
+            interface="asgi3",
+            ws="none",
+            proxy_headers=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+        self._config.load()
+        self._state = ServerState()
+        self._loop = _new_loop()
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self.run, name="emulator", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._thread.join()
+
+    def run(self, *chores: Coroutine[None, None, None]) -> None:
+        """The chores run on the server's loop until it stops."""
+        try:
+            self._loop.run_until_complete(self._serve(*chores))
+            self._loop.run_until_complete(self._loop.shutdown_asyncgens())
+        finally:
+            self._loop.close()
+
+    def stop(self) -> None:
+        """Safe from any thread, and from a signal handler."""
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._stopping.set)
+
+    def call_soon(self, action: Callable[[], object]) -> None:
+        """Have the server's loop do it, before anything that is asked of it later."""
+        self._loop.call_soon_threadsafe(action)
+
+    def submit(self, work: Coroutine[None, None, T]) -> Future[T]:
+        """Run it on the server's loop, from another thread."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
+        server = await self._loop.create_server(
+            partial(HttpProtocol, self._config, self._state),
+            sock=self._listener,
+            backlog=socket.SOMAXCONN,
+        )
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        await self._stopping.wait()
+        for task in tasks:
+            task.cancel()
+        server.close()
+        self.app.worlds.close()
+        # Streams now end cleanly. What is left after that is a client that does not read or write.
+        await self._finish_requests()
+        for connection in list(self._state.connections):
+            connection.transport.abort()
+        await asyncio.sleep(0)
+        await self._finish_requests()
+
+    async def _finish_requests(self) -> None:
+        if self._state.tasks:
+            await asyncio.wait(self._state.tasks, timeout=_STOP_SECONDS)

@@ -1,0 +1,100 @@
+"""Runs a world on the event loop."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from emulator.world.world import World
+
+if TYPE_CHECKING:
+    from emulator.server.web.webhook_client import WebhookClient
+
+T = TypeVar("T")
+
+# A few milliseconds of work, after which other worlds and the streams get their turn.
+_STEPS_PER_SLICE = 500
+
+
+class Driver:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.closed = False
+        self.used_at = 0.0
+        self._alarm: asyncio.Handle | None = None
+        self._waiters: set[asyncio.Event] = set()
+        self._webhook_client: WebhookClient | None = None
+        self._writing = asyncio.Lock()
+
+    async def admit_write(self) -> None:
+        """One for each round of the loop, since a write may play a whole turn.
+
+        Reads, streams and other worlds then wait for one of a burst's turns, and not for all.
+        """
+        await self._writing.acquire()
+        asyncio.get_running_loop().call_soon(self._writing.release)
+
+    async def settle(self) -> None:
+        """Run until nothing can move.
+
+        Every request settles before and after it acts. It thus never sees half a transition, and
+        the same requests give the same events however busy the machine is.
+        """
+        while self._run_slice():
+            await asyncio.sleep(0)
+
+    async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
+        """What `find` returns once it returns something, or None after the timeout.
+
+        A session that gets stuck ends the wait too, since its diagnosis is the better message.
+        """
+        changed, stuck_before = asyncio.Event(), self.world.watchdog.times_stuck
+        self._waiters.add(changed)
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    while find() is None and not self.closed:
+                        if self.world.watchdog.times_stuck > stuck_before:
+                            break
+                        changed.clear()
+                        await changed.wait()
+        finally:
+            self._waiters.discard(changed)
+        return find()
+
+    def close(self) -> None:
+        self.closed = True
+        self.world.close()
+        if self._webhook_client:
+            self._webhook_client.close()
+        self._came_to_rest()
+
+    def _run_slice(self) -> bool:
+        more = not self.closed and self.world.run(_STEPS_PER_SLICE)
+        if not more:
+            self._came_to_rest()
+        return more
+
+    def _came_to_rest(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        seconds = None if self.closed else self.world.clock.seconds_to_next_timer()
+        self._alarm = None
+        if seconds is not None:
+            self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
+        for waiter in self._waiters:
+            waiter.set()
+        if self.world.services.outbox and not self.closed:
+            self._send_webhooks()
+
+    def _send_webhooks(self) -> None:
+        from emulator.server.web.webhook_client import WebhookClient
+
+        services = self.world.services
+        self._webhook_client = self._webhook_client or WebhookClient(services.webhooks, self.settle)
+        self._webhook_client.take(services.outbox)
+        services.outbox.clear()
+
+    def _ring(self) -> None:
+        if self._run_slice():
+            self._alarm = asyncio.get_running_loop().call_soon(self._ring)

@@ -1,0 +1,116 @@
+"""Declarative routes.
+
+A handler names what it needs as parameters: the path's own, `body` and `query` (each parsed into
+the model that it is annotated with), and `world`, `driver`, `worlds`, `key` or `request`.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import compile_path
+
+from emulator.base.errors import ApiError
+from emulator.schema.common import Params
+from emulator.schema.parsing import parse_body, parse_query
+from emulator.server.web.driver import Driver
+from emulator.server.web.replies import reply
+from emulator.world.world import World
+
+Handler = TypeVar("Handler", bound=Callable[..., object])
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    method: str
+    path: str
+    pattern: re.Pattern[str]
+    handler: Callable[..., object]
+    parameters: dict[str, Any]
+    multipart: bool = False
+    """The handler reads the body itself, as it arrives."""
+
+    async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
+        available = {
+            "query": self._query(request, driver.world),
+            "body": self._body(body),
+            "request": request,
+            "driver": driver,
+            "world": driver.world,
+            **request.path_params,
+            **more,
+        }
+        # What replaces the world does not queue, or later writes would queue for the old one.
+        if self.method != "GET" and "worlds" not in self.parameters:
+            await driver.admit_write()
+        await driver.settle()
+        result = self.handler(**{name: available[name] for name in self.parameters})
+        # The reply is written first, since it shows the state before the agents react.
+        response = reply(await result if inspect.isawaitable(result) else result)
+        await driver.settle()
+        return response
+
+    # What a handler does not take is still parsed if it was sent, so that it is refused.
+
+    def _query(self, request: Request, world: World) -> Params | None:
+        if "query" not in self.parameters and not request.scope["query_string"]:
+            return None
+        query = parse_query(
+            self.parameters.get("query", Params), request.query_params.multi_items()
+        )
+        return _paged(query, request, world)
+
+    def _body(self, body: bytes) -> Params | bytes | None:
+        if "body" not in self.parameters and not body:
+            return None
+        model = self.parameters.get("body", Params)
+        return body if model is bytes else parse_body(model, body)
+
+
+def _paged(query: Params, request: Request, world: World) -> Params:
+    """The quirk `page_size`, for every list."""
+    if "limit" not in type(query).model_fields:
+        return query
+    size = world.settings(world.scenario_at(request.path_params.get("session_id"))).quirks.page_size
+    # A list by ids is always one page, and a limit that is out of range must still be refused.
+    capped = 0 < size < getattr(query, "limit", 0) <= 1000 and not getattr(query, "ids", None)
+    return query.model_copy(update={"limit": size}) if capped else query
+
+
+class Router:
+    def __init__(self) -> None:
+        self.routes: list[Route] = []
+
+    def add(
+        self, name: str, method_and_path: str, *, multipart: bool = False
+    ) -> Callable[[Handler], Handler]:
+        method, path = method_and_path.split()
+
+        def register(handler: Handler) -> Handler:
+            parameters = {
+                p.name: p.annotation for p in inspect.signature(handler).parameters.values()
+            }
+            self.routes.append(
+                Route(name, method, path, compile_path(path)[0], handler, parameters, multipart)
+            )
+            return handler
+
+        return register
+
+    def match(self, request: Request) -> Route | None:
+        """The request's route. The path's parameters are put on the request."""
+        # The raw path keeps an id that holds an encoded slash in one piece.
+        path, method = request.scope["raw_path"].decode("latin-1"), request.method
+        for route in self.routes:
+            if route.method == method and (found := route.pattern.match(path)):
+                request.scope["path_params"] = {k: unquote(v) for k, v in found.groupdict().items()}
+                return route
+        if any(route.pattern.match(path) for route in self.routes):
+            raise ApiError("Method Not Allowed", status=405)
+        return None
