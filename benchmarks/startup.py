@@ -11,7 +11,6 @@ from benchmarks.table import Row, interleaved
 
 _LIBRARIES = (
     "click",
-    "orjson",
     "pydantic.fields",
     "pydantic.main",
     "ruamel.yaml",

@@ -17,7 +17,7 @@ from benchmarks import calls, peer, servers
 from benchmarks.load import Connection, request
 from benchmarks.table import Row, interleaved, milliseconds
 from emulator import Emulator
-from emulator.testing.clients import make_client
+from emulator.testing.sdk import make_client
 
 _SUITE = Path(__file__).with_name("suite.py")
 _AGENT: Any = {

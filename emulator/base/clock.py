@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
-_MINUTE = 60 * SECOND
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 # freezegun replaces `time.time` and `time.monotonic` in a user's test, but not `clock_gettime`.
@@ -26,15 +25,8 @@ def real_time() -> Callable[[], int]:
     return lambda: int((origin + monotonic()) * SECOND)
 
 
-# Few entries, and seldom a new one: each keeps a megabyte of Python's heap from being returned.
-@functools.lru_cache(maxsize=16)
-def _format_minute(minute: int) -> str:
-    return (_EPOCH + timedelta(minutes=minute)).strftime("%Y-%m-%dT%H:%M")
-
-
 def format_time(at: int) -> str:
-    digits = str(at % _MINUTE).zfill(8)
-    return f"{_format_minute(at // _MINUTE)}:{digits[:2]}.{digits[2:]}Z"
+    return f"{_EPOCH + timedelta(microseconds=at):%Y-%m-%dT%H:%M:%S.%f}Z"
 
 
 def format_optional_time(at: int | None) -> str | None:

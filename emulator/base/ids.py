@@ -1,12 +1,12 @@
-"""Ids in the service's format: a prefix, `_01` and 22 base58 characters."""
+"""Ids in the service's format (a prefix, `_01` and 22 base58 characters), and workers' keys."""
 
 import hashlib
 import os
 import re
-from functools import cached_property
 
 _BASE58 = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _TO_BASE58 = bytes(_BASE58[byte % 58] for byte in range(256))
+_WORKER_KEY_PREFIX = "sk-ant-oat01-emu-"
 
 
 def derive_id(prefix: str, key: str) -> str:
@@ -28,10 +28,7 @@ class Ids:
     def __init__(self, seed: int | str | None = None) -> None:
         self.seed = seed
         self._counts: dict[str, int] = {}
-
-    @cached_property
-    def _random(self) -> str:
-        return os.urandom(16).hex()
+        self._random = os.urandom(16).hex()
 
     def new(self, prefix: str) -> str:
         return self.new_seeded(prefix, self.seed)
@@ -39,3 +36,16 @@ class Ids:
     def new_seeded(self, prefix: str, seed: int | str | None) -> str:
         count = self._counts[prefix] = self._counts.get(prefix, 0) + 1
         return derive_id(prefix, f"{self._random if seed is None else seed}/{count}")
+
+
+def worker_key(key_id: str, world_name: str) -> str:
+    """A self-hosted worker sends no other key, so this one names its world."""
+    return f"{_WORKER_KEY_PREFIX}{key_id}-{world_name}"
+
+
+def is_worker_key(key: str) -> bool:
+    return key.startswith(_WORKER_KEY_PREFIX)
+
+
+def world_name_of(key: str) -> str:
+    return key.removeprefix(_WORKER_KEY_PREFIX).partition("-")[2]

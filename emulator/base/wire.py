@@ -4,32 +4,20 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-import orjson
-
 Json = dict[str, Any]
-
-_thorough = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False
-)
 
 
 def encode(value: object) -> bytes:
     """Compact and with sorted keys, like the service.
 
-    It is ASCII, so that no client's line splitter finds a line break inside an event. orjson is
-    several times as fast, but cannot escape to ASCII, or write a huge integer or a lone surrogate.
+    It is ASCII, so that no client's line splitter finds a line break inside an event.
     """
-    try:
-        if (encoded := orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).isascii():
-            return encoded
-    except orjson.JSONEncodeError:
-        pass
-    return _thorough.encode(value).encode()
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
 
 
 def check_finite(value: object) -> None:
     """Raises `ValueError` for an infinity or NaN anywhere inside, which JSON cannot hold."""
-    _thorough.encode(value)
+    encode(value)
 
 
 def text_blocks(text: str) -> list[Json]:

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from emulator.base.errors import ScenarioError
-from emulator.cli import heap
 
 if TYPE_CHECKING:
     from emulator.world.world import Setup
@@ -80,20 +79,18 @@ def serve(
         raise click.UsageError("--watch needs a scenario file or folder to watch")
     # Looking for plugins reads every package's metadata, and one would instrument our models.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    with heap.starting():
-        from emulator.cli.console import Console
-        from emulator.cli.watcher import Watcher
-        from emulator.server.app import App
-        from emulator.server.serving import BindError, Server
+    from emulator.cli.console import Console
+    from emulator.cli.watcher import Watcher
+    from emulator.server.app import App
+    from emulator.server.serving import BindError, Server
 
-        console = Console(quiet)
-        watchers = [Watcher(paths, console)] if watch else []
-        app = App(replace(_setup(paths, settings), observer=console), cors)
-        app.worlds.on_shrunk = heap.give_back
-        try:
-            server = Server(app, host, port)
-        except BindError as error:
-            raise click.ClickException(str(error)) from None
+    console = Console(quiet)
+    watchers = [Watcher(paths, console)] if watch else []
+    app = App(replace(_setup(paths, settings), observer=console), cors)
+    try:
+        server = Server(app, host, port)
+    except BindError as error:
+        raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
     click.echo(server.url)

@@ -6,7 +6,6 @@ import queue
 import sys
 import threading
 import time
-from functools import lru_cache
 from typing import Self
 
 import click
@@ -48,7 +47,7 @@ class Console(Observer, logging.Handler):
 
     def __exit__(self, *_: object) -> None:
         logging.root.removeHandler(self)
-        self._own_up()
+        self._report_dropped()
         self._lines.put(None)
         self._writer.join(_LAST_WORDS_SECONDS)
 
@@ -90,13 +89,13 @@ class Console(Observer, logging.Handler):
         if self._lines.qsize() >= _BACKLOG_LINES:
             self._dropped += 1
             return
-        self._own_up()
-        stamp = _time_of_day(int(time.time()))
+        self._report_dropped()
+        stamp = time.strftime("%H:%M:%S")
         if self._coloured:
             stamp, shown = click.style(stamp, dim=True), click.style(shown, fg=colour)
         self._lines.put(f"{stamp} {shown}")
 
-    def _own_up(self) -> None:
+    def _report_dropped(self) -> None:
         if self._dropped:
             self._lines.put(f"({self._dropped} lines were left out while nobody read them)")
             self._dropped = 0
@@ -123,8 +122,3 @@ class Console(Observer, logging.Handler):
 
 def _one_line(text: str) -> str:
     return printable(text.rstrip()[:_LINE_LENGTH])
-
-
-@lru_cache(maxsize=1)
-def _time_of_day(second: int) -> str:
-    return time.strftime("%H:%M:%S", time.localtime(second))

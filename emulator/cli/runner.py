@@ -15,8 +15,8 @@ from emulator.exploring.plans import Plan
 from emulator.scenario.settings import layer, parse_settings
 from emulator.server.app import App
 from emulator.server.serving import Server
-from emulator.testing import environment
-from emulator.testing.local import TEST_DEFAULTS
+from emulator.testing import sdk
+from emulator.testing.in_process import TEST_DEFAULTS
 from emulator.world import diagnosis
 from emulator.world.findings import Observer
 from emulator.world.world import Setup
@@ -43,9 +43,9 @@ class Runner(Observer):
         planned = parse_settings(plan.settings() if plan else {}, "--replay")
         app = App(replace(self._setup, overrides=layer(self._setup.overrides, planned)), self._cors)
         self._errors = []
+        world = app.worlds.get("").world  # It is read only once the server's thread has ended.
         with Server(app) as server:
-            world = app.worlds.get("").world
-            variables = environment.pointing_at(server.url, "emulator")
+            variables = sdk.variables_for(server.url, "emulator")
             if webhooks := self._setup.webhooks:
                 variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
             status = self._execute(variables, quiet)
@@ -73,7 +73,7 @@ class Runner(Observer):
         return status or 1
 
     def _execute(self, variables: dict[str, str], quiet: bool) -> int:
-        hidden = environment.credentials(os.environ)
+        hidden = sdk.credentials(os.environ)
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         output = subprocess.DEVNULL if quiet else None
         started: list[subprocess.Popen[bytes]] = []

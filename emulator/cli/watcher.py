@@ -52,7 +52,7 @@ class Watcher:
             for driver in list(worlds.live.values()):
                 driver.world.setup = worlds.setup
                 reload(driver.world, scenario)
-                await driver.settle()
+                await driver.run_to_rest()
             self._console.note(f"loaded {quoted(scenario.name)} for new sessions", "green")
 
     def _read(self, saved: set[Path], current: Sequence[Scenario]) -> list[Scenario]:

@@ -16,7 +16,6 @@ from emulator.scenario.reader import MAX_BYTES, decode, read
 from emulator.scenario.settings import Timing
 
 SUFFIXES = (".yaml", ".yml", ".json")
-_USUAL_BYTES = 32 * 1024
 # A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
 _REMEMBERED = 64
 
@@ -52,10 +51,7 @@ class Source:
     def from_file(cls, path: Path) -> "Source":
         try:
             with path.open("rb") as file:
-                # Asking for the most at once would allocate that much, for each test of a suite.
-                content = file.read(_USUAL_BYTES)
-                if len(content) == _USUAL_BYTES:
-                    content += file.read(MAX_BYTES)
+                content = file.read(MAX_BYTES + 1)  # One more shows that it is too large.
         except OSError as error:
             raise ScenarioError.at(Where(str(path), 0), _unreadable(path, error)) from None
         return cls.from_bytes(content, str(path), path.stem)

@@ -10,8 +10,7 @@ from emulator.base.ids import Ids
 from emulator.server.api import dispatch
 from emulator.server.control import dispatch as control
 from emulator.server.web.guard import Guard
-from emulator.server.web.replies import add_headers, refusal
-from emulator.server.web.request import IndexedRequest
+from emulator.server.web.replies import refusal
 from emulator.server.web.worlds import Worlds
 from emulator.world.world import Setup
 
@@ -27,7 +26,7 @@ class App:
         await self._handle(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self.answer(IndexedRequest(scope, receive))
+        response = await self.answer(Request(scope, receive))
         await response(scope, receive, send)
 
     async def answer(self, request: Request) -> Response:
@@ -40,5 +39,5 @@ class App:
                 response = await dispatch.handle(request, self.worlds, request_id)
         except Exception as error:
             response = refusal(error, request_id)
-        add_headers(response, {"request-id": request_id})
+        response.headers["request-id"] = request_id
         return response

@@ -1,7 +1,6 @@
-"""Starting and stopping uvicorn, in the foreground or on a thread.
+"""Starting and stopping the server, in the foreground or on a thread.
 
-uvicorn's own `Server` polls, takes 200 ms to stop, and never stops while a stream is open. This
-one uses uvicorn's HTTP protocol and leaves the process's logging, signals and loop policy alone.
+It leaves the process's logging, signals and loop policy alone.
 """
 
 import asyncio
@@ -10,31 +9,18 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from functools import partial
 from typing import Self, TypeVar
-
-import uvicorn
-from uvicorn.server import ServerState
 
 from emulator.base.clock import monotonic
 from emulator.server.app import App
-from emulator.server.protocol import HttpProtocol
+from emulator.server.uvicorn_adapter import HttpConnections
 from emulator.server.web.guard import is_loopback
 
 T = TypeVar("T")
 
-# With uvicorn's 5 s, a client now and then reuses a connection just as the server closes it.
-_KEEP_ALIVE_SECONDS = 75
-_STOP_SECONDS = 0.25
-
 
 class BindError(OSError):
     pass
-
-
-class _Config(uvicorn.Config):
-    def configure_logging(self) -> None:
-        """The loggers belong to the user, who may run a uvicorn of their own."""
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -82,15 +68,7 @@ class Server:
         app.guard.loopback_only = is_loopback(address)
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        self._config = _Config(
-            app,
-            interface="asgi3",
-            ws="none",
-            proxy_headers=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        )
-        self._config.load()
-        self._state = ServerState()
+        self._connections = HttpConnections(app)
         self._loop = _new_loop()
         self._stopping = asyncio.Event()
         self._thread = threading.Thread(target=self.run, name="emulator", daemon=True)
@@ -126,7 +104,7 @@ class Server:
 
     async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
         server = await self._loop.create_server(
-            partial(HttpProtocol, self._config, self._state),
+            self._connections.accept,
             sock=self._listener,
             backlog=socket.SOMAXCONN,
         )
@@ -135,14 +113,5 @@ class Server:
         for task in tasks:
             task.cancel()
         server.close()
-        self.app.worlds.close()
-        # Streams now end cleanly. What is left after that is a client that does not read or write.
-        await self._finish_requests()
-        for connection in list(self._state.connections):
-            connection.transport.abort()
-        await asyncio.sleep(0)
-        await self._finish_requests()
-
-    async def _finish_requests(self) -> None:
-        if self._state.tasks:
-            await asyncio.wait(self._state.tasks, timeout=_STOP_SECONDS)
+        self.app.worlds.close()  # This ends the streams cleanly.
+        await self._connections.close()

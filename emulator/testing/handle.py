@@ -19,9 +19,8 @@ from emulator.base.errors import ScenarioError
 from emulator.scenario.loading import Source, read_chain, scenario_files
 from emulator.scenario.nodes import to_data
 from emulator.schema.control import DEFAULT_TIMEOUT
-from emulator.testing import environment
-from emulator.testing.clients import make_client
-from emulator.testing.connection import Connections, EmulatorError, WaitTimeoutError
+from emulator.testing import sdk
+from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
@@ -63,7 +62,7 @@ class Emulator:
     _start: Callable[[], object]
 
     def __init__(self, *scenarios: ScenarioSource, **settings: Any) -> None:
-        from emulator.testing.local import local_server
+        from emulator.testing.in_process import local_server
 
         with ExitStack() as stack:
             server = stack.enter_context(local_server())
@@ -120,17 +119,17 @@ class Emulator:
     @property
     def env(self) -> dict[str, str]:
         """The environment variables that point an SDK here, for a subprocess."""
-        return environment.pointing_at(self.url, self.api_key)
+        return sdk.variables_for(self.url, self.api_key)
 
     @cached_property
     def client(self) -> Anthropic:
-        client: Anthropic = make_client(self.url, self.api_key, is_async=False)
+        client: Anthropic = sdk.make_client(self.url, self.api_key, is_async=False)
         self._cleanup.callback(client.close)
         return client
 
     @cached_property
     def async_client(self) -> AsyncAnthropic:
-        client: AsyncAnthropic = make_client(self.url, self.api_key, is_async=True)
+        client: AsyncAnthropic = sdk.make_client(self.url, self.api_key, is_async=True)
         return client
 
     def environment_key(self, environment_id: str) -> str:

@@ -1,4 +1,4 @@
-"""The pytest plugin's hooks. pytest imports this in every run, so the work is in `harness`."""
+"""The pytest plugin's hooks. pytest imports this in every run, so the work is in `fixture`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from emulator.testing.fixture import FixtureWorld, SharedServer
     from emulator.testing.handle import Emulator
-    from emulator.testing.harness import Harness, Trial
 
-_HARNESS: pytest.StashKey[Harness] = pytest.StashKey()
-_TRIAL: pytest.StashKey[Trial] = pytest.StashKey()
+_SERVER: pytest.StashKey[SharedServer] = pytest.StashKey()
+_WORLD: pytest.StashKey[FixtureWorld] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -30,7 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if early_config.getini("emulator_autostart"):
-        _harness(early_config)
+        _shared_server(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -45,7 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker := metafunc.definition.get_closest_marker("explore"):
-        from emulator.testing.explore_hooks import plans
+        from emulator.testing.explore_marker import plans
 
         drawn = plans(marker, metafunc.config)
         ids = [f"seed{each.seed}" for each in drawn]
@@ -58,7 +58,7 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
         return None
     if not item.get_closest_marker("explore"):
         return None
-    from emulator.testing.explore_hooks import run
+    from emulator.testing.explore_marker import run
 
     run(item, nextitem)
     return True
@@ -67,10 +67,10 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
 @pytest.fixture
 def emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
     """A fresh world on a local emulator of Claude Managed Agents, which the SDK is pointed at."""
-    with _harness(request.config).trial(request.node) as trial:
-        request.node.stash[_TRIAL] = trial
-        yield trial.emulator
-        del request.node.stash[_TRIAL]
+    with _shared_server(request.config).world_for(request.node) as world:
+        request.node.stash[_WORLD] = world
+        yield world.emulator
+        del request.node.stash[_WORLD]
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +88,7 @@ def _emulator_first(request: pytest.FixtureRequest) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     yield
-    if (trial := item.stash.get(_TRIAL, None)) and (problems := trial.problems()):
+    if (world := item.stash.get(_WORLD, None)) and (problems := world.problems()):
         pytest.fail(problems, pytrace=False)
 
 
@@ -97,20 +97,20 @@ def pytest_runtest_makereport(
     item: pytest.Item,
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and (trial := item.stash.get(_TRIAL, None)):
-        report.sections.append(("emulator", trial.emulator.report()))
+    if report.failed and (world := item.stash.get(_WORLD, None)):
+        report.sections.append(("emulator", world.emulator.report()))
     return report
 
 
 def pytest_enter_pdb(config: pytest.Config) -> None:
-    if harness := config.stash.get(_HARNESS, None):
-        harness.observer.entered_pdb = True
+    if server := config.stash.get(_SERVER, None):
+        server.observer.entered_pdb.set()
 
 
-def _harness(config: pytest.Config) -> Harness:
-    if _HARNESS not in config.stash:
-        from emulator.testing.harness import Harness
+def _shared_server(config: pytest.Config) -> SharedServer:
+    if _SERVER not in config.stash:
+        from emulator.testing.fixture import SharedServer
 
-        config.stash[_HARNESS] = harness = Harness(config)
-        config.add_cleanup(harness.close)
-    return config.stash[_HARNESS]
+        config.stash[_SERVER] = server = SharedServer(config)
+        config.add_cleanup(server.close)
+    return config.stash[_SERVER]

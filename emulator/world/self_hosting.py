@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from emulator.base.errors import ApiError
-from emulator.base.keys import worker_key
+from emulator.base.ids import worker_key
 from emulator.base.wire import encode
 from emulator.engine.log import Event
 from emulator.engine.state import Thread

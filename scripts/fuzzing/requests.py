@@ -111,7 +111,7 @@ class _Fuzzer:
         call = self._mutant(route, parameters)
         before = None
         if call.method != "GET" and mutator.chance(0.08):  # A snapshot costs many requests.
-            await self._client.driver.settle()
+            await self._client.driver.run_to_rest()
             before = snapshot(world)
         reply = await self._send(call, parameters)
         tally.counts["inputs"] += 1

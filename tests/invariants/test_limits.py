@@ -1,6 +1,7 @@
 """Past a limit the refusal is quick and clear, and one client cannot harm another."""
 
 import asyncio
+import gc
 import json
 import subprocess
 import sys
@@ -13,7 +14,6 @@ import pytest
 
 from emulator.base import limits
 from emulator.base.errors import ApiError
-from emulator.cli import heap
 from emulator.engine import inputs
 from emulator.schema.events import UserMessage
 from emulator.schema.parsing import parse
@@ -105,33 +105,12 @@ def test_worlds_are_limited_and_idle_ones_expire_but_not_the_default(monkeypatch
             assert [len(w.beta.agents.list().data) for w in (default, idle, streaming)] == [1, 0, 1]
 
 
-def test_memory_is_given_back_each_time_that_half_of_many_worlds_have_gone():
-    app, left = App(Setup()), []
-    app.worlds.on_shrunk = lambda: left.append(len(app.worlds.live))
-    keys = [f"emu-{n}" for n in range(100)]
-    for key in keys:  # One at a time, which leaves nothing to give back.
-        app.worlds.get(key)
-        app.worlds.drop(key)
-    for key in keys:
-        app.worlds.get(key)
-    for key in keys:
-        app.worlds.drop(key)
-    assert left == [50, 25]
-
-
-def test_worlds_that_expire_are_garbage_by_the_time_that_memory_is_given_back(monkeypatch):
+def test_nothing_holds_on_to_a_world_that_has_expired(monkeypatch):
     worlds = App(Setup()).worlds
-    worlds.on_shrunk = heap.give_back
-    made = [weakref.ref(worlds.get(f"emu-{n}").world) for n in range(100)]
+    world = weakref.ref(worlds.get("emu-1").world)
     monkeypatch.setattr(limits, "WORLD_IDLE_SECONDS", 0)
     worlds.get("key")
-    assert sum(world() is not None for world in made) <= 26
-
-
-def test_garbage_is_collected_on_a_python_without_ctypes(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctypes", None)
-    world = weakref.ref(World("dropped", Setup()))
-    heap.give_back()
+    gc.collect()
     assert world() is None
 
 
@@ -177,9 +156,9 @@ def test_a_burst_in_one_world_lets_others_run_before_it_ends(rig):
     inputs.send(session.session, [parse(UserMessage, message())])
 
     async def race():
-        burst = asyncio.create_task(Driver(session.world).settle())
+        burst = asyncio.create_task(Driver(session.world).run_to_rest())
         await asyncio.sleep(0)
-        await Driver(World("other", Setup())).settle()
+        await Driver(World("other", Setup())).run_to_rest()
         meanwhile = session.session.status
         await burst
         return meanwhile, session.session.status

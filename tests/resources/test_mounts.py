@@ -1,8 +1,6 @@
 """Scripts at work on uploads, outputs and memories, which the scenario declares."""
 
 import json
-import subprocess
-import sys
 
 from tests.harness.api import BETAS, refused
 from tests.harness.events import message, of_type, text
@@ -105,24 +103,3 @@ def test_an_unsound_declaration_is_refused_with_its_line(api):
         ("memory_stores: [{id: m, memories: {a: b}}]", ":2: the API would refuse this: path:"),
     ]:
         assert expected in refused(load, api, declared=f"\n{declared}\n")[1]
-
-
-def test_a_session_that_uses_none_of_these_imports_none_of_them():
-    program = """
-import sys
-import emulator.server.api.routes.sessions, emulator.server.app
-from emulator.schema.parsing import parse
-from emulator.schema.sessions import SessionCreate
-from emulator.scenario.loading import Source, build
-from emulator.world.new_sessions import create_session
-from emulator.world.world import Setup, World
-data = {"environments": ["e"], "agents": {"a": {"id": "a", "script": ["think"]}}}
-world = World("w", Setup((build([Source.from_data(data, "s", "s")], {}),)))
-create_session(world, parse(SessionCreate, {"agent": "a", "environment_id": "e"})).view()
-print(*sys.modules)
-"""
-    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    words = ("vault", "memor", "skill", "uploads", "resources.files", "session_resources")
-    words += ("cronsim", "deploy", "dream", "self_hosting", "world.webhooks", "webhook_client")
-    ours = [name for name in modules if not name.startswith("anyio.")]
-    assert [name for name in ours if any(word in name for word in words)] == []

@@ -5,7 +5,6 @@ import anthropic
 import pytest
 
 from emulator.base.errors import ApiError
-from emulator.server.control.waiting import wait
 from emulator.server.web.driver import Driver
 from emulator.world.world import Setup, World
 from tests.harness.api import refused
@@ -123,8 +122,8 @@ def test_an_outage_that_is_never_released_ends_in_a_diagnosis(api, fault, attemp
 )
 async def test_a_wait_that_is_cut_short_says_why(meanwhile, reason):
     driver, began = Driver(World("test", Setup())), asyncio.Event()
-    waited = asyncio.create_task(wait(driver, began.set, timeout=60))
+    waited = asyncio.create_task(driver.wait(began.set, timeout=60))
     await began.wait()
     meanwhile(driver)
-    await driver.settle()
+    await driver.run_to_rest()
     assert await waited == reason

@@ -7,11 +7,12 @@ from starlette.responses import Response
 
 from emulator.base import limits
 from emulator.base.errors import OWN_WORDS, ApiError
-from emulator.base.keys import is_worker_key
+from emulator.base.ids import is_worker_key
 from emulator.base.text import nearest
 from emulator.server.api import faulting, headers
 from emulator.server.api.routes import GROUPS, TOP_GROUPS, group_of, router
-from emulator.server.web.replies import BODY_SIZE, add_headers, read_body, refusal
+from emulator.server.web.driver import Driver
+from emulator.server.web.replies import BODY_SIZE, read_body, refusal
 from emulator.server.web.routing import Route
 from emulator.server.web.worlds import Worlds, api_key
 from emulator.world.journal import JournalEntry
@@ -25,8 +26,15 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
         hint = "send any key, as x-api-key or as a bearer token"
         raise ApiError("Authentication failed", status=401, hint=hint)
 
-    driver, query = worlds.get(key), request.scope["query_string"].decode("latin-1")
-    world = driver.world
+    driver = worlds.get(key)
+    with driver.recording_bugs():
+        return await _answer(request, driver, key, group, request_id)
+
+
+async def _answer(
+    request: Request, driver: Driver, key: str, group: str, request_id: str
+) -> Response:
+    world, query = driver.world, request.scope["query_string"].decode("latin-1")
     entry = world.journal.begin(request.method, request.scope["path"], query, key)
     try:
         route = _route(request, group)
@@ -56,8 +64,8 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
     entry.status = response.status_code or None  # A dropped connection has none.
     world.setup.observer.request(entry)
     if response.media_type != "text/event-stream":
-        add_headers(response, headers.account_headers(world, request.headers))
-        add_headers(response, headers.rate_limit_headers(entry.name, world))
+        response.headers.update(headers.account_headers(world, request.headers))
+        response.headers.update(headers.rate_limit_headers(entry.name, world))
     return response
 
 

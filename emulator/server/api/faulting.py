@@ -48,7 +48,7 @@ def choose(world: World, route: str, request: Request, body: bytes) -> Fault | N
 async def inflict(
     fault: Fault, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
 ) -> Response:
-    await driver.settle()  # Time passes even for a request that is never acted on.
+    await driver.run_to_rest()  # Time passes even for a request that is never acted on.
     response = await act() if fault.applied or not fault.fails_request else None
     stuck = await _linger(fault, driver)
     if response is not None and not (fault.fails_request or stuck):
@@ -77,7 +77,7 @@ async def _linger(fault: Fault, driver: Driver) -> ApiError | None:
     if fault.delay:
         elapsed: list[bool] = []
         world.clock.after(fault.delay, lambda: elapsed.append(True))
-        await driver.settle()
+        await driver.run_to_rest()
         await driver.until(lambda: elapsed or None, fault.delay + 1)
     elif not fault.fails_request:
         patience = world.settings(world.scenario_at(None)).timing.stuck_after

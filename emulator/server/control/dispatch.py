@@ -35,4 +35,6 @@ async def _call(request: Request, worlds: Worlds) -> Response:
         closest = nearest(path, (route.path for route in _router.routes), cutoff=0)
         raise ApiError(status=404, hint=f"{path} is no control route; the nearest is {closest}")
     body, key = await read_body(request), api_key(request.headers)
-    return await route.call(request, body, worlds.get(key), worlds=worlds, key=key)
+    driver = worlds.get(key)
+    with driver.recording_bugs():
+        return await route.call(request, body, driver, worlds=worlds, key=key)

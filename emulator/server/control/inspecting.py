@@ -18,7 +18,7 @@ from emulator.schema.control import (
 )
 from emulator.schema.events import EventType
 from emulator.schema.route_names import ROUTE_NAMES
-from emulator.server.control import selection, waiting
+from emulator.server.control import selection
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.world import diagnosis
@@ -54,9 +54,7 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     def is_over() -> bool:
         return selection.is_over(world, body.thread, body.session)
 
-    reason = await waiting.wait(
-        driver, lambda: len(found()) >= body.count or is_over(), body.timeout
-    )
+    reason = await driver.wait(lambda: len(found()) >= body.count or is_over(), body.timeout)
     if len(so_far := found()) >= body.count:
         return so_far[body.count - 1]
     if is_over() and not driver.closed:
@@ -67,7 +65,7 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     )
     if (meant := nearest(body.type, get_args(EventType))) and meant != body.type:
         problem += f"; did you mean {quoted(meant)}?"
-    raise waiting.failure(driver, problem)
+    raise driver.wait_failed(problem)
 
 
 @routes.add("events", "GET /_emulator/events")

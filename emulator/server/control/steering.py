@@ -10,7 +10,6 @@ from emulator.engine import pauses
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
 from emulator.schema.control import Advance, AnyKeys, Bundle, ScenarioQuery, Wait
-from emulator.server.control import waiting
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
@@ -60,11 +59,11 @@ def add_fault(world: World, body: AnyKeys) -> Json:
 async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
     world = driver.world
     name = _known_hold(world, name)
-    reason = await waiting.wait(driver, lambda: world.runtime.held.get(name), body.timeout)
+    reason = await driver.wait(lambda: world.runtime.held.get(name), body.timeout)
     if not world.runtime.held.get(name):
         released = ", which is already released" if name in world.runtime.released else ""
         problem = f"no thread came to the hold {quoted(name)}{released} ({reason})"
-        raise waiting.failure(driver, problem)
+        raise driver.wait_failed(problem)
     return _hold_view(world, name)
 
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+import traceback
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
+from emulator.base.errors import ApiError, ScenarioError
+from emulator.server.web.webhook_client import WebhookClient
+from emulator.world import diagnosis
 from emulator.world.world import World
-
-if TYPE_CHECKING:
-    from emulator.server.web.webhook_client import WebhookClient
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ class Driver:
         self.used_at = 0.0
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
-        self._webhook_client: WebhookClient | None = None
+        self._webhook_client = WebhookClient(world.services.webhooks, self.run_to_rest)
         self._writing = asyncio.Lock()
 
     async def admit_write(self) -> None:
@@ -34,10 +35,10 @@ class Driver:
         await self._writing.acquire()
         asyncio.get_running_loop().call_soon(self._writing.release)
 
-    async def settle(self) -> None:
+    async def run_to_rest(self) -> None:
         """Run until nothing can move.
 
-        Every request settles before and after it acts. It thus never sees half a transition, and
+        Every request does this before and after it acts. It thus never sees half a transition, and
         the same requests give the same events however busy the machine is.
         """
         while self._run_slice():
@@ -62,11 +63,35 @@ class Driver:
             self._waiters.discard(changed)
         return find()
 
+    async def wait(self, is_decided: Callable[[], object], timeout: float) -> str:
+        """Like `until`, but the result is why the wait ended, for when it is still not decided."""
+        stuck_before = self.world.watchdog.times_stuck
+        await self.until(lambda: is_decided() or None, timeout)
+        if self.closed:
+            return "the world was reset or freed"
+        if self.world.watchdog.times_stuck > stuck_before:
+            return "a session is stuck"
+        return f"timeout {timeout:g} s"
+
+    def wait_failed(self, problem: str) -> ApiError:
+        return ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(self.world)}")
+
+    @contextlib.contextmanager
+    def recording_bugs(self) -> Iterator[None]:
+        """A bug of ours must fail the test, even if the client swallows the 500."""
+        try:
+            yield
+        except (ApiError, ScenarioError):
+            raise
+        except Exception:
+            message = f"this is a bug in the emulator:\n{traceback.format_exc().rstrip()}"
+            self.world.findings.error("internal_error", message)
+            raise
+
     def close(self) -> None:
         self.closed = True
         self.world.close()
-        if self._webhook_client:
-            self._webhook_client.close()
+        self._webhook_client.close()
         self._came_to_rest()
 
     def _run_slice(self) -> bool:
@@ -84,16 +109,9 @@ class Driver:
             self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
         for waiter in self._waiters:
             waiter.set()
-        if self.world.services.outbox and not self.closed:
-            self._send_webhooks()
-
-    def _send_webhooks(self) -> None:
-        from emulator.server.web.webhook_client import WebhookClient
-
-        services = self.world.services
-        self._webhook_client = self._webhook_client or WebhookClient(services.webhooks, self.settle)
-        self._webhook_client.take(services.outbox)
-        services.outbox.clear()
+        if not self.closed:
+            self._webhook_client.take(self.world.services.outbox)
+            self.world.services.outbox.clear()
 
     def _ring(self) -> None:
         if self._run_slice():

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
+from urllib.parse import quote
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -13,6 +14,8 @@ from emulator.base.wire import encode
 MAX_BODY_BYTES = 32 * 1024 * 1024
 BODY_SIZE = "emulator.body_size"
 """The key in a request's scope for the number of bytes that have been read."""
+HANG_UP = "emulator.hang_up"
+"""The key in a scope's state for the function that closes its connection."""
 
 logger = logging.getLogger("emulator")
 
@@ -40,7 +43,7 @@ async def body_chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
 
 def hang_up(scope: Scope) -> None:
     """Close the connection mid-response, once what was written has left. ASGI itself cannot."""
-    scope["state"]["protocol"].transport.close()
+    scope["state"][HANG_UP]()
 
 
 def reply(content: object, status: int = 200) -> Response:
@@ -49,10 +52,11 @@ def reply(content: object, status: int = 200) -> Response:
     return Response(encode(content), status, media_type="application/json")
 
 
-def add_headers(response: Response, headers: dict[str, str]) -> None:
-    """For those that it cannot have yet: `response.headers` would search it for each."""
-    for name, value in headers.items():
-        response.raw_headers.append((name.encode(), value.encode("latin-1")))
+def attachment(content: bytes, filename: str, mime_type: str) -> Response:
+    disposition = f"attachment; filename*=utf-8''{quote(filename, safe='')}"
+    return Response(
+        content, headers={"content-disposition": disposition, "content-type": mime_type}
+    )
 
 
 def refusal(error: Exception, request_id: str) -> Response:
@@ -62,5 +66,5 @@ def refusal(error: Exception, request_id: str) -> Response:
     envelope = {"type": "error", "error": error.view(), "request_id": request_id}
     response = reply(envelope, error.status)
     # SDKs retry 408, 409 and 5xx by themselves, and would only be refused again.
-    add_headers(response, {"x-should-retry": "false"})
+    response.headers["x-should-retry"] = "false"
     return response

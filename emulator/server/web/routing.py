@@ -49,11 +49,11 @@ class Route:
         # What replaces the world does not queue, or later writes would queue for the old one.
         if self.method != "GET" and "worlds" not in self.parameters:
             await driver.admit_write()
-        await driver.settle()
+        await driver.run_to_rest()
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.
         response = reply(await result if inspect.isawaitable(result) else result)
-        await driver.settle()
+        await driver.run_to_rest()
         return response
 
     # What a handler does not take is still parsed if it was sent, so that it is refused.

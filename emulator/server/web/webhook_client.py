@@ -5,11 +5,9 @@ left alone by the libraries that mock httpx in users' tests.
 """
 
 import asyncio
-import ssl
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from functools import cache
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -25,8 +23,8 @@ _BODY_SECONDS = 1
 
 
 class WebhookClient:
-    def __init__(self, webhooks: Webhooks, settle: Callable[[], Awaitable[None]]) -> None:
-        self._webhooks, self._settle = webhooks, settle
+    def __init__(self, webhooks: Webhooks, run_to_rest: Callable[[], Awaitable[None]]) -> None:
+        self._webhooks, self._run_to_rest = webhooks, run_to_rest
         self._queues: dict[Endpoint, deque[Delivery]] = {}
         self._tasks: dict[Endpoint, asyncio.Task[None]] = {}
 
@@ -46,9 +44,9 @@ class WebhookClient:
         while queue:
             delivery = queue.popleft()
             status, error = await _attempt(delivery)
-            await self._settle()  # A retry counts from the present.
+            await self._run_to_rest()  # A retry counts from the present.
             self._webhooks.conclude(delivery, status, error)
-            await self._settle()
+            await self._run_to_rest()
         del self._tasks[endpoint]
 
 
@@ -81,7 +79,7 @@ async def _post(delivery: Delivery) -> int:
     }
     target = (url.path or "/") + (f"?{url.query}" if url.query else "")
     request = h11.Request(method="POST", target=target, headers=list(headers.items()))
-    tls, port = (_tls(), 443) if url.scheme == "https" else (None, 80)
+    tls, port = (True, 443) if url.scheme == "https" else (None, 80)
     reader, writer = await asyncio.open_connection(url.hostname, url.port or port, ssl=tls)
     try:
         http = h11.Connection(h11.CLIENT)
@@ -101,8 +99,3 @@ async def _read_until(kind: type[E], http: h11.Connection, reader: asyncio.Strea
         if event is h11.NEED_DATA:
             http.receive_data(await reader.read(65536))
     return event
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()

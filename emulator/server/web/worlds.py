@@ -1,20 +1,17 @@
 """A server's worlds, by API key."""
 
-from collections.abc import Callable
-
 from starlette.datastructures import Headers
 
 from emulator.base import limits
 from emulator.base.clock import monotonic
 from emulator.base.errors import ApiError
-from emulator.base.keys import is_worker_key, world_name_of
+from emulator.base.ids import is_worker_key, world_name_of
 from emulator.server.web.driver import Driver
 from emulator.world.world import Setup, World
 
 WORLD_PREFIX = "emu-"
 TEST_PREFIX = "emu-pytest-"
 DEFAULT_WORLD = "default"
-_MANY = 32
 
 
 def api_key(headers: Headers) -> str:
@@ -29,11 +26,7 @@ class Worlds:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.default_name = DEFAULT_WORLD
-        """The fixture points this at the current test's world, for apps with a fixed key."""
         self.live: dict[str, Driver] = {}
-        self.on_shrunk: Callable[[], None] = lambda: None
-        """Called each time that half of many worlds have gone."""
-        self._most_live = 0
         self._swept_at = monotonic()
 
     def get(self, key: str) -> Driver:
@@ -49,22 +42,21 @@ class Worlds:
         driver.used_at = now
         return driver
 
+    def make_default(self, name: str) -> None:
+        """The fixture does this for each test's world, for applications with a fixed key."""
+        self.default_name = name
+
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
         self.free(self._name(key))
 
     def free(self, name: str) -> None:
-        self._most_live = max(self._most_live, len(self.live))
         if driver := self.live.pop(name, None):
             driver.close()
-        if self._most_live >= max(_MANY, 2 * len(self.live)):
-            self._most_live = 0
-            self.on_shrunk()
 
     def _expire(self, now: float) -> None:
         self._swept_at = now
-        for name in list(self.live):  # A list of the drivers would keep them from being collected.
-            driver = self.live[name]
+        for name, driver in list(self.live.items()):
             if name == self.default_name or driver.world.runtime.open_streams:
                 driver.used_at = now
             elif now - driver.used_at > limits.WORLD_IDLE_SECONDS:

@@ -10,7 +10,6 @@ import respx
 from anthropic.types.beta import BetaWebhookEvent
 
 from emulator import Emulator, EmulatorError
-from emulator.server.web import webhook_client
 from emulator.world.webhooks import TYPES
 from tests.harness.commands import invoke, serving
 from tests.harness.conformance import conform
@@ -210,20 +209,8 @@ def test_a_receiver_that_is_down_is_reported(api, handle):
     assert "ConnectionRefusedError" in delivery["attempts"][0]["error"]
 
 
-@pytest.fixture
-def trust(monkeypatch):
-    """Makes the webhook_client trust a certificate. It reads the variable once for the process."""
-
-    def only(certificate):
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        webhook_client._tls.cache_clear()
-
-    yield only
-    webhook_client._tls.cache_clear()
-
-
 def test_an_https_receiver_needs_a_certificate_that_is_trusted(
-    api, handle, new_receiver, trust, tmp_path
+    api, handle, new_receiver, monkeypatch, tmp_path
 ):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     making = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=hooks"
@@ -239,7 +226,7 @@ def test_an_https_receiver_needs_a_certificate_that_is_trusted(
     assert "certificate verify failed" in delivery["attempts"][0]["error"]
     assert receiver.requests == []
 
-    trust(certificate)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     handle.advance(5)
     assert [statuses(each) for each in handle.webhooks()] == [[None, 204]]
     [(_, headers, body)] = receiver.requests

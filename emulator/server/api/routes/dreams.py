@@ -25,7 +25,7 @@ async def retrieve(driver: Driver, dream_id: str) -> Json:
     dreaming = driver.world.services.dreaming
     dream = dreaming.dreams.get(dream_id)
     dreaming.note_read(dream)
-    await driver.settle()
+    await driver.run_to_rest()
     return dreaming.step(dream).view()
 
 

@@ -5,9 +5,9 @@ from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.resources.files import MAX_FILE_BYTES
 from emulator.schema.files import FileListQuery, FileUpload
-from emulator.server.api.downloads import attachment
 from emulator.server.api.headers import MANAGED_AGENTS, betas_of
 from emulator.server.api.uploads import read_form
+from emulator.server.web.replies import attachment
 from emulator.server.web.routing import Router
 from emulator.world.world import World
 

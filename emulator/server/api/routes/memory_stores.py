@@ -1,7 +1,6 @@
 from starlette.requests import Request
 
-from emulator.base.ids import derive_id
-from emulator.base.keys import is_worker_key
+from emulator.base.ids import derive_id, is_worker_key
 from emulator.base.wire import Json
 from emulator.resources.memories import Memories
 from emulator.schema.memory_stores import (

@@ -108,4 +108,4 @@ async def _read(driver: Driver, thread: Thread) -> None:
     driver.world.watchdog.note_read(thread.session)
     patience.note_read(thread)
     if driver.world.runtime.busy:
-        await driver.settle()
+        await driver.run_to_rest()

@@ -6,10 +6,9 @@ from emulator.resources.skill_bundles import read_bundle
 from emulator.schema.common import Params
 from emulator.schema.files import LenientPageQuery
 from emulator.schema.skills import LegacySkillCreate, SkillCreate, SkillListQuery
-from emulator.server.api.downloads import attachment
 from emulator.server.api.headers import betas_of
 from emulator.server.api.uploads import read_form
-from emulator.server.web.replies import MAX_BODY_BYTES
+from emulator.server.web.replies import MAX_BODY_BYTES, attachment
 from emulator.server.web.routing import Router
 from emulator.world.world import World
 

@@ -25,7 +25,7 @@ async def poll(
         queue.note_worker(worker_id)
     if query.block_ms:
         await driver.until(lambda: queue.next_offer(reclaim), query.block_ms / 1000)
-        await driver.settle()
+        await driver.run_to_rest()
     if (work := queue.poll(reclaim)) is None:
         return None  # A 200 with the body `null` is the only empty answer that SDKs understand.
     return work.view() | {"secret": driver.world.services.self_hosting.secret(work)}

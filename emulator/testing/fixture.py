@@ -15,35 +15,27 @@ from typing import Any
 import pytest
 
 from emulator.base.text import quoted, suggest
-from emulator.server.web.worlds import TEST_PREFIX, Worlds
-from emulator.testing import environment
-from emulator.testing.connection import Connections, EmulatorError
-from emulator.testing.direct import DirectConnections
-from emulator.testing.explore_hooks import plan_for
+from emulator.server.web.worlds import TEST_PREFIX
+from emulator.testing import sdk
+from emulator.testing.control_client import Connections, EmulatorError
+from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
-from emulator.testing.local import DebuggerAware, local_server
+from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
 from emulator.world.findings import WARNING_CODES
 
 
 @dataclass
-class Trial:
-    """One run of one test."""
+class FixtureWorld:
+    """The world of one run of one test."""
 
     emulator: Emulator
     """The test's handle, which goes over HTTP so that it works in a forked process too."""
     direct: Emulator
     """The fixture's own handle on the same world."""
     fail_on: list[str]
-    worlds: Worlds
 
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
-        # Most tests have none of these, and are spared a trip to the server's thread.
-        driver = self.worlds.live.get(self.emulator.api_key)
-        if not (
-            self.fail_on or (driver and (driver.world.findings.errors or driver.world.faults.armed))
-        ):
-            return ""
         diagnosis = self.direct.diagnosis()
         for each in diagnosis["warnings"]:
             # A test that missed its fault has passed without testing what it set out to.
@@ -55,7 +47,7 @@ class Trial:
         )
 
 
-class Harness:
+class SharedServer:
     def __init__(self, config: pytest.Config) -> None:
         self.observer = DebuggerAware()
         self._cleanup = ExitStack()
@@ -72,35 +64,35 @@ class Harness:
         self._cleanup.close()
 
     @contextmanager
-    def trial(self, item: pytest.Item) -> Iterator[Trial]:
+    def world_for(self, item: pytest.Item) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
-            direct, worlds = Emulator._on(self._direct, key), self._server.app.worlds
+            direct = Emulator._on(self._direct, key)
             try:
                 if self._fixed_key:
                     direct.reset()
                 emulator._start = partial(_prepare, direct, item)
-                yield Trial(emulator, direct, _prepare(direct, item), worlds)
+                yield FixtureWorld(emulator, direct, _prepare(direct, item))
             finally:
-                self._server.call_soon(partial(worlds.free, key))
+                self._server.call_soon(partial(self._server.app.worlds.free, key))
 
     @contextmanager
     def _pointing_at(self, key: str) -> Iterator[None]:
-        self._server.app.worlds.default_name = key
+        self._server.call_soon(partial(self._server.app.worlds.make_default, key))
         with pytest.MonkeyPatch.context() as patch:
-            for name in environment.credentials(os.environ):
+            for name in sdk.credentials(os.environ):
                 patch.delenv(name)
-            for name, value in environment.pointing_at(self._server.url, key).items():
+            for name, value in sdk.variables_for(self._server.url, key).items():
                 patch.setenv(name, value)
             yield
 
     def _warn_of_real_clients(self) -> None:
-        sdk = sys.modules.get("anthropic")
-        if self._fixed_key or self._looked_for_clients or sdk is None:
+        anthropic = sys.modules.get("anthropic")
+        if self._fixed_key or self._looked_for_clients or anthropic is None:
             return
         self._looked_for_clients = True
-        kinds = (sdk.Anthropic, sdk.AsyncAnthropic)
+        kinds = (anthropic.Anthropic, anthropic.AsyncAnthropic)
         # `type` rather than `isinstance`, which would wake lazy proxies among the objects.
         clients = (each for each in gc.get_objects() if issubclass(type(each), kinds))
         if any("anthropic.com" in str(getattr(client, "base_url", "")) for client in clients):

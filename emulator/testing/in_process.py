@@ -1,17 +1,41 @@
-"""Calls to the control API of a server in this process, with no socket in between.
+"""A server for tests, on a thread of this process."""
 
-The fixture makes them for each test, and HTTP would cost more than all the rest of it.
-"""
+import sys
+import threading
 
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.types import Message
 
+from emulator.scenario.settings import parse_settings
+from emulator.server.app import App
 from emulator.server.serving import Server
-from emulator.testing.connection import Answer, Connections
+from emulator.testing.control_client import Answer, Connections
+from emulator.world.findings import Observer
+from emulator.world.world import Setup
+
+TEST_DEFAULTS = parse_settings({"stuck_after": 10}, "<defaults>")
+
+
+class DebuggerAware(Observer):
+    def __init__(self) -> None:
+        self.entered_pdb = threading.Event()
+
+    def is_debugging(self) -> bool:
+        # PyCharm and VS Code both debug through pydevd.
+        return self.entered_pdb.is_set() or "pydevd" in sys.modules
+
+
+def local_server(observer: Observer | None = None) -> Server:
+    return Server(App(Setup(defaults=TEST_DEFAULTS, observer=observer or DebuggerAware())))
 
 
 class DirectConnections(Connections):
+    """Calls the control API with no socket in between.
+
+    The fixture calls it for each test, and HTTP would cost more than all the rest of the fixture.
+    """
+
     def __init__(self, server: Server) -> None:
         super().__init__(server.url)
         self._server = server

@@ -66,7 +66,7 @@ def test_a_message_larger_than_the_sockets_buffers_arrives_whole(api):
         assert texts(api.history(session)) == texts(read_until(stream)) == [f"You said: {text}"]
 
 
-@pytest.mark.parametrize("count", [1, 2])  # The last write before the cut is held, or is not.
+@pytest.mark.parametrize("count", [1, 2])
 def test_a_reset_comes_after_the_events_that_precede_it(api, count):
     api.control("faults", json={"stream": "primary", "cut": "reset", "after": count})
     session = api.session()

@@ -1,9 +1,9 @@
 """`@pytest.mark.explore`: one test for each seed, and the reduction of the first that fails."""
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from emulator.exploring.plans import Plan
+from emulator.testing.pytest_adapter import run_unreported
 
 _PLAN: pytest.StashKey[Plan] = pytest.StashKey()
 _FAILED: pytest.StashKey[dict[object, int]] = pytest.StashKey()
@@ -42,8 +42,7 @@ def run(item: pytest.Function, nextitem: pytest.Item | None) -> None:
 
     def fails(candidate: Plan) -> bool:
         item.stash[_PLAN] = candidate
-        item._report_sections.clear()
-        attempts[candidate] = runtestprotocol(item, log=False, nextitem=nextitem)
+        attempts[candidate] = run_unreported(item, nextitem)
         return any(report.failed for report in attempts[candidate])
 
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)

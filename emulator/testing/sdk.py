@@ -1,0 +1,47 @@
+"""Aims an SDK at the emulator, and away from the real API: by its environment, or as a client."""
+
+import importlib
+import os
+import re
+import ssl
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from emulator.testing.control_client import EmulatorError
+
+# Other `ANTHROPIC_` variables, such as an agent's id or a model, are the application's own.
+_CREDENTIAL = re.compile(r"ANTHROPIC_.*(KEY|TOKEN|SECRET|PROFILE|HEADERS|FEDERATION|ACCOUNT)")
+# By default each client loads the system's certificates, which takes 50 ms, even for HTTP.
+_UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def variables_for(url: str, api_key: str) -> dict[str, str]:
+    host = urlsplit(url).hostname or ""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    if exempt != "*" and host not in exempt.split(","):
+        exempt = f"{exempt},{host}".lstrip(",")
+    return {
+        "ANTHROPIC_API_KEY": api_key,
+        "ANTHROPIC_BASE_URL": url,
+        "NO_PROXY": exempt,
+        "no_proxy": exempt,
+    }
+
+
+def credentials(environment: Mapping[str, str]) -> list[str]:
+    return [name for name in environment if _CREDENTIAL.match(name)]
+
+
+def make_client(url: str, api_key: str, *, is_async: bool) -> Any:
+    try:
+        sdk = importlib.import_module("anthropic")
+    except ImportError:
+        raise EmulatorError("a client needs the SDK: pip install anthropic") from None
+    if is_async:
+        client, transport = sdk.AsyncAnthropic, sdk.DefaultAsyncHttpxClient
+    else:
+        client, transport = sdk.Anthropic, sdk.DefaultHttpxClient
+    # Older SDKs read proxy variables themselves, unless a mount for the host says otherwise.
+    http = transport(verify=_UNUSED_TLS, trust_env=False, mounts={url: None})
+    return client(base_url=url, api_key=api_key, http_client=http)
