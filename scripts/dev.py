@@ -19,7 +19,10 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 TASKS = {
     "demo": (".", [["agents-emulator", "demo"]]),
-    "test": (".[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
+    "test": (
+        ".[test]",
+        [["pytest", "-n", "auto", "--maxprocesses=4", "--dist=worksteal"]],
+    ),
     "clients": (".[test]", [["python", "scripts/fetch_clients.py", str(VENV / "clients")]]),
     "bench": (".[test]", [["python", "-m", "benchmarks"]]),
     "lint": (

@@ -45,7 +45,6 @@ class Shell:
             "PATH": os.pathsep.join(map(str, path)),
             "AGENTS_EMULATOR_PORT": "0",  # The usual one may be taken.
             "CURL_HOME": str(folder),
-            "PYTHONDONTWRITEBYTECODE": "",  # Or each process would compile the package again.
             "no_proxy": "*",
         }
 

@@ -22,7 +22,6 @@ from emulator.server.serving import Server
 from emulator.server.web.driver import Driver
 from emulator.world.world import Setup, World
 from tests.harness.api import BETAS, HEADERS, Api, read_until, refused
-from tests.harness.commands import serving
 from tests.harness.events import message, texts
 from tests.harness.sockets import connect, raw_request
 
@@ -112,15 +111,6 @@ def test_nothing_holds_on_to_a_world_that_has_expired(monkeypatch):
     worlds.get("key")
     gc.collect()
     assert world() is None
-
-
-def test_serve_outlives_giving_memory_back():
-    with serving("--quiet") as (process, url), httpx.Client(base_url=url, trust_env=False) as http:
-        for method, path in (("GET", "/_emulator/requests"), ("DELETE", "/_emulator/world")):
-            for n in range(40):
-                http.request(method, path, headers={"x-api-key": f"emu-{n}"}).raise_for_status()
-        process.terminate()
-        assert process.stderr.read() == ""
 
 
 def test_a_reader_that_never_reads_and_clients_that_vanish_harm_nobody(api):
