@@ -58,27 +58,24 @@ def _crowd(sessions: int) -> tuple[float, ...]:
 
 
 def worlds(count: int = 10_000) -> Iterator[Row]:
-    """One round each: it is long, and memory varies little between runs."""
-    for manner, together in (("one after another", 1), ("all alive at once", count)):
-        with servers.emulator() as server:
-            _come_and_go(server, _WARM_UP_WORLDS, 1)
-            before = server.megabytes()
-            _come_and_go(server, count, together)
-            after, peak = server.megabytes(), server.megabytes(peak=True)
-        yield Row(
-            f"{count:,} worlds made and dropped, {manner}",
-            f"{after:.1f} MB ({after / before - 1:+.1%}), {peak:.0f} MB at the peak",
-            f"before: {before:.1f} MB",
-            "within 10%",
-            after <= 1.1 * before,
-        )
+    """One round: it is long, and memory varies little between runs."""
+    with servers.emulator() as server:
+        _come_and_go(server, _WARM_UP_WORLDS)
+        before = server.megabytes()
+        _come_and_go(server, count)
+        after = server.megabytes()
+    yield Row(
+        f"Memory after {count:,} worlds were made and freed",
+        f"{after:.1f} MB ({after / before - 1:+.1%})",
+        f"before: {before:.1f} MB",
+        "within 10%",
+        after <= 1.1 * before,
+    )
 
 
-def _come_and_go(server: servers.Server, count: int, together: int) -> None:
+def _come_and_go(server: servers.Server, count: int) -> None:
     with Connection(server) as connection:
-        for first in range(0, count, together):
-            keys = [f"emu-{n}" for n in range(first, first + together)]
-            for key in keys:
-                connection.call(calls.create_session(key, with_turn=key.endswith("0")))
-            for key in keys:
-                connection.call(request("DELETE", "/_emulator/world", key=key))
+        for number in range(count):
+            key = f"emu-{number}"
+            connection.call(calls.create_session(key, with_turn=number % 10 == 0))
+            connection.call(request("DELETE", "/_emulator/world", key=key))

@@ -1,6 +1,5 @@
 """The servers under test, each a process of its own on a free loopback port."""
 
-import json
 import re
 import subprocess
 import sys
@@ -32,14 +31,9 @@ class Server:
         return int(kibibytes) * 1024 / 1e6
 
 
-def emulator(*flags: str) -> AbstractContextManager[Server]:
+def emulator() -> AbstractContextManager[Server]:
     program = Path(sys.executable).with_name("agents-emulator")
-    return _running(program, "serve", SCENARIO, "--port", "0", *flags)
-
-
-def bare(replies: dict[str, str], *libraries: str) -> AbstractContextManager[Server]:
-    program = Path(__file__).with_name("bare.py")
-    return _running(sys.executable, program, json.dumps(replies), *libraries)
+    return _running(program, "serve", SCENARIO, "--port", "0")
 
 
 def aimock() -> AbstractContextManager[Server]:

@@ -1,5 +1,7 @@
 """How soon a server answers, and what it then holds in memory."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
@@ -7,7 +9,7 @@ from time import perf_counter
 
 from benchmarks import calls, servers
 from benchmarks.load import Connection
-from benchmarks.table import Row, interleaved
+from benchmarks.table import Row, interleaved, milliseconds
 
 _LIBRARIES = (
     "click",
@@ -16,6 +18,7 @@ _LIBRARIES = (
     "ruamel.yaml",
     "sse_starlette",
     "uvicorn",
+    "uvloop",
 )
 
 
@@ -23,14 +26,10 @@ def start(rounds: int = 15) -> Iterator[Row]:
     trials = (
         partial(_first_answer, servers.emulator, calls.create_session()),
         partial(_first_answer, servers.aimock, calls.aimock_message()),
-        partial(
-            _first_answer,
-            partial(servers.bare, {"sessions": "{}"}, *_LIBRARIES),
-            calls.create_session(),
-        ),
+        _import_libraries,
     )
     interleaved(1, *trials)  # Installs aimock, and fills the caches of bytecode and files.
-    (time, memory), (peer_time, peer_memory), (floor, _) = interleaved(rounds, *trials)
+    (time, memory), (peer_time, peer_memory), [floor] = interleaved(rounds, *trials)
     yield Row(
         "Process start to first 200",
         f"{time:.0f} ms ({time / peer_time:.2f}x)",
@@ -39,7 +38,7 @@ def start(rounds: int = 15) -> Iterator[Row]:
         time <= 1.5 * peer_time,
     )
     yield Row(
-        "The same for a bare server that only imports our libraries",
+        "Of that, starting Python and importing our libraries",
         f"{floor:.0f} ms ({floor / peer_time:.2f}x)",
         f"aimock: {peer_time:.0f} ms",
     )
@@ -60,3 +59,8 @@ def _first_answer(
     with launch() as server, Connection(server) as connection:
         connection.call(message)
         return (perf_counter() - started) * 1000, server.megabytes()
+
+
+def _import_libraries() -> list[float]:
+    program = f"import os, {', '.join(_LIBRARIES)}; os._exit(0)"  # A clean exit takes time too.
+    return [milliseconds(partial(subprocess.check_call, [sys.executable, "-c", program]))]

@@ -17,9 +17,9 @@ from benchmarks import calls, peer, servers
 from benchmarks.load import Connection, request
 from benchmarks.table import Row, interleaved, milliseconds
 from emulator import Emulator
-from emulator.testing.sdk import make_client
 
 _SUITE = Path(__file__).with_name("suite.py")
+_TEAM = Path(__file__).parents[1] / "scenarios/team.yaml"
 _AGENT: Any = {
     "name": "worker",
     "model": "claude-sonnet-4-6",
@@ -64,42 +64,66 @@ def sdk_test(repeats: int = 5, rounds: int = 41) -> Iterator[Row]:
     replies = _replies()
     with (
         servers.emulator() as server,
-        servers.bare(replies) as bare,
         Emulator.connect(server.url, "bench") as served,
         Emulator(servers.SCENARIO) as in_process,
-        make_client(bare.url, "bench", is_async=False) as over_socket,
         _canned(replies) as canned,
     ):
 
         def trial(client: Anthropic) -> list[float]:
             return [milliseconds(partial(_whole_test, client), repeats)]
 
-        clients = in_process.client, served.client, over_socket, canned
+        clients = in_process.client, served.client, canned
         trials = [partial(trial, each) for each in clients]
         interleaved(1, *trials)
-        *results, [floor], [base] = interleaved(rounds, *trials)
+        *results, [base] = interleaved(rounds, *trials)
     compared_with = f"canned bytes, no server: {base:.1f} ms"
     for where, [time] in zip(("in the test's process", "`serve`"), results, strict=True):
         figure = f"{time:.1f} ms ({time / base:.2f}x)"
         yield Row(f"Whole SDK test: {where}", figure, compared_with, "at most 2x", time <= 2 * base)
-    figure = f"{floor:.1f} ms ({floor / base:.2f}x)"
-    yield Row("The same for a bare server that sends the canned bytes", figure, compared_with)
+
+
+def two_children(rounds: int = 15) -> Iterator[Row]:
+    with Emulator(_TEAM) as patient, Emulator(_TEAM, timing="instant") as instant:
+
+        def trial(client: Anthropic) -> list[float]:
+            return [milliseconds(partial(_team_test, client))]
+
+        trials = partial(trial, patient.client), partial(trial, instant.client)
+        interleaved(1, *trials)
+        [time], [instant_time] = interleaved(rounds, *trials)
+    yield Row(
+        "SDK test with two children, under the default timing",
+        f"{time:.0f} ms",
+        f"with `timing: instant`: {instant_time:.0f} ms",
+    )
 
 
 def _whole_test(client: Anthropic) -> None:
     api = client.beta
     agent = api.agents.create(**_AGENT)
     environment = api.environments.create(name="bench")
-    session = api.sessions.create(agent=agent.id, environment_id=environment.id)
-    seen = 0
-    with api.sessions.events.stream(session.id) as stream:
-        api.sessions.events.send(session.id, events=[calls.MESSAGE])
+    seen = _one_turn(client, agent.id, environment.id)
+    if len(seen) != calls.EVENTS_PER_TURN:
+        raise RuntimeError(f"the turn had {len(seen)} events, not {calls.EVENTS_PER_TURN}")
+
+
+def _team_test(client: Anthropic) -> None:
+    reports = _one_turn(client, "agent_lead", "env_team").count("agent.thread_message_received")
+    if reports != 2:
+        raise RuntimeError(f"{reports} children reported, not 2")
+
+
+def _one_turn(client: Anthropic, agent_id: str, environment_id: str) -> list[str]:
+    """The types of the events that a new session's stream shows for one message."""
+    sessions, seen = client.beta.sessions, []
+    session = sessions.create(agent=agent_id, environment_id=environment_id)
+    with sessions.events.stream(session.id) as stream:
+        sessions.events.send(session.id, events=[calls.MESSAGE])
         for event in stream:
-            seen += 1
+            seen.append(str(event.type))
             if event.type == "session.status_idle":
                 break
-    if seen != calls.EVENTS_PER_TURN:
-        raise RuntimeError(f"the turn had {seen} events, not {calls.EVENTS_PER_TURN}")
+    return seen
 
 
 def _replies() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Requests and events a second, with `serve` printing a line for each and with `--quiet`."""
+"""Requests and deltas a second."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -37,12 +37,13 @@ def requests(count: int = 2000, rounds: int = 11) -> Iterator[Row]:
     return _compare("Requests a second, reading a session", rounds, reading, asking)
 
 
-def events(count: int = 10_000, rounds: int = 11) -> Iterator[Row]:
-    def scripted(script: list[dict[str, str]], query: str, server: Server) -> Trial:
+def deltas(count: int = 10_000, rounds: int = 11) -> Iterator[Row]:
+    def previewed(server: Server) -> Trial:
+        script = [{"say": _TEXT[:12] * count}]  # A delta here has 12 characters.
         with Emulator.connect(server.url, "bench") as emulator:
             agents = {"worker": {"id": "agent_worker", "script": script}}
             emulator.load({"timing": "instant", "environments": ["env_bench"], "agents": agents})
-        return partial(_one_turn, server, query)
+        return partial(_one_turn, server)
 
     def chunked(server: Server) -> Trial:
         fixture = {"match": {"userMessage": "Stream"}, "response": {"content": _TEXT * count}}
@@ -50,17 +51,13 @@ def events(count: int = 10_000, rounds: int = 11) -> Iterator[Row]:
             connection.call(request("POST", "/__aimock/fixtures", {"fixtures": [fixture]}))
         return partial(_one_message, server)
 
-    stored = partial(scripted, [{"say": _TEXT}] * count, "")
-    yield from _compare("Scripted events a second on one stream", rounds, stored, chunked)
-    # The same work as aimock's. A delta here has 12 characters.
-    previewed = partial(scripted, [{"say": _TEXT[:12] * count}], "?event_deltas[]=agent.message")
-    yield from _compare("Deltas a second, of one message", rounds, previewed, chunked)
+    return _compare("Deltas a second, of one message", rounds, previewed, chunked)
 
 
-def _one_turn(server: Server, query: str) -> tuple[float, float]:
+def _one_turn(server: Server) -> tuple[float, float]:
     with Connection(server) as connection, Connection(server) as stream:
         session_id = connection.json(calls.create_session())["id"]
-        stream.open_stream(calls.stream(session_id, query))
+        stream.open_stream(calls.stream(session_id, "?event_deltas[]=agent.message"))
 
         def run() -> int:
             connection.send(calls.send(session_id))
@@ -85,19 +82,14 @@ def _rate(run: Callable[[], int]) -> tuple[float, float]:
 def _compare(
     measure: str, rounds: int, ours: Callable[[Server], Trial], theirs: Callable[[Server], Trial]
 ) -> Iterator[Row]:
-    with (
-        servers.emulator() as printing,
-        servers.emulator("--quiet") as quiet,
-        servers.aimock() as peer,
-    ):
-        trials = ours(printing), ours(quiet), theirs(peer)
+    with servers.emulator() as server, servers.aimock() as peer:
+        trials = ours(server), theirs(peer)
         interleaved(_WARM_UP_ROUNDS, *trials)
-        *results, (peer_rate, peer_busy) = interleaved(rounds, *trials)
-    for command, (rate, busy) in zip(("serve", "serve --quiet"), results, strict=True):
-        yield Row(
-            f"{measure}: `{command}`",
-            f"{rate:,.0f} (generator {busy:.0%} busy)",
-            f"aimock: {peer_rate:,.0f} (generator {peer_busy:.0%} busy)",
-            "at least aimock's",
-            rate >= peer_rate,
-        )
+        (rate, busy), (peer_rate, peer_busy) = interleaved(rounds, *trials)
+    yield Row(
+        measure,
+        f"{rate:,.0f} ({rate / peer_rate:.2f}x; generator {busy:.0%} busy)",
+        f"aimock: {peer_rate:,.0f} (generator {peer_busy:.0%} busy)",
+        "at least aimock's",
+        rate >= peer_rate,
+    )
