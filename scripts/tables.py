@@ -1,4 +1,4 @@
-"""Write the tables of routes and of event types into docs/fidelity.md, from the code.
+"""Write the tables of routes and event types, and the status diagram, into docs/ from the code.
 
 Usage: .venv/bin/python scripts/tables.py
 """
@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
-from emulator.engine.routing import ROUTES, Route
+from emulator.engine.routing import MIRRORING, Mirroring
+from emulator.engine.transitions import TRANSITIONS
 from emulator.schema.events import EventType
 from emulator.server.api.routes import GROUPS, router
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "fidelity.md"
+DOCS = Path(__file__).resolve().parent.parent / "docs"
 STREAM_ONLY = ("event_delta", "event_start", "session.deleted")
 
 
@@ -32,19 +33,34 @@ def routes() -> str:
 def events() -> str:
     stored = get_args(EventType)
     # Many of the types that are never mirrored are the primary's alone, so no child is named.
-    places = {route: route.value for route in Route} | {Route.OWN: "its own thread's stream only"}
+    places = {route: route.value for route in Mirroring} | {
+        Mirroring.OWN: "its own thread's stream only"
+    }
     rows = [
-        (place, _names(each for each in stored if ROUTES.get(each, Route.OWN) is route))
+        (place, _names(each for each in stored if MIRRORING.get(each, Mirroring.OWN) is route))
         for route, place in places.items()
     ]
     rows.append(("its own thread's stream only, and in no history", _names(STREAM_ONLY)))
     return _table(("Shown on", "Event types"), rows)
 
 
-def refreshed(page: str) -> str:
-    for name, table in {"routes": routes(), "events": events()}.items():
-        start, end = f"<!-- generated: {name} -->\n", f"<!-- end: {name} -->\n"
-        page = page[: page.index(start)] + start + table + page[page.index(end) :]
+def statuses() -> str:
+    arrows = [
+        f"    {state.value} --> {after.value}: {change.value}\n"
+        for state, changes in TRANSITIONS.items()
+        for change, after in changes.items()
+    ]
+    return f"```mermaid\nstateDiagram-v2\n    [*] --> idle\n{''.join(arrows)}```\n"
+
+
+PAGES = {DOCS / "fidelity.md": (routes, events), DOCS / "architecture.md": (statuses,)}
+
+
+def refreshed(path: Path) -> str:
+    page = path.read_text("utf-8")
+    for part in PAGES[path]:
+        start, end = f"<!-- generated: {part.__name__} -->\n", f"<!-- end: {part.__name__} -->\n"
+        page = page[: page.index(start)] + start + part() + page[page.index(end) :]
     return page
 
 
@@ -57,4 +73,5 @@ def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(refreshed(PAGE.read_text("utf-8")), "utf-8")
+    for each in PAGES:
+        each.write_text(refreshed(each), "utf-8")

@@ -149,7 +149,7 @@ def run(
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 def check(paths: tuple[Path, ...]) -> None:
     """Validate scenarios. Exits with 1 if any is unsound."""
-    from emulator.world.startup import read_scenarios
+    from emulator.world.scenarios.files import read_scenarios
 
     report = read_scenarios(paths)
     for error in report.errors:
@@ -201,7 +201,7 @@ def demo() -> None:
 def _setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
     from emulator.base.webhooks import DEFAULT_SECRET, Receiver
     from emulator.scenario.settings import parse_settings
-    from emulator.world.startup import read_scenarios
+    from emulator.world.scenarios.files import read_scenarios
     from emulator.world.world import Setup
 
     urls, secret = settings.pop("webhook"), settings.pop("webhook_secret") or DEFAULT_SECRET

@@ -14,10 +14,10 @@ from emulator.base.text import printable
 from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
-from emulator.world.findings import Observer
-from emulator.world.journal import JournalEntry
-from emulator.world.masking import masked
-from emulator.world.timeline import summary
+from emulator.world.diagnosis.findings import Observer
+from emulator.world.diagnosis.journal import JournalEntry
+from emulator.world.diagnosis.masking import masked
+from emulator.world.diagnosis.timeline import summary
 
 _BACKLOG_LINES = 20_000
 _LINE_LENGTH = 2000

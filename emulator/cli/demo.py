@@ -11,8 +11,8 @@ from emulator.base.wire import Json, text_blocks
 from emulator.server.api.headers import MANAGED_AGENTS, VERSIONS
 from emulator.server.app import App
 from emulator.server.serving import Server
-from emulator.world.startup import read_scenarios
-from emulator.world.timeline import summary
+from emulator.world.diagnosis.timeline import summary
+from emulator.world.scenarios.files import read_scenarios
 from emulator.world.world import Setup
 
 _HEADERS = {

@@ -17,8 +17,8 @@ from emulator.server.app import App
 from emulator.server.serving import Server
 from emulator.testing import sdk
 from emulator.testing.in_process import TEST_DEFAULTS
-from emulator.world import diagnosis
-from emulator.world.findings import Observer
+from emulator.world import report
+from emulator.world.diagnosis.findings import Observer
 from emulator.world.world import Setup
 
 _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
@@ -50,8 +50,8 @@ class Runner(Observer):
                 variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
             status = self._execute(variables, quiet)
         if not quiet and (status or self._errors):
-            report = [f"emulator:\n{diagnosis.report(world)}"] if world.journal.entries else []
-            click.echo("\n".join([*report, *self._errors]), err=True)
+            story = [f"emulator:\n{report.with_timelines(world)}"] if world.journal.entries else []
+            click.echo("\n".join([*story, *self._errors]), err=True)
         return status or int(bool(self._errors))
 
     def explore(self, seeds: int, *, cuts: bool) -> int:

@@ -13,8 +13,7 @@ from emulator.scenario.loading import neighbours, read_chain, scenario_files
 from emulator.scenario.model import Scenario
 from emulator.server.web.replies import logger
 from emulator.server.web.worlds import Worlds
-from emulator.world.reloading import reload
-from emulator.world.startup import build_checked
+from emulator.world.scenarios.files import build_checked
 
 # Polled, because a folder that is mounted into a container often gives no notifications.
 _POLL_SECONDS = 0.15
@@ -51,7 +50,7 @@ class Watcher:
             worlds.setup = replace(worlds.setup, scenarios=(*others, scenario))
             for driver in list(worlds.live.values()):
                 driver.world.setup = worlds.setup
-                reload(driver.world, scenario)
+                driver.world.reload(scenario)
                 await driver.run_to_rest()
             self._console.note(f"loaded {quoted(scenario.name)} for new sessions", "green")
 

@@ -1,5 +1,6 @@
-"""Sessions and their threads, played from a scenario.
+"""Sessions and their threads. The engine is synchronous, does no I/O and knows no file format.
 
-The engine is synchronous and does no I/O. A thread is data (`state`), a command is checked and
-then applied whole (`admission`, `inputs`), and `scheduler` moves threads on one step at a time.
+It has three seams: `players` decide what agents do, `choices` decide whatever the service is free
+to, and each part of `state` is written by one module. `inputs` applies what a client sends, and
+`scheduler` moves the threads on, one step at a time.
 """

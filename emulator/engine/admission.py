@@ -7,6 +7,9 @@ from emulator.base import limits, models
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
+from emulator.engine import calls
+from emulator.engine.features.budgets import Budget
+from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.state import Call, Session
 from emulator.schema.events import (
     SystemMessage,
@@ -37,7 +40,7 @@ def check(session: Session, events: Sequence[UserEvent]) -> None:
             call = _answered_call(session, index, event)
             call = rehearsed.setdefault(call.id, replace(call))
             _check_answer(call, index, event)
-            record_answer(call, event)
+            calls.record_answer(call, event)
         else:
             _check_new_work(session, events, index, rehearsed)
 
@@ -46,19 +49,6 @@ def call_id(answer: UserAnswer) -> str:
     if isinstance(answer, UserCustomToolResult):
         return answer.custom_tool_use_id
     return answer.tool_use_id
-
-
-def record_answer(call: Call, answer: UserAnswer) -> bool:
-    """Note the answer on the call. False if it repeats one, or comes too late to matter."""
-    if not call.lacks_answer:
-        return False
-    if not isinstance(answer, UserToolConfirmation):
-        call.result = {"is_error": False} | answer.dump()
-    elif call.lacks_confirmation:
-        call.confirmation = answer.dump()
-    else:
-        return False
-    return True
 
 
 def _check_interrupt(session: Session, thread_id: str | None) -> None:
@@ -80,9 +70,9 @@ def _check_new_work(
     def refuse(problem: str, code: str | None = None) -> ApiError:
         return ApiError(f"Invalid {event.type} event at events[{index}]: {problem}", code=code)
 
-    if session.event_count + len(session.queue) + index >= limits.SESSION_EVENTS:
+    if session.traffic.event_count + len(session.traffic.queue) + index >= limits.SESSION_EVENTS:
         raise limits.session_is_full()
-    if session.at_budget:
+    if session.feature(Budget).is_reached:
         raise refuse(f"the session has reached its budget; only {_ALWAYS_ACCEPTED} may be sent")
 
     # The primary can read a message while a child waits, as long as the session runs.
@@ -109,7 +99,7 @@ def _check_new_work(
         ):
             raise refuse("it must be last, and directly follow a user message or a tool result")
     elif isinstance(event, UserDefineOutcome):
-        active = session.active_outcome is not None
+        active = session.feature(Outcomes).active is not None
         for earlier in events[:index]:
             if isinstance(earlier, UserInterrupt):
                 active &= earlier.session_thread_id not in (None, session.primary.id)
@@ -161,17 +151,11 @@ def _check_answer(call: Call, index: int, answer: UserAnswer) -> None:
         raise refuse("content must be text only when is_error is true")
 
 
-def needed_answer(call: Call) -> str:
-    if call.lacks_confirmation:
-        return "user.tool_confirmation"
-    return "user.custom_tool_result" if call.kind == "custom" else "user.tool_result"
-
-
 def _open_calls_hint(session: Session) -> str:
-    calls = [
-        f"{call.id} ({quoted(call.spec.name)} on {quoted(call.thread.name)}, "
-        f"needs {needed_answer(call)})"
+    listed = [
+        f"{call.id} ({quoted(call.use.name)} on {quoted(call.thread.name)}, "
+        f"needs {call.needed_answer})"
         for call in session.open_calls
         if call.lacks_answer
     ]
-    return f"the open calls are {', '.join(calls)}" if calls else "no call is open"
+    return f"the open calls are {', '.join(listed)}" if listed else "no call is open"

@@ -1,154 +1,194 @@
-"""The steps between threads: `delegate`, `follow_up`, `await` and `report`.
+"""Tasks and reports between the primary and its children.
 
 The service's delegation tools leave no call or result on any stream, and neither do these.
 """
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from emulator.base.errors import ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.engine import advisor, routing, spans, spawning, status, turns
-from emulator.engine.state import Session, Task, Thread, Turn
-from emulator.scenario.model import Entry
-from emulator.scenario.steps import Assignment, Await, Delegate, FollowUp, Report
+from emulator.engine import roster, routing, spans, status, turns
+from emulator.engine.players import Action, Member, Player
+from emulator.engine.state import ReportMessage, Session, TaskMessage, Thread, ThreadKind, Turn
+from emulator.engine.tasks import STOPPED, Ending, Task, TaskResult
 
 MAX_CHILDREN = 25
 
 
-class _Errand(NamedTuple):
-    assignment: Assignment
+@dataclass(frozen=True)
+class Assignment:
+    member: Member
     text: str
+    wait: bool = True
+
+
+@dataclass(frozen=True)
+class Delegate(Action):
+    """A new thread for each."""
+
+    assignments: list[Assignment]
+
+
+@dataclass(frozen=True)
+class FollowUp(Action):
+    """A message to threads that exist. One that has been archived is replaced."""
+
+    assignments: list[Assignment]
+
+
+@dataclass(frozen=True)
+class Await(Action):
+    names: list[str] | None
+    """None is all that is under way."""
+
+
+@dataclass(frozen=True)
+class Report(Action):
+    text: str
+
+
+class _Errand(NamedTuple):
+    """An assignment for one thread, checked and ready to be sent."""
+
+    assignment: Assignment
+    member: Member
     agent: Json
-    entry: Entry
-    role: str
-    alias: str | None
+    player: Player
+    """For the new thread, if there is no `thread` or it has ended."""
     thread: Thread | None = None
-    """Without one, or if it has ended, a new thread is spawned."""
 
 
-def delegate(thread: Thread, turn: Turn, step: Delegate) -> None:
-    spawning.check_is_primary(thread, step.where)
-    session, errands = thread.session, list[_Errand]()
-    for each in step.assignments:
-        text = each.task.text(turns.lookup(thread, turn))
-        agent = spawning.agent_for(session, each, "subagents")
-        entry = spawning.entry_for(session, agent, each.agent, each.alias)
-        errands += [_Errand(each, text, agent, entry, each.agent, each.alias)] * (each.copies or 1)
+@turns.perform.register
+def _delegate(action: Delegate, thread: Thread, turn: Turn) -> None:
+    roster.check_is_primary(thread, turn.moves.where)
+    session, errands = thread.session, []
+    for each in action.assignments:
+        agent = roster.agent_for(session, each.member, "subagents")
+        for _ in range(each.member.copies or 1):
+            player = roster.player_for(session, each.member, agent)
+            errands.append(_Errand(each, each.member, agent, player))
     _carry_out(thread, turn, errands)
 
 
-def follow_up(thread: Thread, turn: Turn, step: FollowUp) -> None:
-    spawning.check_is_primary(thread, step.where)
+@turns.perform.register
+def _follow_up(action: FollowUp, thread: Thread, turn: Turn) -> None:
+    roster.check_is_primary(thread, turn.moves.where)
     errands = []
-    for each in step.assignments:
-        text = each.task.text(turns.lookup(thread, turn))
-        for child in _addressees(thread, each):
-            errands.append(
-                _Errand(each, text, child.agent, child.entry, child.role, child.alias, child)
-            )
+    for each in action.assignments:
+        for child in _addressees(thread, each.member):
+            member = replace(each.member, role=child.role, alias=child.alias)
+            player = roster.player_for(thread.session, member, child.agent)
+            errands.append(_Errand(each, member, child.agent, player, child))
     _carry_out(thread, turn, errands)
 
 
-def await_reports(thread: Thread, turn: Turn, step: Await) -> None:
-    spawning.check_is_primary(thread, step.where)
-    if step.names is None:
-        tasks = [*thread.session.open_tasks, *_remembered(turn.delegated)]
+@turns.perform.register
+def _await(action: Await, thread: Thread, turn: Turn) -> None:
+    roster.check_is_primary(thread, turn.moves.where)
+    if action.names is None:
+        tasks = [*thread.session.open_tasks, *turn.seen.delegations.own]
     else:
-        tasks = [task for name in step.names for task in _tasks_named(thread, turn, name)]
+        tasks = [task for name in action.names for task in _tasks_named(turn, name)]
     spans.end(thread)
     wait(thread, turn, tasks)
 
 
-def report(thread: Thread, turn: Turn, step: Report) -> None:
+@turns.perform.register
+def _report(action: Report, thread: Thread, turn: Turn) -> None:
     if turn.task is None:
         message = f'{quoted(thread.name)} is the primary, with nobody to report to; use "say"'
-        raise ScenarioError.at(step.where, message)
-    send_report(thread, turn.task, step.report.text(turns.lookup(thread, turn)))
+        raise ScenarioError.at(turn.moves.where, message)
+    _send_report(thread, turn, turn.task, action.text)
 
 
-def send_report(child: Thread, task: Task, text: str) -> None:
-    spans.write(child, text)
-    spans.end(child)
-    child.turns.popleft()
-    if child.run:  # It returns its value to the run's program, which no stream shows.
-        task.report = text
-        return
-    routing.send_message(child, child.session.primary, text, task)
-    advisor.release(child)
-    status.wake_for_message(child.session.primary)
+def end_turn(thread: Thread, turn: Turn) -> None:
+    if turn.task:
+        _send_report(thread, turn, turn.task, turn.last_said or "Done.")
+    else:
+        turns.end(thread, turn)
 
 
 def wait(thread: Thread, turn: Turn, tasks: list[Task]) -> None:
     for task in tasks:
-        task.awaited = True
-    turn.awaiting = [task for task in tasks if task.report is None]
+        task.expect()
+    turn.awaiting = [task for task in tasks if task.result is None]
     if turn.awaiting:
         turns.set_aside(thread)
 
 
-def remember(thread: Thread, turn: Turn, task: Task, replacing: Thread | None = None) -> None:
-    """A name stands for its latest tasks, and for earlier ones that nobody has waited for."""
-    for delegated in (turn.delegated, thread.delegated):
-        tasks = delegated.setdefault(task.name, [])
-        tasks[:] = [t for t in tasks if not t.awaited and not (replacing and t.child is replacing)]
-        tasks.append(task)
+def _send_report(child: Thread, turn: Turn, task: Task, text: str) -> None:
+    primary = child.session.primary
+    result = TaskResult(Ending.REPORTED if text else Ending.SILENT, text)
+    spans.write(child, text)
+    spans.end(child)
+    turns.end(child, turn)
+    if child.kind is ThreadKind.WORKFLOW:  # It returns to the run's program, which no stream shows.
+        task.close(result)
+        return
+    routing.log_sent(child, primary, text)
+    turns.deliver(primary, ReportMessage(child, task, result))
+    status.wake_for_message(primary)
 
 
 def _carry_out(thread: Thread, turn: Turn, errands: list[_Errand]) -> None:
     for errand in errands:
-        spans.write(thread, errand.text)
+        spans.write(thread, errand.assignment.text)
     spans.end(thread)
-    thread.owes_request = True
-    awaited = []
-    for errand in errands:
-        child = errand.thread
-        if child is None or child.status == "terminated":
-            child = _spawn(thread.session, errand)
-        task = Task(errand.assignment.name, errand.role, child, report=None if child else "")
-        remember(thread, turn, task, replacing=errand.thread)
-        if child:
-            thread.session.open_tasks.append(task)
-            routing.send_message(thread, child, errand.text, task)
-            status.wake_for_message(child)
-        if errand.assignment.wait:
-            awaited.append(task)
-    wait(thread, turn, awaited)
+    turns.owe_request(thread)
+    tasks = [(errand, _send_task(thread, turn, errand)) for errand in errands]
+    wait(thread, turn, [task for errand, task in tasks if errand.assignment.wait])
+
+
+def _send_task(primary: Thread, turn: Turn, errand: _Errand) -> Task:
+    child, text = errand.thread, errand.assignment.text
+    if child is None or child.status == "terminated":
+        child = _spawn(primary.session, errand)
+    task = Task(errand.assignment.member.name, errand.member.role, child.id if child else None)
+    turn.seen.delegations.add(task, replacing=errand.thread.id if errand.thread else None)
+    if child is None:
+        task.close(STOPPED)
+        return task
+    turns.open_task(primary.session, task)
+    routing.log_sent(primary, child, text)
+    turns.deliver(child, TaskMessage(primary, text, task))
+    status.wake_for_message(child)
+    return task
 
 
 def _subagents(session: Session) -> list[Thread]:
-    """Advisors' and runs' threads take no follow-up, and do not count towards the limit."""
-    return [child for child in session.children if child.on_end is None]
+    return [child for child in session.children if child.kind is ThreadKind.SUBAGENT]
 
 
 def _spawn(session: Session, errand: _Errand) -> Thread | None:
     if sum(child.status != "terminated" for child in _subagents(session)) < MAX_CHILDREN:
-        return spawning.spawn(session, errand.agent, errand.entry, errand.role, errand.alias)
+        role, alias = errand.member.role, errand.member.alias
+        kind = ThreadKind.SUBAGENT
+        return roster.add(
+            Thread(session, kind, errand.agent, errand.player, role=role, alias=alias)
+        )
+    asked = errand.assignment.member
     session.warn(
         "thread_limit",
-        f"{errand.assignment.where}: no thread was made for {quoted(errand.assignment.name)}: the "
-        f"session has {MAX_CHILDREN} children, and idle ones count until they are archived",
+        f"{asked.where}: no thread was made for {quoted(asked.name)}: the session has "
+        f"{MAX_CHILDREN} children, and idle ones count until they are archived",
     )
     return None
 
 
-def _remembered(delegated: dict[str, list[Task]]) -> list[Task]:
-    return [task for tasks in delegated.values() for task in tasks]
+def _tasks_named(turn: Turn, name: str) -> list[Task]:
+    if tasks := turn.seen.delegations.by_name_or_role(name):
+        return tasks
+    raise ScenarioError.at(turn.moves.where, f"nothing has been delegated to {quoted(name)} yet")
 
 
-def _tasks_named(thread: Thread, turn: Turn, name: str) -> list[Task]:
-    for delegated in (turn.delegated, thread.delegated):
-        if tasks := [task for task in _remembered(delegated) if name in (task.name, task.role)]:
-            return tasks
-    raise ScenarioError.at(turn.where, f"nothing has been delegated to {quoted(name)} yet")
-
-
-def _addressees(thread: Thread, assignment: Assignment) -> list[Thread]:
-    name, children = assignment.name, _subagents(thread.session)
+def _addressees(primary: Thread, member: Member) -> list[Thread]:
+    name, children = member.name, _subagents(primary.session)
     if aliased := [child for child in children if child.alias == name]:
         # An alias names all the copies that it was last given to.
-        latest = len(thread.delegated.get(name, aliased))
-        return aliased[-(assignment.copies or latest) :]
+        latest = len(primary.agenda.delegations.named(name) or aliased)
+        return aliased[-(member.copies or latest) :]
     if of_agent := [child for child in children if child.role == name]:
-        return of_agent[-(assignment.copies or 1) :]
-    raise ScenarioError.at(assignment.where, f"there is no thread {quoted(name)} to follow up with")
+        return of_agent[-(member.copies or 1) :]
+    raise ScenarioError.at(member.where, f"there is no thread {quoted(name)} to follow up with")

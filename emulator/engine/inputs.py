@@ -1,12 +1,13 @@
 """What a batch of events from the client does."""
 
 from collections.abc import Sequence
-from typing import cast
 
 from emulator.base.clock import format_time
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
-from emulator.engine import admission, calls, interrupts, outcomes, routing, status
+from emulator.engine import admission, calls, routing, status, stopping, turns
+from emulator.engine.features.outcomes import Outcomes
+from emulator.engine.features.patience import Patience
 from emulator.engine.state import Call, Session, Thread, UserInput
 from emulator.schema.events import (
     SystemMessage,
@@ -23,10 +24,9 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     """Apply all of the events or none, and return them as the response echoes them."""
     admission.check(session, events)
     session.runtime.sent += events
-    session.scenario_error = None
-    session.primary.reads, session.active_at = 0, session.clock.real_now
-    for thread in session.threads.values():
-        thread.log.turn_unseen = False
+    session.note_error(None)
+    routing.note_activity(session)
+    session.feature(Patience).note_sent()
     echoes: list[Json] = []
     answered: dict[Thread, None] = {}
     for event in events:
@@ -41,24 +41,21 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     for thread in answered:
         processed |= calls.process_answers(thread)
     primary = session.primary
-    if (
-        events
-        and isinstance(events[-1], SystemMessage)
-        and not (primary.is_active or primary.is_blocked)
-    ):
+    ends_in_system_message = events and isinstance(events[-1], SystemMessage)
+    if ends_in_system_message and not (primary.is_active or primary.is_blocked):
         # It starts no turn, so nothing else would log it.
-        routing.process(primary, cast(UserInput, primary.inbox.pop()).event)
+        turns.log_without_turn(primary, session.traffic.queue[-1])
     status.settle(session)
     return [_with_time(session, echo, processed) for echo in echoes]
 
 
 def _message(session: Session, message: UserMessage | UserDefineOutcome | SystemMessage) -> Json:
     if isinstance(message, UserDefineOutcome):
-        event, text = outcomes.define(session, message), message.description
+        event, text = session.feature(Outcomes).define(message), message.description
     else:
         event = routing.accept(session.primary, message.dump())
         text = text_of(event.data["content"])
-    session.primary.inbox.append(UserInput(event, text))
+    turns.deliver(session.primary, UserInput(event, text))
     if not isinstance(message, SystemMessage):
         status.wake_for_message(session.primary)
     return event.data
@@ -66,31 +63,29 @@ def _message(session: Session, message: UserMessage | UserDefineOutcome | System
 
 def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
     event = routing.accept(session.primary, interrupt.dump())
-    interrupts.interrupt(session, event, session.threads.get(interrupt.session_thread_id or ""))
+    stopping.interrupt(session, event, session.threads.get(interrupt.session_thread_id or ""))
     return event.data
 
 
 def _answer(session: Session, answer: UserAnswer, answered: dict[Thread, None]) -> list[Json]:
     call = session.calls[admission.call_id(answer)]
-    is_confirmation = isinstance(answer, UserToolConfirmation)
     _warn_of_mistakes(call, answer)
-    if not admission.record_answer(call, answer):
-        return [routing.echo(call.thread, answer.dump())] if is_confirmation else []
-    event = routing.accept(call.thread, answer.dump() if is_confirmation else call.result or {})
-    call.unprocessed.append(event)
-    answered[call.thread] = None
-    return [event.data]
+    if echo := calls.accept_answer(call, answer):
+        answered[call.thread] = None
+        return [echo]
+    is_confirmation = isinstance(answer, UserToolConfirmation)
+    return [routing.echo(call.thread, answer.dump())] if is_confirmation else []
 
 
 def _warn_of_mistakes(call: Call, answer: UserAnswer) -> None:
-    thread, subject = call.thread, f"{answer.type} for {quoted(call.spec.name)} ({call.id})"
+    thread, subject = call.thread, f"{answer.type} for {quoted(call.use.name)} ({call.id})"
     if answer.session_thread_id not in (None, thread.id):
         thread.session.warn(
             "wrong_thread_id",
             f"the {subject} names the thread {quoted(answer.session_thread_id or '')}, but "
             f"the call was made by {quoted(thread.name)} ({thread.id})",
         )
-    if call.confirmation if isinstance(answer, UserToolConfirmation) else call.result:
+    if call.confirmation if isinstance(answer, UserToolConfirmation) else call.client_result:
         thread.session.warn(
             "duplicate_answer",
             f"a second {subject} had no effect; several idles can list one call, so keep track "

@@ -23,8 +23,6 @@ class Log:
         self.feed: list[Event] = []
         self.cursors: list[Cursor] = []
         self.ended = False
-        self.turn_unseen = False
-        """Its latest turn ended with no stream open, and the client has not caught up since."""
 
     def append(self, event: Event) -> None:
         self.history.append(event)
@@ -39,15 +37,6 @@ class Log:
     @property
     def is_previewed(self) -> bool:
         return any(cursor.previews for cursor in self.cursors)
-
-    @property
-    def has_late_stream(self) -> bool:
-        return any(cursor.is_late for cursor in self.cursors)
-
-    def note_listed(self) -> None:
-        self.turn_unseen = False
-        for cursor in self.cursors:
-            cursor.was_awaited = False
 
     def end(self) -> None:
         self.ended = True
@@ -68,14 +57,14 @@ class Cursor:
         self.previews = previews
         """The event types that this connection asked to have previewed."""
         self._previewed_id: str | None = None
-        self.stalled = self.was_awaited = False
+        self.stalled = False
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)
 
     @property
-    def is_late(self) -> bool:
-        return self.log.turn_unseen and not self.log.ended and len(self.log.feed) == self._start
+    def has_had_nothing(self) -> bool:
+        return len(self.log.feed) == self._start
 
     @property
     def is_over(self) -> bool:

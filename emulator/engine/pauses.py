@@ -1,6 +1,62 @@
-"""Holds and sleeps: a thread stays `running`, but takes no step."""
+"""Holds, sleeps and the service's own latency: a thread stays `running`, but takes no step."""
 
-from emulator.engine.state import Pause, PauseKind, Runtime, Thread
+from dataclasses import dataclass
+from enum import Enum
+
+from emulator.base.text import quoted
+from emulator.engine.choices import Point
+from emulator.engine.players import Action
+from emulator.engine.state import Pause, PauseKind, Runtime, Thread, Turn
+from emulator.engine.turns import perform
+
+
+class Moment(Enum):
+    """What takes time on the service."""
+
+    START = "start"
+    READING = "reading"
+    """From a thread's start to its first event."""
+    MODEL_REQUEST = "model_request"
+    THINKING = "thinking"
+    WRITING = "writing"
+    """One piece of a message."""
+    AFTER_REQUEST = "after_request"
+    TOOL = "tool"
+    RETRY = "retry"
+    GRADING = "grading"
+
+
+@dataclass(frozen=True)
+class Latency(Point[float]):
+    """The seconds that a thread spends at this moment."""
+
+    thread: Thread
+    moment: Moment
+    orderly = 0.0
+
+    @property
+    def name(self) -> str:
+        return f"latency.{self.moment.value}.{self.thread.name}"
+
+
+@dataclass(frozen=True)
+class Hold(Action):
+    name: str
+
+
+@dataclass(frozen=True)
+class Sleep(Action):
+    seconds: float
+
+
+@perform.register
+def _hold(action: Hold, thread: Thread, turn: Turn) -> None:
+    hold(thread, action.name)
+
+
+@perform.register
+def _sleep(action: Sleep, thread: Thread, turn: Turn) -> None:
+    sleep(thread, action.seconds)
 
 
 def hold(thread: Thread, name: str) -> None:
@@ -8,7 +64,8 @@ def hold(thread: Thread, name: str) -> None:
     if name not in runtime.released:
         held = runtime.held.setdefault(name, [])
         held.append(thread)
-        thread.pause = Pause("hold", name, lambda: held.remove(thread))
+        waits_for = f"the release of the hold {quoted(name)}"
+        pause(thread, Pause("hold", waits_for, lambda: held.remove(thread), hold=name))
 
 
 def release(runtime: Runtime, name: str) -> None:
@@ -21,16 +78,23 @@ def close(runtime: Runtime, name: str) -> None:
     runtime.released.discard(name)
 
 
-def delay(thread: Thread, kind: PauseKind, seconds: float) -> None:
+def sleep(thread: Thread, seconds: float) -> None:
+    delay(thread, "sleep", seconds, f"the end of a sleep of {seconds:g} s")
+
+
+def take_time(thread: Thread, moment: Moment) -> None:
+    if thread.pause is None and (seconds := thread.session.choices.ask(Latency(thread, moment))):
+        delay(thread, "latency", seconds, f"a realistic delay of {seconds:g} s")
+
+
+def delay(thread: Thread, kind: PauseKind, seconds: float, waits_for: str) -> None:
     if seconds > 0:
         timer = thread.session.clock.after(seconds, lambda: resume(thread))
-        thread.pause = Pause(kind, f"{seconds:g} s", timer.cancel)
+        pause(thread, Pause(kind, waits_for, timer.cancel))
 
 
-def take_time(thread: Thread, seconds: float) -> None:
-    """What takes this long on the service. Only realistic timing spends it."""
-    if thread.session.settings.timing.mode == "realistic" and thread.pause is None:
-        delay(thread, "latency", seconds)
+def pause(thread: Thread, reason: Pause) -> None:
+    thread.pause = reason
 
 
 def resume(thread: Thread) -> None:

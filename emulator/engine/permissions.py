@@ -1,4 +1,4 @@
-"""What kind a scripted call is, and whether it may run. Both follow from the thread's agent."""
+"""What kind a call is, and whether it may run. Both follow from the thread's agent."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,44 +6,44 @@ from typing import Literal
 from emulator.base.errors import ScenarioError
 from emulator.base.text import nearest, quoted, suggest
 from emulator.base.wire import Json
-from emulator.scenario.steps import Permission, ToolCall
+from emulator.engine.players import Permission, ToolUse
 from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 
-Kind = Literal["built_in", "mcp", "custom"]
+ToolKind = Literal["built_in", "mcp", "custom"]
 
 _FIXED: dict[str, Permission] = {"always_allow": "allow", "always_ask": "ask"}
 _AUTO_REASONS = {"ask": {"reason_code": "indeterminate"}, "deny": {"reason_code": "high_risk"}}
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
-    kind: Kind
+class Ruling:
+    kind: ToolKind
     permission: Permission
     evaluation: Json | None
     """Absent where the tool is disabled, since no policy was consulted."""
 
 
-def evaluate(agent: Json, call: ToolCall) -> Verdict:
+def evaluate(agent: Json, call: ToolUse) -> Ruling:
     kind, config = _declaration(agent, call)
     policy = config.get("permission_policy", {"type": "always_allow"})["type"]
     if not config.get("enabled", True):
-        verdict, cause = Verdict(kind, "deny", None), "it is disabled"
+        ruling, cause = Ruling(kind, "deny", None), "it is disabled"
     elif policy == "auto":
         permission = call.expect or "allow"
         judgement = {"type": permission, **_AUTO_REASONS.get(permission, {})}
-        return Verdict(kind, permission, {"type": "auto", "evaluated_permission": judgement})
+        return Ruling(kind, permission, {"type": "auto", "evaluated_permission": judgement})
     else:
-        verdict, cause = Verdict(kind, _FIXED[policy], {"type": policy}), f"its policy is {policy}"
-    if call.expect not in (None, verdict.permission):
+        ruling, cause = Ruling(kind, _FIXED[policy], {"type": policy}), f"its policy is {policy}"
+    if call.expect not in (None, ruling.permission):
         raise ScenarioError.at(
             call.where,
             f"expected {call.expect} for {quoted(call.name)}, but {quoted(agent['name'])} gets "
-            f"{verdict.permission}: {cause}",
+            f"{ruling.permission}: {cause}",
         )
-    return verdict
+    return ruling
 
 
-def _declaration(agent: Json, call: ToolCall) -> tuple[Kind, Json]:
+def _declaration(agent: Json, call: ToolUse) -> tuple[ToolKind, Json]:
     tools = agent["tools"]
     lacks = f"{quoted(agent['name'])} has no"
     if call.server:

@@ -5,14 +5,15 @@ from enum import Enum
 from emulator.base import models
 from emulator.base.clock import format_time
 from emulator.base.wire import Json, text_blocks
+from emulator.engine.choices import Quirk
 from emulator.engine.log import Event
-from emulator.engine.state import Session, Task, Thread, ThreadMessage
+from emulator.engine.state import Session, Thread, ThreadKind
 
 # Lists sort by `processed_at`, and put what has none after all that has.
 QUEUED = 2**62
 
 
-class Route(Enum):
+class Mirroring(Enum):
     """Where a child's event goes. The primary's events all go to its own log."""
 
     OWN = "the child's stream only"
@@ -21,52 +22,57 @@ class Route(Enum):
     ANSWER = "both streams, under different ids; session_thread_id on the primary only"
 
 
-ROUTES = {
-    "session.thread_status_running": Route.BOTH,
-    "session.thread_status_idle": Route.BOTH,
-    "session.thread_status_terminated": Route.BOTH,
-    "session.thread_status_rescheduled": Route.BOTH,
-    "agent.tool_use": Route.CALL,
-    "agent.mcp_tool_use": Route.CALL,
-    "agent.custom_tool_use": Route.CALL,
-    "user.tool_confirmation": Route.ANSWER,
-    "user.custom_tool_result": Route.ANSWER,
-    "user.tool_result": Route.ANSWER,
+MIRRORING = {
+    "session.thread_status_running": Mirroring.BOTH,
+    "session.thread_status_idle": Mirroring.BOTH,
+    "session.thread_status_terminated": Mirroring.BOTH,
+    "session.thread_status_rescheduled": Mirroring.BOTH,
+    "agent.tool_use": Mirroring.CALL,
+    "agent.mcp_tool_use": Mirroring.CALL,
+    "agent.custom_tool_use": Mirroring.CALL,
+    "user.tool_confirmation": Mirroring.ANSWER,
+    "user.custom_tool_result": Mirroring.ANSWER,
+    "user.tool_result": Mirroring.ANSWER,
 }
 
 
-def publish(thread: Thread, data: Json, route: Route | None = None) -> Event:
+def publish(thread: Thread, data: Json, mirroring: Mirroring | None = None) -> Event:
     """Give the event its time, and an id if it has none, and write it to the logs that show it."""
     session = thread.session
     event = _stamped(session, data)
     if thread.is_primary:
         thread.log.append(event)
     else:
-        _route(thread, event, route or ROUTES.get(event.type, Route.OWN))
-    session.event_count += 1
+        _route(thread, event, mirroring or MIRRORING.get(event.type, Mirroring.OWN))
+    session.traffic.event_count += 1
     for listener in session.runtime.listeners:
         listener(thread, event)
     return event
 
 
-def _route(thread: Thread, event: Event, route: Route) -> None:
+def _route(thread: Thread, event: Event, mirroring: Mirroring) -> None:
     session, own, mirrored = thread.session, event, None
-    if route is Route.BOTH:
+    late = session.traffic.late_cross_posts
+    if mirroring is Mirroring.BOTH:
         mirrored = event
-    elif route is Route.CALL and session.calls[event.data["id"]].lacks_answer:
+    elif mirroring is Mirroring.CALL and session.calls[event.data["id"]].lacks_answer:
         mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
-        if session.settings.quirks.idle_before_call and not session.async_tools:
-            thread.late_cross_posts.append(mirrored.data)
+        if not session.async_tools and session.choices.quirk(Quirk.IDLE_BEFORE_CALL):
+            late.setdefault(thread, []).append(mirrored.data)
             mirrored = None
-    elif route is Route.ANSWER:
+    elif mirroring is Mirroring.ANSWER:
         mirrored = Event(event.data | {"session_thread_id": thread.id}, event.position)
         own = Event(event.data | {"id": session.ids.new("sevt")}, event.position)
         own.data.pop("session_thread_id", None)
     thread.log.append(own)
     if mirrored:
         session.primary.log.append(mirrored)
-    while route is Route.BOTH and thread.late_cross_posts:
-        session.primary.log.append(_stamped(session, _unstamped(thread.late_cross_posts.pop(0))))
+    for data in late.pop(thread, ()) if mirroring is Mirroring.BOTH else ():
+        session.primary.log.append(_stamped(session, _unstamped(data)))
+
+
+def note_activity(session: Session) -> None:
+    session.traffic.active_at = session.clock.real_now
 
 
 def stream_only(session: Session, event_type: str) -> None:
@@ -74,7 +80,8 @@ def stream_only(session: Session, event_type: str) -> None:
 
 
 def _stamped(session: Session, data: Json) -> Event:
-    at, session.active_at = session.clock.stamp(), session.clock.real_now
+    note_activity(session)
+    at = session.clock.stamp()
     event_id = data["id"] if "id" in data else session.ids.new("sevt")
     return Event({"processed_at": format_time(at), **data, "id": event_id}, at)
 
@@ -93,37 +100,36 @@ def accept(thread: Thread, data: Json) -> Event:
     """Queue an event from the client. Only lists show it, until `process` logs it."""
     session = thread.session
     event = Event(echo(thread, data), QUEUED + session.clock.stamp())
-    session.queue.append(event)
-    if session.settings.quirks.double_echo:
+    session.traffic.queue.append(event)
+    if session.choices.quirk(Quirk.DOUBLE_ECHO):
         session.primary.log.stream(event)
     return event
 
 
 def process(thread: Thread, event: Event) -> Event:
-    thread.session.queue.remove(event)
+    unqueue(thread.session, event)
     return publish(thread, _unstamped(event.data))
 
 
-def send_message(sender: Thread, receiver: Thread, text: str, task: Task) -> None:
+def unqueue(session: Session, event: Event) -> None:
+    session.traffic.queue.remove(event)
+
+
+def log_sent(sender: Thread, receiver: Thread, text: str) -> None:
     """One half of a message between threads. The receiver logs the other when it reads it."""
     name = {} if receiver.is_primary else {"to_agent_name": receiver.agent["name"]}
     sent = {"type": "agent.thread_message_sent", "to_session_thread_id": receiver.id, **name}
     publish(sender, sent | {"content": _content(sender, text)})
-    receiver.inbox.append(ThreadMessage(sender, text, task))
 
 
-def receive_message(receiver: Thread, message: ThreadMessage) -> None:
-    sender = message.sender
+def log_received(sender: Thread, receiver: Thread, text: str) -> None:
     name = {} if sender.is_primary else {"from_agent_name": sender.agent["name"]}
-    received = {
-        "type": "agent.thread_message_received",
-        "from_session_thread_id": sender.id,
-        **name,
-    }
-    publish(receiver, received | {"content": _content(sender, message.text)})
+    received = {"type": "agent.thread_message_received", "from_session_thread_id": sender.id}
+    publish(receiver, received | name | {"content": _content(sender, text)})
 
 
 def _content(sender: Thread, text: str) -> list[Json]:
-    if sender.is_advisor and models.model(sender.agent["model"]["id"]).redacts_advice:
+    is_advice = sender.kind is ThreadKind.ADVISOR
+    if is_advice and models.model(sender.agent["model"]["id"]).redacts_advice:
         return [{"type": "redacted"}]
     return text_blocks(text)

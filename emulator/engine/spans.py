@@ -1,20 +1,49 @@
 """Model requests: the spans around whatever an agent says and calls."""
 
+from dataclasses import dataclass
+
 from emulator.base.wire import Json
+from emulator.engine.players import Action
 from emulator.engine.routing import publish
-from emulator.engine.state import ModelRequest, Thread
+from emulator.engine.state import ModelRequest, Thread, Turn
+from emulator.engine.turns import perform
 from emulator.engine.usage import count_tokens
+
+
+@dataclass(frozen=True)
+class UseTokens(Action):
+    """The counts of this model request, in place of the estimate."""
+
+    tokens: Json
+
+
+@dataclass(frozen=True)
+class Compact(Action):
+    pass
+
+
+@perform.register
+def _use_tokens(action: UseTokens, thread: Thread, turn: Turn) -> None:
+    assert thread.request is not None
+    thread.request.tokens = action.tokens
+
+
+@perform.register
+def _compact(action: Compact, thread: Thread, turn: Turn) -> None:
+    end(thread)
+    thread.context.compact()
+    publish(thread, {"type": "agent.thread_context_compacted"})
 
 
 def start(thread: Thread) -> None:
     event = publish(thread, {"type": "span.model_request_start"})
-    thread.request, thread.owes_request = ModelRequest(event.data["id"]), False
+    thread.request = ModelRequest(event.data["id"])
 
 
 def write(thread: Thread, output: str | bytes) -> None:
     assert thread.request is not None
     thread.request.output_tokens += count_tokens(output)
-    thread.session.runtime.bytes_stored += len(output)
+    thread.session.runtime.count_stored(len(output))
 
 
 def charge(thread: Thread, tokens: Json) -> Json:

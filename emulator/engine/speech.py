@@ -1,55 +1,99 @@
-"""`say` and `think`, with their previews."""
+"""What an agent says and thinks, with its previews."""
 
 from collections import deque
+from dataclasses import dataclass
 from itertools import islice
 
 from emulator.base import limits
 from emulator.base.wire import Json, text_blocks
-from emulator.engine import pauses, routing, spans, turns
+from emulator.engine import pauses, routing, spans
+from emulator.engine.choices import Quirk
 from emulator.engine.log import PREVIEW, Event
+from emulator.engine.pauses import Latency, Moment
+from emulator.engine.players import Action
 from emulator.engine.state import Draft, ModelRequest, Thread, Turn
-from emulator.scenario.steps import Hold, Say, Sleep, Think
+from emulator.engine.turns import perform
 
 _PIECE_LENGTH = 12
-_SECONDS_TO_READ_A_PIECE = 0.2
 
 
-def think(thread: Thread, turn: Turn, step: Think) -> None:
+@dataclass(frozen=True)
+class Say(Action):
+    text: str
+    before_pause: bool = False
+    """The next action is a pause. The text is previewed at once, and stored after that."""
+
+
+@dataclass(frozen=True)
+class Think(Action):
+    pass
+
+
+@dataclass(frozen=True)
+class Emit(Action):
+    """A raw event, on this thread's stream alone."""
+
+    event: Json
+
+
+@perform.register
+def _emit(action: Emit, thread: Thread, turn: Turn) -> None:
+    routing.publish(thread, action.event, routing.Mirroring.OWN)
+
+
+@perform.register
+def _think(action: Think, thread: Thread, turn: Turn) -> None:
     event = {"type": "agent.thinking", "id": thread.session.ids.new("sevt")}
     _preview(thread, {"type": "event_start", "event": event})
     routing.publish(thread, event)
-    pauses.take_time(thread, 0.6)
+    pauses.take_time(thread, Moment.THINKING)
 
 
-def say(thread: Thread, turn: Turn, step: Say) -> None:
+@perform.register
+def _say(action: Say, thread: Thread, turn: Turn) -> None:
     assert thread.request is not None
-    text = turn.last_said = step.say.text(turns.lookup(thread, turn))
+    text = turn.last_said = action.text
     spans.write(thread, text)
-    event_id, settings = thread.session.ids.new("sevt"), thread.session.settings
-    before_pause = bool(turn.steps) and type(turn.steps[0]) in (Hold, Sleep)
-    pieces = []
-    if thread.log.is_previewed or settings.timing.mode == "realistic":
+    event_id, pieces = thread.session.ids.new("sevt"), []
+    if thread.log.is_previewed or _writes_slowly(thread):
         event = {"type": "agent.message", "id": event_id}
         _preview(thread, {"type": "event_start", "event": event})
         pieces = _pieces(text)
-        if settings.quirks.shed_deltas:
+        if thread.session.choices.quirk(Quirk.SHED_DELTAS):
             del pieces[len(pieces) // 2 :]
-    elif not before_pause:
-        _store(thread, event_id, text)
-        return
-    thread.request.draft = Draft(event_id, text, deque(pieces), before_pause)
-    write_on(thread, thread.request, thread.request.draft)
+    thread.request.draft = Draft(event_id, text, deque(pieces), action.before_pause)
+    _write_on(thread, thread.request, thread.request.draft)
 
 
-def write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
+def continue_draft(thread: Thread, request: ModelRequest) -> bool:
+    """False if there is none, or if it waits for its pause."""
+    draft = request.draft
+    if draft is None or (draft.before_pause and not draft.pieces):
+        return False
+    _write_on(thread, request, draft)
+    return True
+
+
+def note_next_action(request: ModelRequest) -> None:
+    """If a draft has waited for a pause, this action is that pause."""
+    if request.draft:
+        request.draft.before_pause = False
+
+
+def _writes_slowly(thread: Thread) -> bool:
+    return thread.session.choices.ask(Latency(thread, Moment.WRITING)) > 0
+
+
+def _write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
     """Preview the draft, and store it unless a pause comes first."""
     if draft.pieces:
-        count = 1 if thread.session.settings.timing.mode == "realistic" else len(draft.pieces)
+        count = 1 if _writes_slowly(thread) else len(draft.pieces)
         _preview(thread, *[_delta(draft, draft.pieces.popleft()) for _ in range(count)])
-        pauses.take_time(thread, _SECONDS_TO_READ_A_PIECE)
+        pauses.take_time(thread, Moment.WRITING)
     if thread.pause is None and not draft.before_pause:
         request.draft = None
-        _store(thread, draft.id, draft.text)
+        message = {"type": "agent.message", "id": draft.id, "content": text_blocks(draft.text)}
+        routing.publish(thread, message)
 
 
 def _pieces(text: str) -> list[str]:
@@ -66,10 +110,6 @@ def _pieces(text: str) -> list[str]:
 def _delta(draft: Draft, text: str) -> Json:
     delta = {"type": "content_delta", "index": 0, "content": {"type": "text", "text": text}}
     return {"type": "event_delta", "event_id": draft.id, "delta": delta}
-
-
-def _store(thread: Thread, event_id: str, text: str) -> None:
-    routing.publish(thread, {"type": "agent.message", "id": event_id, "content": text_blocks(text)})
 
 
 def _preview(thread: Thread, *previews: Json) -> None:

@@ -1,24 +1,25 @@
-"""What a session is made of. The other modules hold the rules that change it."""
+"""The third seam: what a session is made of. Each part names the one module that changes it."""
 
 from __future__ import annotations
 
-import random
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from enum import Enum
+from typing import Literal, Protocol, TypeVar
 
-from emulator.base.clock import Clock, Timer
-from emulator.base.errors import ScenarioError, Where
+from emulator.base.clock import Clock
+from emulator.base.errors import ScenarioError
 from emulator.base.ids import Ids
 from emulator.base.wire import Json
+from emulator.engine.choices import Choices
 from emulator.engine.files import FileSystem
 from emulator.engine.log import Event, Log
-from emulator.engine.permissions import Kind
+from emulator.engine.permissions import ToolKind
+from emulator.engine.players import Cast, Moves, Permission, Player, Seen, ToolUse
+from emulator.engine.tasks import Delegations, Task, TaskResult
+from emulator.engine.transitions import API_STATUS, State
 from emulator.engine.usage import Context, Usage
-from emulator.scenario.model import Entry, Scenario
-from emulator.scenario.settings import Settings
-from emulator.scenario.steps import Assignment, Permission, Phase, Plan, Step, ToolCall
 from emulator.schema.common import Status
 from emulator.schema.events import UserEvent
 
@@ -41,69 +42,69 @@ class Runtime:
     held: dict[str, list[Thread]] = field(default_factory=dict)
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
-    used_rules: set[int] = field(default_factory=set)
     sent: list[UserEvent] = field(default_factory=list)
     open_streams: int = 0
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
     """Told of each event once, with the thread that it comes from. They must change no session."""
 
-
-@dataclass(eq=False, slots=True)
-class Task:
-    """One message to a child, and the report that answers it."""
-
-    name: str
-    role: str
-    child: Thread | None
-    report: str | None = None
-    """Set once the coordinator has it, or can no longer get it."""
-    awaited: bool = False
+    def count_stored(self, size: int) -> None:
+        self.bytes_stored += size
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class UserInput:
     event: Event
     text: str
 
 
-@dataclass(eq=False, slots=True)
-class Notice:
-    """From the service to an agent, with no event: a grader's verdict, or the end of a run."""
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """From the grader, with no event."""
 
     text: str
-    task: Task | None = None
 
 
-@dataclass(eq=False, slots=True)
-class ThreadMessage:
-    """A task on its way to a child, or a report on its way back."""
-
+@dataclass(frozen=True, eq=False)
+class TaskMessage:
     sender: Thread
     text: str
     task: Task
 
 
-Message = UserInput | Notice | ThreadMessage
+@dataclass(frozen=True, eq=False)
+class ReportMessage:
+    sender: Thread | None
+    """None for the end of a workflow run, which has no event."""
+    task: Task
+    result: TaskResult
+
+    @property
+    def text(self) -> str:
+        return self.result.text
+
+
+Message = UserInput | Revision | TaskMessage | ReportMessage
 
 
 @dataclass(eq=False, slots=True)
 class Call:
+    """Changed by `calls`."""
+
     id: str
     thread: Thread
-    spec: ToolCall
-    kind: Kind
-    input: Json
+    use: ToolUse
+    kind: ToolKind
     permission: Permission
     confirmation: Json | None = None
-    result: Json | None = None
+    client_result: Json | None = None
     unprocessed: list[Event] = field(default_factory=list)
     """Answers that wait for those to earlier calls."""
     closed: bool = False
 
     @property
     def run_by_client(self) -> bool:
-        in_sandbox = self.kind == "built_in" and not self.spec.name.startswith("web_")
+        in_sandbox = self.kind == "built_in" and not self.use.name.startswith("web_")
         return self.kind == "custom" or (in_sandbox and self.thread.session.self_hosted)
 
     @property
@@ -116,8 +117,14 @@ class Call:
 
     @property
     def lacks_answer(self) -> bool:
-        lacks_result = self.run_by_client and not self.denied and self.result is None
+        lacks_result = self.run_by_client and not self.denied and self.client_result is None
         return not self.closed and (self.lacks_confirmation or lacks_result)
+
+    @property
+    def needed_answer(self) -> str:
+        if self.lacks_confirmation:
+            return "user.tool_confirmation"
+        return "user.custom_tool_result" if self.kind == "custom" else "user.tool_result"
 
     @property
     def is_open(self) -> bool:
@@ -126,22 +133,36 @@ class Call:
 
 @dataclass(eq=False, slots=True)
 class Turn:
-    """One message, and how far the script for it has got."""
+    """One message, and how far the agent has got with it."""
 
-    steps: deque[Step]
-    where: Where
-    values: dict[str, str]
-    task: Task | None = None
+    seen: Seen
+    moves: Moves
+    task: Task | None
     """For a child, what its report will answer."""
     last_said: str | None = None
-    delegated: dict[str, list[Task]] = field(default_factory=dict)
+    """Changed by `speech`."""
     awaiting: list[Task] = field(default_factory=list)
+    """Changed by `delegation`."""
     calls: list[Call] = field(default_factory=list)
+    """Changed by `calls`."""
+
+
+@dataclass(eq=False, slots=True)
+class Agenda:
+    """What a thread has to do. Changed by `turns`."""
+
+    inbox: list[Message] = field(default_factory=list)
+    turns: deque[Turn] = field(default_factory=deque)
+    """The first is the current one."""
+    waiting: list[Turn] = field(default_factory=list)
+    """Turns set aside until their calls are answered or their reports are in."""
+    owes_request: bool = False
+    delegations: Delegations = field(default_factory=Delegations)
 
 
 @dataclass(eq=False, slots=True)
 class Draft:
-    """A message that is being written, and that an interrupt would lose."""
+    """A message that is being written, and that an interrupt would lose. Changed by `speech`."""
 
     id: str
     text: str
@@ -152,115 +173,117 @@ class Draft:
 
 @dataclass(eq=False, slots=True)
 class ModelRequest:
+    """Changed by `spans`, but for its draft."""
+
     start_id: str
     output_tokens: int = 0
     tokens: Json | None = None
-    """From a `usage` step, in place of the estimate."""
+    """What the player has stated, in place of the estimate."""
     draft: Draft | None = None
 
 
-@dataclass(eq=False, slots=True)
-class Outcome:
-    event: Event
-    result: str = "running"
-    iteration: int = 0
-    explanation: str | None = None
-    evaluation_start_id: str = ""
-    completed_at: str | None = None
+PauseKind = Literal["session_grace", "child_grace", "hold", "sleep", "latency", "thread", "player"]
 
 
-@dataclass(eq=False, slots=True)
-class Job:
-    """One agent of a workflow's phase."""
-
-    assignment: Assignment
-    agent: Json
-    text: str
-    task: Task
-    attempts: int = 0
-
-
-@dataclass(eq=False)
-class Run:
-    id: str
-    session: Session
-    plan: Plan
-    turn: Turn
-    """The turn that started it, whose values its tasks use."""
-    task: Task
-    phases: deque[tuple[str, Phase]]
-    """By id: the current phase and those to come."""
-    deadline: Timer
-    paused: bool = False
-    phase_started_id: str | None = None
-    jobs: deque[Job] = field(default_factory=deque)
-    threads: list[Thread] = field(default_factory=list)
-    spawned: int = 0
-
-
-PauseKind = Literal["session_grace", "child_grace", "hold", "sleep", "latency", "advisor"]
-
-
-@dataclass(eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Pause:
     """Why a running thread takes no step."""
 
     kind: PauseKind
-    detail: str
-    cancel: Callable[[], None]
+    waits_for: str
+    """In words, for a diagnosis."""
+    cancel: Callable[[], None] = lambda: None
+    hold: str | None = None
 
 
-@dataclass(eq=False)
-class Thread:
-    id: str
-    session: Session
-    agent: Json
-    entry: Entry
-    created_at: int
-    role: str = ""
-    """For a child, the name that the script delegated to."""
-    alias: str | None = None
-    run: Run | None = None
-    on_end: Callable[[], None] | None = None
-    """Set on a thread that ends with its one turn: an advisor's, or a run's."""
-    log: Log = field(default_factory=Log)
+@dataclass(eq=False, slots=True)
+class ThreadStatus:
+    """Changed by `status`."""
 
-    status: Status = "idle"
-    announced: bool = False
-    """Whether streams have been told that it runs. A thread may be awaiting its start."""
+    updated_at: int
+    state: State = State.IDLE
     stop_reason: Json | None = None
     stop_details: Json | None = None
     started_at: int | None = None
-    updated_at: int = 0
     archived_at: int | None = None
-    pause: Pause | None = None
-    late_cross_posts: list[Json] = field(default_factory=list)
-    reads: int = 0
-    was_watched: bool = False
 
-    inbox: list[Message] = field(default_factory=list)
-    turns: deque[Turn] = field(default_factory=deque)
-    """The first is the current one."""
-    waiting: list[Turn] = field(default_factory=list)
-    """Turns set aside until their calls are answered or their reports are in."""
-    request: ModelRequest | None = None
-    owes_request: bool = False
-    used_rules: set[int] = field(default_factory=set)
-    values: dict[str, str] = field(default_factory=dict)
-    delegated: dict[str, list[Task]] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
 
-    def __post_init__(self) -> None:
-        self.updated_at = self.created_at
-        self.context = Context(self.agent)
+@dataclass(eq=False, slots=True)
+class SessionStatus:
+    """Changed by `status`."""
+
+    running: list[Thread] = field(default_factory=list)
+    """The threads that are running or rescheduling, in creation order."""
+    announced: str | Json | None = None
+    """The status that streams were last told. For an idle, it is the stop reason."""
+    settled: Status = "idle"
+    previous: Status = "idle"
+    changes: int = 0
+    updated_at: int = 0
+    terminated_at: int | None = None
+    usage_at_idle: Json | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Traffic:
+    """The events of a session that are in no log yet, and their tally. Changed by `routing`."""
+
+    active_at: int
+    """When something last happened, in real time."""
+    event_count: int = 0
+    queue: list[Event] = field(default_factory=list)
+    """Events from the client that are accepted but not yet processed."""
+    late_cross_posts: dict[Thread, list[Json]] = field(default_factory=dict)
+
+
+class ThreadKind(Enum):
+    PRIMARY = "primary"
+    SUBAGENT = "subagent"
+    ADVISOR = "advisor"
+    WORKFLOW = "workflow"
+
+    @property
+    def has_one_turn(self) -> bool:
+        """Such a thread takes no follow-up, and terminates when its turn ends."""
+        return self not in (ThreadKind.PRIMARY, ThreadKind.SUBAGENT)
+
+
+class Thread:
+    def __init__(
+        self,
+        session: Session,
+        kind: ThreadKind,
+        agent: Json,
+        player: Player,
+        *,
+        role: str = "",
+        alias: str | None = None,
+        workflow_run_id: str | None = None,
+    ) -> None:
+        self.id, self.created_at = session.ids.new("sthr"), session.clock.stamp()
+        self.session, self.kind, self.agent, self.player = session, kind, agent, player
+        self.role, self.alias, self.workflow_run_id = role, alias, workflow_run_id
+        self.log = Log()
+        self.lifecycle = ThreadStatus(self.created_at)
+        self.agenda = Agenda()
+        self.usage, self.context = Usage(), Context(agent)
+        self.request: ModelRequest | None = None
+        """Changed by `spans`."""
+        self.pause: Pause | None = None
+        """Changed by `pauses`."""
+
+    @property
+    def name(self) -> str:
+        """What a test calls it."""
+        return self.alias or str(self.agent["name"])
 
     @property
     def is_primary(self) -> bool:
-        return self is self.session.primary
+        return self.kind is ThreadKind.PRIMARY
 
     @property
-    def is_advisor(self) -> bool:
-        return bool(self.agent["type"] == "advisor")
+    def status(self) -> Status:
+        return API_STATUS[self.lifecycle.state]
 
     @property
     def is_active(self) -> bool:
@@ -273,68 +296,119 @@ class Thread:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.inbox or self.turns or self.owes_request)
+        return bool(self.agenda.inbox or self.agenda.turns or self.agenda.owes_request)
 
     @property
-    def name(self) -> str:
-        """What a test calls it."""
-        return self.alias or str(self.agent["name"])
+    def unfinished_turns(self) -> list[Turn]:
+        return [*self.agenda.turns, *self.agenda.waiting]
 
     @property
     def open_calls(self) -> list[Call]:
-        return [call for turn in self.waiting for call in turn.calls if call.is_open]
+        return [call for turn in self.agenda.waiting for call in turn.calls if call.is_open]
+
+
+class Feature:
+    """A part of a session that keeps its own state, such as its budget or its workflow runs.
+
+    The core knows no feature by name. These methods are the only moments at which one joins it.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    def thread_woke(self, thread: Thread) -> None:
+        """It has work, and has not started yet."""
+
+    def thread_started(self, thread: Thread) -> None:
+        pass
+
+    def take_step(self, thread: Thread) -> bool:
+        """The thread is between model requests. True if the feature has used this step."""
+        return False
+
+    def thread_rested(self, thread: Thread) -> None:
+        pass
+
+    def thread_terminated(self, thread: Thread) -> None:
+        pass
+
+    def primary_interrupted(self) -> None:
+        pass
+
+    def settling(self) -> None:
+        """Something has changed, and the session's status is about to be published."""
+
+    def session_idled(self) -> None:
+        pass
+
+    def session_ending(self) -> None:
+        pass
+
+    def pause_reason(self) -> Json | None:
+        """The stop reason, while no new model request may start."""
+        return None
+
+    def needs_primary(self) -> bool:
+        """Whether the primary must run again before the session can idle with `end_turn`."""
+        return False
+
+    def usage_fields(self) -> Json:
+        """What it adds to a `session.usage` event."""
+        return {}
+
+
+F = TypeVar("F", bound=Feature)
 
 
 class Session:
     def __init__(
-        self, session_id: str, agent: Json, scenario: Scenario, settings: Settings, runtime: Runtime
+        self,
+        session_id: str,
+        agent: Json,
+        *,
+        player: Player,
+        cast: Cast,
+        choices: Choices,
+        runtime: Runtime,
+        features: Iterable[Callable[[Session], Feature]],
+        self_hosted: bool,
+        async_tools: bool,
+        on_failure: Callable[[], object],
     ) -> None:
-        self.id, self.scenario, self.settings, self.runtime = (
-            session_id,
-            scenario,
-            settings,
-            runtime,
-        )
-        self.clock = runtime.clock
+        """`on_failure` is called when an error has terminated the session."""
+        self.id, self.cast, self.choices = session_id, cast, choices
+        self.runtime, self.clock, self.on_failure = runtime, runtime.clock, on_failure
+        self.self_hosted, self.async_tools = self_hosted, async_tools
         # The session's id is already random or seeded, and other sessions cannot shift these.
         self.ids = Ids(session_id)
-        self.shuffler = random.Random(settings.seed) if settings.seed else None
-        self.self_hosted = self.async_tools = False
-        self.budget: Json | None = None
         self.files = FileSystem()
         self.usage = Usage(bills_runtime=True)
-        self.usage_at_idle: Json | None = None
-
-        entry = scenario.entry(agent["name"])
-        assert entry is not None
-        self.primary = Thread(self.ids.new("sthr"), self, agent, entry, self.clock.stamp())
+        self.lifecycle = SessionStatus()
+        self.traffic = Traffic(self.clock.real_now)
+        self.primary = Thread(self, ThreadKind.PRIMARY, agent, player)
         self.threads = {self.primary.id: self.primary}
-        self.running: list[Thread] = []
-        """The threads that are running or rescheduling, in creation order."""
-        self.announced: str | Json | None = None
-        """The status that streams were last told. For an idle, it is the stop reason."""
-        self.settled_status: Status = "idle"
-        self.previous_status: Status = "idle"
-        self.status_changes = self.event_count = 0
-        self.updated_at = 0
-        self.active_at = self.clock.real_now
-        """When something last happened, in real time."""
-        self.terminated_at: int | None = None
-
-        self.queue: list[Event] = []
-        """Events from the client that are accepted but not yet processed."""
-        self.calls: dict[str, Call] = {}
         self.open_tasks: list[Task] = []
-        self.scenario_error: str | None = None
-        """The latest, until the client sends something."""
-        self.open_runs: list[Run] = []
-        self.outcomes: list[Outcome] = []
-        self.on_failure: Callable[[], object] = lambda: None
-        """Called when an error terminates the session."""
+        """The tasks that the primary has given out itself, until they have a result."""
+        self.calls: dict[str, Call] = {}
+        """Changed by `calls`."""
+        self.mid_step: Thread | None = None
+        """Its player is deciding, and no other thread moves meanwhile. Changed by `scheduler`."""
+        self.last_error: str | None = None
+        """What last went wrong on our side, until the client sends something."""
+        self.features = [make(self) for make in features]
+
+    def feature(self, kind: type[F]) -> F:
+        return next(each for each in self.features if isinstance(each, kind))
+
+    def replace_agent(self, agent: Json) -> None:
+        self.primary.agent = agent
 
     def report_error(self, error: ScenarioError) -> None:
-        self.scenario_error = str(error)
+        self.note_error(f"a scenario error ended a turn: {error}")
         self.runtime.findings.error("scenario_error", f"{error} (session {self.id})")
+
+    def note_error(self, description: str | None) -> None:
+        self.last_error = description
 
     def warn(self, code: str, message: str) -> None:
         self.runtime.findings.warn(code, f"{message} (session {self.id})")
@@ -348,22 +422,20 @@ class Session:
         return list(self.threads.values())[1:]
 
     @property
+    def running(self) -> list[Thread]:
+        return self.lifecycle.running
+
+    @property
     def status(self) -> Status:
-        if self.terminated_at is not None:
+        if self.lifecycle.terminated_at is not None:
             return "terminated"
-        for thread in self.running:
-            if thread.status == "running":
-                return "running"
+        if any(thread.status == "running" for thread in self.running):
+            return "running"
         return "rescheduling" if self.running else "idle"
 
     @property
-    def at_budget(self) -> bool:
-        cap = self.budget and int(self.budget["max_list_cost"]["amount"])
-        return isinstance(cap, int) and self.usage.cents(self.clock.now) >= cap
-
-    @property
-    def active_outcome(self) -> Outcome | None:
-        return next((each for each in self.outcomes[-1:] if each.completed_at is None), None)
+    def pause_reason(self) -> Json | None:
+        return next(filter(None, (each.pause_reason() for each in self.features)), None)
 
     @property
     def open_calls(self) -> list[Call]:

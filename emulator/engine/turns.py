@@ -1,153 +1,120 @@
-"""From a thread's inbox to its turns, and the values that their templates read."""
+"""A thread's agenda: from its inbox to its turns, and from one turn to the next."""
 
-from collections import deque
-from collections.abc import Iterable
-from typing import TypeVar
+from functools import singledispatch
 
-from emulator.base import limits
-from emulator.base.errors import ScenarioError, Where
-from emulator.base.patterns import PatternError
-from emulator.base.text import nearest, quoted
 from emulator.engine import routing
-from emulator.engine.state import Message, Notice, Task, Thread, ThreadMessage, Turn, UserInput
-from emulator.scenario.steps import Branch, Step
-from emulator.scenario.templates import Lookup
-
-B = TypeVar("B", bound=Branch)
-
-
-class NoTurn(Step):
-    """Stands in for a script, so that the error comes when this message's time has come."""
-
-    problem: str
-
-
-def read_inbox(thread: Thread) -> None:
-    """Log what has arrived, then line up the turns that can now run: resumed ones first."""
-    new_turns = [_turn_for(thread, message) for message in drain_inbox(thread)]
-    for turn in list(thread.waiting):
-        if not turn.calls and all(task.report is not None for task in turn.awaiting):
-            thread.waiting.remove(turn)
-            thread.turns.append(turn)
-    thread.turns.extend(new_turns)
+from emulator.engine.log import Event
+from emulator.engine.players import Action, Seen
+from emulator.engine.state import (
+    Message,
+    ReportMessage,
+    Revision,
+    Session,
+    TaskMessage,
+    Thread,
+    Turn,
+    UserInput,
+)
+from emulator.engine.tasks import STOPPED, Delegations, Task, TaskResult
 
 
-def drain_inbox(thread: Thread, *, user_input: bool = True) -> list[Message]:
-    """Log the messages in the inbox, and return those that call for a turn."""
-    messages, thread.inbox, prompts = thread.inbox, [], list[Message]()
-    for message in messages:
-        if isinstance(message, ThreadMessage):
-            routing.receive_message(thread, message)
-        elif isinstance(message, UserInput) and user_input:
-            routing.process(thread, message.event)
-        elif isinstance(message, UserInput):
-            thread.inbox.append(message)
-            continue
-        thread.context.add(message.text)
-        if isinstance(message, UserInput):
-            prompts += [] if message.event.type == "system.message" else [message]
-        elif message.task and thread.is_primary:
-            close_task(thread, message.task, message.text)
-        else:
-            prompts.append(message)
-    return prompts
+@singledispatch
+def perform(action: Action, thread: Thread, turn: Turn) -> None:
+    """Do it, within a model request. The module that defines an action registers its rule."""
+    raise NotImplementedError(f"no rule performs {type(action).__name__}")
+
+
+def deliver(thread: Thread, message: Message) -> None:
+    thread.agenda.inbox.append(message)
+
+
+def log_without_turn(thread: Thread, event: Event) -> None:
+    """Take one of the client's events out of the inbox."""
+    inbox = thread.agenda.inbox
+    inbox[:] = [m for m in inbox if not (isinstance(m, UserInput) and m.event is event)]
+    routing.process(thread, event)
 
 
 def has_prompt(thread: Thread) -> bool:
     """A system message is read with the next request, but is no reason for one."""
-    return not all(
-        isinstance(message, UserInput) and message.event.type == "system.message"
-        for message in thread.inbox
-    )
+    return not all(map(_is_system_message, thread.agenda.inbox))
 
 
-def close_task(thread: Thread, task: Task, report: str) -> None:
-    task.report = report
-    if task in thread.session.open_tasks:  # The coordinator's own are; a run's are not.
-        thread.session.open_tasks.remove(task)
+def prepare_request(thread: Thread) -> None:
+    """Log what has arrived, then line up the turns that can now run: resumed ones first."""
+    agenda, prompts = thread.agenda, read_inbox(thread)
+    for turn in list(agenda.waiting):
+        if not turn.calls and all(task.result for task in turn.awaiting):
+            agenda.waiting.remove(turn)
+            agenda.turns.append(turn)
+    for message in prompts:
+        task = message.task if isinstance(message, TaskMessage) else None
+        begin(thread, message.text, task, is_revision=isinstance(message, Revision))
+    agenda.owes_request = False
+
+
+def read_inbox(thread: Thread, *, user_input: bool = True) -> list[Message]:
+    """Log the messages in the inbox, and return those that call for a turn."""
+    agenda, prompts = thread.agenda, list[Message]()
+    messages, agenda.inbox = agenda.inbox, []
+    for message in messages:
+        if isinstance(message, UserInput) and not user_input:
+            agenda.inbox.append(message)
+            continue
+        if isinstance(message, UserInput):
+            routing.process(thread, message.event)
+        elif not isinstance(message, Revision) and message.sender:
+            routing.log_received(message.sender, thread, message.text)
+        thread.context.add(message.text)
+        if isinstance(message, ReportMessage):
+            close_task(thread.session, message.task, message.result)
+        elif not _is_system_message(message):
+            prompts.append(message)
+    return prompts
+
+
+def abandon_inbox(thread: Thread, *, user_input: bool) -> None:
+    """What was sent is still received, but gets no turn."""
+    for message in read_inbox(thread, user_input=user_input):
+        if isinstance(message, TaskMessage):
+            close_task(thread.session, message.task, STOPPED)
+
+
+def begin(thread: Thread, message: str, task: Task | None, *, is_revision: bool = False) -> None:
+    delegations = Delegations(thread.agenda.delegations)
+    seen = Seen(message, thread.id, thread.agent, thread.is_primary, is_revision, delegations)
+    thread.agenda.turns.append(Turn(seen, thread.player.begin(seen), task))
 
 
 def set_aside(thread: Thread) -> None:
-    thread.waiting.append(thread.turns.popleft())
+    thread.agenda.waiting.append(thread.agenda.turns.popleft())
 
 
-def first_match(branches: Iterable[B], text: str) -> tuple[B, dict[str, str]] | None:
-    for branch in branches:
-        try:
-            groups = branch.match(text)
-        except PatternError as error:
-            raise ScenarioError.at(branch.where, str(error)) from None
-        if groups is not None:
-            return branch, groups
-    return None
+def take_up(thread: Thread, turn: Turn) -> None:
+    thread.agenda.waiting.remove(turn)
+    thread.agenda.turns.appendleft(turn)
 
 
-def keep(thread: Thread, turn: Turn, values: dict[str, str]) -> None:
-    """Later turns see the values too, but a waiting turn is not confused by theirs."""
-    turn.values.update(values)
-    thread.values.update(values)
+def end(thread: Thread, turn: Turn) -> None:
+    agenda = thread.agenda
+    (agenda.waiting if turn in agenda.waiting else agenda.turns).remove(turn)
+    turn.moves.close()
 
 
-def lookup(thread: Thread, turn: Turn) -> Lookup:
-    expanded = 0
-
-    def counted(name: str, where: Where) -> str:
-        nonlocal expanded
-        expanded += len(text := value(name, where))
-        if expanded > limits.STEP_CHARACTERS:
-            problem = (
-                f"limit reached: templates expand to more than {limits.STEP_CHARACTERS} characters"
-            )
-            raise ScenarioError.at(where, problem)
-        return text
-
-    def value(name: str, where: Where) -> str:
-        for values in (turn.values, thread.values):
-            if name in values:
-                return values[name]
-        child = name.removeprefix("reports.")
-        tasks = (
-            (turn.delegated.get(child) or thread.delegated.get(child)) if child != name else None
-        )
-        if not tasks:
-            raise ScenarioError.at(where, f"{quoted(thread.name)} has no value <<{name}>> yet")
-        if any(task.report is None for task in tasks):
-            raise ScenarioError.at(where, f'<<{name}>> has not come in yet; add an "await" step')
-        return "\n".join(task.report for task in tasks if task.report)
-
-    return counted
+def owe_request(thread: Thread, *, owed: bool = True) -> None:
+    """The model reads the result of a tool that no event shows, even if it then says nothing."""
+    thread.agenda.owes_request = owed
 
 
-def _turn_for(thread: Thread, message: Message) -> Turn:
-    task = message.task if isinstance(message, ThreadMessage) else None
-    turn = Turn(deque(), thread.entry.where, {"message": message.text}, task)
-    try:
-        unused = (rule for rule in thread.entry.rules if id(rule) not in thread.used_rules)
-        if not (match := first_match(unused, message.text)):
-            if isinstance(message, Notice):  # A revision needs no turn of its own.
-                return turn
-            raise _no_turn(thread, message.text)
-    except ScenarioError as error:
-        problem = error.problems[0]
-        turn.steps.append(NoTurn.model_construct(where=problem.where, problem=problem.message))
-        return turn
-    rule, groups = match
-    thread.session.runtime.used_rules.add(id(rule))
-    if not rule.repeat:
-        thread.used_rules.add(id(rule))
-    turn.steps.extend(rule.script)
-    turn.where = rule.where
-    keep(thread, turn, groups)
-    return turn
+def open_task(session: Session, task: Task) -> None:
+    session.open_tasks.append(task)
 
 
-def _no_turn(thread: Thread, text: str) -> ScenarioError:
-    problem = f"no turn of {quoted(thread.name)} matches {quoted(text)}"
-    if used := first_match(thread.entry.rules, text):
-        advice = 'this one would, but it is used up; add "repeat: true" or another turn'
-        return ScenarioError.at(used[0].where, f"{problem}; {advice}")
-    conditions = {rule.when.source: rule for rule in thread.entry.rules if rule.when}
-    if closest := nearest(text, conditions, cutoff=0):
-        message = f"{problem}; the nearest is when: {quoted(closest)}"
-        return ScenarioError.at(conditions[closest].where, message)
-    return ScenarioError.at(thread.entry.where, problem)
+def close_task(session: Session, task: Task, result: TaskResult) -> None:
+    task.close(result)
+    if task in session.open_tasks:  # Those of a workflow run are the run's own.
+        session.open_tasks.remove(task)
+
+
+def _is_system_message(message: Message) -> bool:
+    return isinstance(message, UserInput) and message.event.type == "system.message"

@@ -2,25 +2,30 @@
 
 from emulator.base.clock import SECOND, format_optional_time, format_time
 from emulator.base.wire import Json
-from emulator.engine.state import Outcome, Session, Thread
+from emulator.engine.features.budgets import Budget
+from emulator.engine.features.outcomes import Outcomes
+from emulator.engine.state import Session, Thread, ThreadKind
 from emulator.engine.usage import Usage
 
 
 def thread_view(thread: Thread) -> Json:
     session, now = thread.session, thread.session.clock.now
-    stats = usage = None
-    if thread.started_at is not None or session.budget:  # With a budget, they start as zeros.
+    lifecycle, stats, usage = thread.lifecycle, None, None
+    # With a budget, they start as zeros.
+    if lifecycle.started_at is not None or session.feature(Budget).limit:
         usage = thread.usage.view(now)
         startup = (
-            (thread.started_at or thread.created_at) - thread.created_at if thread.is_primary else 0
+            (lifecycle.started_at or thread.created_at) - thread.created_at
+            if thread.is_primary
+            else 0
         )
         stats = {
-            **_stats(usage["active_seconds"], (thread.archived_at or now) - thread.created_at),
+            **_stats(usage["active_seconds"], (lifecycle.archived_at or now) - thread.created_at),
             "startup_seconds": round(startup / SECOND, 3),
         }
     return {
         "agent": _agent_view(thread),
-        "archived_at": format_optional_time(thread.archived_at),
+        "archived_at": format_optional_time(lifecycle.archived_at),
         "created_at": format_time(thread.created_at),
         "id": thread.id,
         "parent_thread_id": None if thread.is_primary else session.primary.id,
@@ -28,14 +33,14 @@ def thread_view(thread: Thread) -> Json:
         "stats": stats,
         "status": thread.status,
         "type": "session_thread",
-        "updated_at": format_time(thread.updated_at),
+        "updated_at": format_time(lifecycle.updated_at),
         "usage": usage,
-        "workflow_run_id": thread.run and thread.run.id,
+        "workflow_run_id": thread.workflow_run_id,
     }
 
 
 def _agent_view(thread: Thread) -> Json:
-    if thread.is_advisor:
+    if thread.kind is ThreadKind.ADVISOR:
         return {"type": "advisor", "model": thread.agent["model"]["id"]}
     return {key: value for key, value in thread.agent.items() if key != "multiagent"}
 
@@ -43,28 +48,17 @@ def _agent_view(thread: Thread) -> Json:
 def session_state(session: Session) -> Json:
     """Tokens and cost move when the session idles; its time moves as it runs."""
     now = session.clock.now
-    usage = session.usage_at_idle or Usage().view(now) | {"cache_creation": None}
+    usage = session.lifecycle.usage_at_idle or Usage().view(now) | {"cache_creation": None}
     # `stats` adds the threads' time up, where `usage` counts overlapping threads once.
     active = round(sum(thread.usage.active.seconds(now) for thread in session.threads.values()), 3)
     return {
         "async_tools": {"type": "enabled" if session.async_tools else "disabled"},
-        "budget": session.budget,
-        "outcome_evaluations": [_outcome_view(session, each) for each in session.outcomes],
-        "stats": _stats(active, (session.terminated_at or now) - session.primary.created_at),
+        "budget": session.feature(Budget).limit,
+        "outcome_evaluations": session.feature(Outcomes).view(),
+        "stats": _stats(
+            active, (session.lifecycle.terminated_at or now) - session.primary.created_at
+        ),
         "usage": usage | {"active_seconds": session.usage.active.seconds(now)},
-    }
-
-
-def _outcome_view(session: Session, outcome: Outcome) -> Json:
-    pending = outcome.completed_at is None and outcome.event in session.queue
-    return {
-        "completed_at": outcome.completed_at,
-        "description": outcome.event.data["description"],
-        "explanation": outcome.explanation,
-        "iteration": outcome.iteration,
-        "outcome_id": outcome.event.data["outcome_id"],
-        "result": "pending" if pending else outcome.result,
-        "type": "outcome_evaluation",
     }
 
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from emulator.base.text import quoted, suggest
-from emulator.scenario.quirks import Quirks
+from emulator.engine.choices import Quirk
 
 # A stall is left out: surviving one takes a timeout, and so real time.
 _CUTS = ("eof", "reset", "error")
 _CUT = re.compile(rf"({'|'.join(_CUTS)})@([0-9]{{1,6}})")
 _LATEST_CUT = 30
 
-QUIRKS = Quirks.keys()
+QUIRKS = [quirk.key for quirk in Quirk]
 
 
 @dataclass(frozen=True)

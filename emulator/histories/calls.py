@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.histories.events import CALLS, Event, Notes
-from emulator.histories.fitting import fitted, objection, stated
+from emulator.histories.events import CALLS, Event
+from emulator.histories.notes import Notes, fitted, objection, stated
 from emulator.scenario.steps import ToolCall
 from emulator.scenario.templates import escape
 from emulator.schema.agents import AgentUpdate

@@ -5,10 +5,11 @@ from itertools import count, groupby
 from typing import Any
 
 from emulator.base.wire import Json
-from emulator.histories.coordination import Await, Delegation, Run, Task
+from emulator.engine.roster import SELF
+from emulator.histories.coordination import Await, Delegation, Task, WorkflowStep
 from emulator.histories.histories import History
 from emulator.histories.turns import Turn
-from emulator.scenario.model import ANY_AGENT, SELF
+from emulator.scenario.model import ANY_AGENT
 
 MAX_ROSTER = 20
 
@@ -51,7 +52,7 @@ class Cast:
                 return {step.key: self._tasks(step.tasks, step.key, always_wait=is_last)}
             case Await():
                 return {"await": [self._name(each) for each in step.awaited]}
-            case Run():
+            case WorkflowStep():
                 return {"workflow": self._run(step, wait=step.wait or is_last)}
             case {"tool": calls}:
                 short = [call if len(call) > 1 else call["name"] for call in calls]
@@ -65,7 +66,7 @@ class Cast:
             children = (c for c in self._children if c.in_run == in_run and not self.is_inline(c))
             return list(dict.fromkeys(self.keys[child] for child in children))
 
-        if not self._inline and not any(isinstance(step, Run) for step in steps):
+        if not self._inline and not any(isinstance(step, WorkflowStep) for step in steps):
             agents = members(False) + ([{"type": "advisor", "model": advisor}] if advisor else [])
             return {"type": "coordinator", "agents": agents} if agents else None
         roster: Json = {"type": "multiagent_20261001"}
@@ -76,7 +77,7 @@ class Cast:
                 roster[use] = {"type": "enabled", "predefined_agents": agents}
         return roster
 
-    def _run(self, run: Run, *, wait: bool) -> Json:
+    def _run(self, run: WorkflowStep, *, wait: bool) -> Json:
         phases = []
         for phase in run.phases.values():
             tasks = {"delegate": self._tasks(phase.tasks, "delegate")} if phase.tasks else {}
@@ -105,8 +106,8 @@ class Cast:
             form["inline"] = True
         return form if task.wait or always_wait else form | {"wait": False}
 
-    def _name(self, source: History | Run) -> str:
-        if isinstance(source, Run):
+    def _name(self, source: History | WorkflowStep) -> str:
+        if isinstance(source, WorkflowStep):
             return str(source.labels["name"])
         return self._aliases.get(source, self.keys[source])
 
@@ -120,7 +121,7 @@ class Cast:
         return name
 
 
-def _addressed(steps: list[Any]) -> Iterator[History | Run]:
+def _addressed(steps: list[Any]) -> Iterator[History | WorkflowStep]:
     for step in steps:
         if isinstance(step, Await):
             yield from step.awaited

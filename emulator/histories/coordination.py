@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.histories.calls import Tools
-from emulator.histories.events import CREATED, IDLE, RECEIVED, SENT, START, Event, Notes, RunResult
-from emulator.histories.fitting import fitted, stated
+from emulator.histories.events import CREATED, IDLE, RECEIVED, SENT, START, Event, RunResult
 from emulator.histories.histories import History
+from emulator.histories.notes import Notes, fitted, stated
 from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Transcriber, Turn
-from emulator.scenario import steps
+from emulator.scenario import arguments
 from emulator.scenario.model import Grade
 from emulator.scenario.templates import escape
 
@@ -40,7 +40,7 @@ class Phase:
 
 
 @dataclass(eq=False)
-class Run:
+class WorkflowStep:
     labels: Json
     phases: dict[str, Phase]
     phase: Phase | None = None
@@ -49,7 +49,7 @@ class Run:
 
 @dataclass(eq=False)
 class Await:
-    awaited: list[History | Run]
+    awaited: list[History | WorkflowStep]
 
 
 class PrimaryTranscriber(Transcriber):
@@ -63,9 +63,9 @@ class PrimaryTranscriber(Transcriber):
         """The verdicts on each outcome."""
         self.advice_is_readable = False
         self._children = {child.id: child for child in children}
-        self._runs: dict[str, Run] = {}
-        self._origins: dict[History | Run, Turn | None] = {}
-        self._arrived: list[History | Run] = []
+        self._runs: dict[str, WorkflowStep] = {}
+        self._origins: dict[History | WorkflowStep, Turn | None] = {}
+        self._arrived: list[History | WorkflowStep] = []
         self._delegation: Delegation | None = None
         self._advice: Json = {}
         self._waited_for_client = False
@@ -98,7 +98,7 @@ class PrimaryTranscriber(Transcriber):
         arrived, self._arrived = self._arrived, []
         if arrived and self.turn and not self.turn.ended:
             last = self.turn.steps[-1] if self.turn.steps else None
-            if isinstance(last, Run) and arrived == [last]:
+            if isinstance(last, WorkflowStep) and arrived == [last]:
                 last.wait = True
             elif isinstance(last, Delegation) and set(arrived) <= {t.child for t in last.tasks}:
                 for task in last.tasks:
@@ -151,7 +151,7 @@ class PrimaryTranscriber(Transcriber):
         else:
             self.notes.add(event, f"left out a report of {quoted(child.agent)}, which had no task")
 
-    def _arrive(self, source: History | Run) -> None:
+    def _arrive(self, source: History | WorkflowStep) -> None:
         origin = self._origins[source]
         # While the client is asked, children finish in the replay too, with nobody waiting.
         if self._waited_for_client or (self.turn and not self.turn.begun):
@@ -168,7 +168,9 @@ class PrimaryTranscriber(Transcriber):
                 for number, each in enumerate(event.phases, start=1)
             }
             unnamed_run = f"Run {len(self._runs) + 1}"
-            run = Run(self._labels(event, event.name, event.description, unnamed_run), phases)
+            run = WorkflowStep(
+                self._labels(event, event.name, event.description, unnamed_run), phases
+            )
             if self.add(event, run):
                 self._runs[event.workflow_run_id], self._origins[run] = run, self.turn
         elif run is None:
@@ -185,12 +187,12 @@ class PrimaryTranscriber(Transcriber):
                 last = run.phase or run.phases.setdefault("", Phase({"name": "Work"}))
                 recorded = result.error.model_dump(include={"type", "message"})
                 unknown = {"type": "unknown_error"}
-                last.error = fitted(steps.RunError, unknown, recorded, event, self.notes)
+                last.error = fitted(arguments.WorkflowError, unknown, recorded, event, self.notes)
             self._arrive(run)
 
     def _labels(self, event: Event, name: str, description: str, unnamed: str) -> Json:
         recorded = {"name": name} | stated(description=description)
-        return fitted(steps.Phase, {"name": unnamed}, recorded, event, self.notes)
+        return fitted(arguments.Phase, {"name": unnamed}, recorded, event, self.notes)
 
     def _grade(self, event: Event) -> None:
         self._heartbeats += event.type.endswith("ongoing")

@@ -12,14 +12,14 @@ from emulator.base.wire import Json
 from emulator.histories.calls import Tools
 from emulator.histories.cast import Cast
 from emulator.histories.coordination import PrimaryTranscriber
-from emulator.histories.events import REQUIRED, Event, Notes
-from emulator.histories.fitting import stated
+from emulator.histories.events import REQUIRED, Event
 from emulator.histories.histories import History, sort_out
+from emulator.histories.notes import Notes, stated
 from emulator.histories.reading import read_events
 from emulator.histories.turns import ChildTranscriber, Turn
 from emulator.histories.writing import WIDTH, Commented, write
 from emulator.scenario.loading import Source
-from emulator.world.startup import build_checked
+from emulator.world.scenarios.files import build_checked
 
 ENVIRONMENT = "env_imported"
 

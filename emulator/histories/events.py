@@ -4,11 +4,11 @@ from typing import Annotated, Any, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
-from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
+from emulator.engine.players import Permission
 from emulator.scenario.nodes import MAX_DEPTH
-from emulator.scenario.steps import Permission
 from emulator.schema.agents import MAX_NAME_LENGTH
 from emulator.schema.events import EventType
 
@@ -118,20 +118,6 @@ class Event(BaseModel):
     @property
     def call_id(self) -> str:
         return self.tool_use_id or self.mcp_tool_use_id
-
-
-class Notes:
-    """What the scenario could not express. Each is said once, at its first place."""
-
-    def __init__(self) -> None:
-        self._places: dict[str, Where] = {}
-
-    def add(self, event: Event, message: str) -> None:
-        self._places.setdefault(message, event.where)
-
-    @property
-    def problems(self) -> list[Problem]:
-        return sorted(Problem(where, message) for message, where in self._places.items())
 
 
 def parse_event(data: object, where: Where) -> Event:

@@ -14,8 +14,8 @@ from emulator.histories.events import (
     START,
     STATUSES,
     Event,
-    Notes,
 )
+from emulator.histories.notes import Notes
 from emulator.schema.multiagent import ADVISOR_NAME
 
 _PRIMARY = "primary"

@@ -5,6 +5,7 @@ from typing import Any
 
 from emulator.base.text import quoted
 from emulator.base.wire import Json
+from emulator.engine.session_errors import KINDS
 from emulator.histories.calls import Tools, can_be_scripted
 from emulator.histories.events import (
     CALLS,
@@ -16,12 +17,10 @@ from emulator.histories.events import (
     SENT,
     START,
     Event,
-    Notes,
 )
-from emulator.histories.fitting import fitted, stated
 from emulator.histories.histories import History
-from emulator.scenario.session_errors import KINDS, ErrorSpec
-from emulator.scenario.steps import Refusal, Tokens
+from emulator.histories.notes import Notes, fitted, stated
+from emulator.scenario.arguments import ErrorSpec, Refusal, Tokens
 from emulator.scenario.templates import escape
 
 UNTIL_INTERRUPTED = "until_interrupted"

@@ -7,7 +7,12 @@ from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.resources import schedules
 from emulator.resources.collection import Collection, Record, patched_metadata
-from emulator.schema.deployments import DeploymentCreate, DeploymentListQuery, DeploymentUpdate
+from emulator.schema.deployments import (
+    DeploymentCreate,
+    DeploymentListQuery,
+    DeploymentUpdate,
+    RunListQuery,
+)
 
 MAX_SCHEDULED = 1000
 _UPCOMING_SHOWN = 5
@@ -106,3 +111,38 @@ class Deployments(Collection[Deployment]):
 def _shown(config: DeploymentCreate) -> Json:
     unset: Json = {"resources": [], "schedule": None, "vault_ids": []}
     return unset | config.dump() | {"description": config.description or None}
+
+
+@dataclass(eq=False, kw_only=True)
+class DeploymentRun(Record):
+    deployment_id: str
+    agent: Json
+    trigger: Json
+    session_id: str | None = None
+    error: Json | None = None
+
+    def view(self) -> Json:
+        return {
+            "agent": self.agent,
+            "created_at": format_time(self.created_at),
+            "deployment_id": self.deployment_id,
+            "error": self.error,
+            "id": self.id,
+            "session_id": self.session_id,
+            "trigger_context": self.trigger,
+            "type": "deployment_run",
+        }
+
+
+class DeploymentRuns(Collection[DeploymentRun]):
+    noun, prefix, kind = "deployment run", "drun", "deployment_run"
+
+    def filtered_page(self, query: RunListQuery) -> Json:
+        def keep(run: DeploymentRun) -> bool:
+            return (
+                query.deployment_id in (None, run.deployment_id)
+                and query.has_error in (None, run.error is not None)
+                and query.trigger_type in (None, run.trigger["type"])
+            )
+
+        return self.page(query, keep=keep)

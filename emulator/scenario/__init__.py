@@ -1,1 +1,1 @@
-"""The scenario format: reading it with line numbers, its models, templates and checks."""
+"""The scenario format: reading it with line numbers, its checks, and the player of its scripts."""

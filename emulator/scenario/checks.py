@@ -5,12 +5,13 @@ from itertools import pairwise
 
 from emulator.base.errors import Problem
 from emulator.base.text import quoted, suggest
+from emulator.engine.roster import SELF
+from emulator.scenario.arguments import Assignment
 from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
-from emulator.scenario.model import ANY_AGENT, SELF, Document, Entry
+from emulator.scenario.model import ANY_AGENT, Document, Entry
 from emulator.scenario.nodes import Mapping, Sequence
 from emulator.scenario.steps import (
-    Assignment,
     Await,
     Branch,
     Delegate,
@@ -47,8 +48,7 @@ def warnings(document: Document) -> Iterator[Problem]:
         for script in _scripts(entry):
             for step, following in pairwise(script):
                 if isinstance(step, Report | Refuse):
-                    ending = "report" if isinstance(step, Report) else "refuse"
-                    yield Problem(following.where, f'never runs: "{ending}" ends the turn')
+                    yield Problem(following.where, f'never runs: "{step.key}" ends the turn')
 
 
 def _duplicate_ids(document: Document) -> Iterator[Problem]:

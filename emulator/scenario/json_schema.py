@@ -10,13 +10,13 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from pydantic_core import core_schema
 
 from emulator.base.wire import Json
+from emulator.scenario.arguments import Assignment
 from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, WRITTEN_AS, InvalidError, Part
 from emulator.scenario.model import Document
 from emulator.scenario.nodes import Mapping, Scalar, Sequence
-from emulator.scenario.steps import BARE_STEPS, STEPS, Assignment, Step
+from emulator.scenario.steps import STEPS, Step
 
-# By key, or by "Model.key" where a key has several meanings. A step that is not here is described
-# by its model's docstring.
+# By key, or by "Model.key" where a key has several meanings. A step is described by its docstring.
 DESCRIPTIONS = {
     "agents": 'What each agent does, by its name. "self" is for copies, and "*" for all others.',
     "version": "The version of the format.",
@@ -44,22 +44,7 @@ DESCRIPTIONS = {
     "repeat": "The turn is never used up.",
     "id": "It exists under this id before the first request.",
     "config": "The body that would create it through the API. Keys left out have defaults.",
-    "say": "An agent.message. Text may hold <<message>>, <<reports.NAME>> and names from `as`.",
-    "tool": "One call, or a list of parallel calls.",
-    "delegate": "Starts a thread for each NAME: task, and waits for their reports.",
-    "follow_up": "Messages existing threads, as NAME: text, and waits for their reports.",
-    "await": "Waits for these threads' reports. As a bare word, it waits for all.",
-    "report": "Ends a child's turn with a message to the coordinator.",
     "hold": "It waits at this hold until that is released.",
-    "Hold.hold": "The thread stays running until this hold is released, or an interrupt.",
-    "sleep": "The thread stays running for this long, such as 2s.",
-    "Error.error": "A session.error, and what follows from its `retry`.",
-    "refuse": "The model refuses, which ends the turn.",
-    "advise": "Consults the advisor, which answers with this text.",
-    "usage": "The token counts of this model request.",
-    "workflow": "Starts a workflow run.",
-    "stop_workflow": "Stops the workflow run of this name.",
-    "emit": "A raw event, with at least a `type`.",
     "ToolCall.name": "The tool. Its kind and permission come from the agent's configuration.",
     "server": "The MCP server that has the tool.",
     "input": "The call's arguments.",
@@ -96,14 +81,13 @@ def scenario_schema() -> Json:
 def _any_step(steps: dict[str, Json]) -> Json:
     """One mapping with every step's key, since editors complete that better than a union."""
     keyed = {
-        key: {"description": step.get("description", key)} | step["properties"][key]
+        key: step["properties"][key] | {"description": step["description"]}
         for key, step in steps.items()
         if key in step["properties"]
     }
     mapping = {"type": "object", "properties": keyed, "additionalProperties": False}
-    return {
-        "anyOf": [{"enum": list(BARE_STEPS)}, mapping | {"minProperties": 1, "maxProperties": 1}]
-    }
+    bare = [key for key, step in STEPS.items() if step.is_bare]
+    return {"anyOf": [{"enum": bare}, mapping | {"minProperties": 1, "maxProperties": 1}]}
 
 
 class _Generator(GenerateJsonSchema):

@@ -11,15 +11,12 @@ from emulator.scenario import checks
 from emulator.scenario.fields import examine, expected
 from emulator.scenario.model import Document, Scenario
 from emulator.scenario.nodes import Mapping, Node, Scalar, from_data, merge
-from emulator.scenario.quirks import Quirks
 from emulator.scenario.reader import MAX_BYTES, decode, read
-from emulator.scenario.settings import Timing
+from emulator.scenario.settings import Quirks, Timing
 
 SUFFIXES = (".yaml", ".yml", ".json")
 # A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
 _REMEMBERED = 64
-
-Loaded = dict[str, Scenario]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +77,7 @@ class Source:
         return name if type(name) is Scalar else None
 
 
-def build(chain: list[Source], loaded: Loaded) -> Scenario:
+def build(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     """The first source, on top of those that it extends. The last may extend a loaded scenario."""
     scenario, errors = draft(chain, loaded)
     if errors:
@@ -88,7 +85,7 @@ def build(chain: list[Source], loaded: Loaded) -> Scenario:
     return scenario
 
 
-def draft(chain: list[Source], loaded: Loaded) -> tuple[Scenario, list[Problem]]:
+def draft(chain: list[Source], loaded: dict[str, Scenario]) -> tuple[Scenario, list[Problem]]:
     """As much as can be read, and its errors. With any, it is only good for finding more."""
     base = chain[-1].nodes.get("extends")
     if base is None:
@@ -111,7 +108,8 @@ def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenar
     if (document := examine(Document, nodes, errors)) is None:
         raise ScenarioError(errors, chain[0].warnings)
     warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
-    return Scenario(chain[0].name, document, nodes, warnings), [*errors, *checks.errors(document)]
+    scenario = Scenario(chain[0].name, document, nodes, warnings, document.holds())
+    return scenario, [*errors, *checks.errors(document)]
 
 
 def read_chain(path: Path) -> list[Source]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from emulator.base.errors import Problem
 from emulator.base.text import canonical
+from emulator.engine.players import Verdict
+from emulator.scenario.arguments import Assignment
 from emulator.scenario.fields import (
     Flag,
     InvalidError,
@@ -26,7 +27,6 @@ from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empt
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
     Advise,
-    Assignment,
     Branch,
     Delegate,
     Hold,
@@ -41,15 +41,11 @@ from emulator.scenario.steps import (
 
 FORMAT_VERSION = 1
 ANY_AGENT = "*"
-SELF = "self"
 MAX_HEARTBEATS = 1000
 
 
 class TurnRule(Branch):
     repeat: Flag = False
-
-
-Verdict = Literal["satisfied", "needs_revision", "failed"]
 
 
 class Grade(Part):
@@ -94,7 +90,7 @@ class Entry(Part):
             return "config" in self.model_fields_set  # Only a stand-in states None.
         return flaw_in(self.config) is not None
 
-    @cached_property
+    @property
     def rules(self) -> list[TurnRule]:
         if self.turns is not None:
             return self.turns
@@ -104,7 +100,7 @@ class Entry(Part):
     def is_declared(self) -> bool:
         return self.id is not None or self.config is not None
 
-    @cached_property
+    @property
     def steps(self) -> list[Step]:
         return [step for rule in self.rules for step in walk(rule.script)]
 
@@ -186,6 +182,10 @@ class Document(Settings):
     memory_stores: list[DeclaredMemoryStore] = Field(default=[])
     vaults: list[DeclaredVault] = Field(default=[])
 
+    def holds(self) -> set[str]:
+        names = [name for entry in self.agents.values() for name in entry.holds()]
+        return {name for name in [*names, *(each.until for each in self.faults)] if name}
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
@@ -196,12 +196,7 @@ class Scenario:
     nodes: Mapping
     """What `extends` builds on."""
     warnings: list[Problem]
-
-    @cached_property
-    def holds(self) -> set[str]:
-        entries = self.document.agents.values()
-        names = [name for entry in entries for name in entry.holds()]
-        return {name for name in [*names, *(each.until for each in self.document.faults)] if name}
+    holds: set[str]
 
     def agent_name(self, key: str) -> str:
         """The API's name for the agent under this key, which its `config` may set."""

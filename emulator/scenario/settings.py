@@ -1,17 +1,71 @@
 """What a scenario sets besides its agents, and what a flag or a test may override."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, GetPydanticSchema, create_model
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted, suggest
+from emulator.engine.choices import Quirk
 from emulator.scenario.faults import Fault
-from emulator.scenario.fields import NOWHERE, Duration, Part, PartT, integer, one_of, validate
-from emulator.scenario.nodes import from_data
-from emulator.scenario.quirks import Quirks
+from emulator.scenario.fields import (
+    NOWHERE,
+    Duration,
+    Flag,
+    Part,
+    PartT,
+    as_list,
+    expected,
+    integer,
+    one_of,
+    reads,
+    validate,
+)
+from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, from_data
 
 Mode = Literal["patient", "instant", "realistic"]
+
+
+def _amount(default: int) -> GetPydanticSchema:
+    """A number, or `true` for the default. 0 is off."""
+
+    def read(node: Node) -> int:
+        value = node.value if isinstance(node, Scalar) else None
+        if isinstance(value, bool):
+            return default * value
+        if not isinstance(value, int) or value < 0:
+            raise expected("true, false or a whole number", node)
+        return value
+
+    return reads(read, bool | int)
+
+
+class _QuirkForms(Part):
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        """`all`, `none` and a list settle every quirk; a mapping only those that it names."""
+        if isinstance(node, Mapping):
+            return node
+        if (flaw := flaw_in(node)) is not None:
+            return flaw
+        named: dict[str, Node] = {}
+        for item in as_list(node):
+            if not isinstance(item, Scalar):
+                named |= item if isinstance(item, Mapping) else {"[...]": item}
+                continue
+            for name in {"all": cls.keys(), "none": []}.get(item, [item]):
+                named[name] = Scalar("true", item.where, True)
+        off = Scalar("false", node.where, False)
+        return Mapping(node.where, (dict.fromkeys(cls.keys(), off) | named).items())
+
+
+def _field(quirk: Quirk) -> Any:
+    if quirk.usual_amount is None:
+        return Flag, False
+    return Annotated[int, _amount(quirk.usual_amount)], 0
+
+
+Quirks = create_model("Quirks", __base__=_QuirkForms, **{each.key: _field(each) for each in Quirk})
 
 
 class Timing(Part):
@@ -26,7 +80,7 @@ class Timing(Part):
 class Settings(Part):
     timing: Timing = Timing.model_construct(where=NOWHERE)
     seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
-    quirks: Quirks = Quirks.model_construct(where=NOWHERE)
+    quirks: Quirks = Quirks.model_construct(where=NOWHERE)  # type: ignore[valid-type]
     faults: list[Fault] = Field(default=[])
 
 

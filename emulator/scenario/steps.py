@@ -1,14 +1,29 @@
-"""The steps of a script."""
+"""The steps of a script: how each is written, and the action that it stands for."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from emulator.base.errors import ApiError, Problem
-from emulator.base.patterns import Pattern, PatternError
 from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.engine import delegation, pauses, spans, speech, stopping
+from emulator.engine.calls import CallTools
+from emulator.engine.features import advisor, workflows
+from emulator.engine.players import Action, Permission, ToolUse
+from emulator.scenario.arguments import (
+    Assignment,
+    Assignments,
+    Consultation,
+    ErrorSpec,
+    Refusal,
+    Tokens,
+    When,
+    WorkflowPlan,
+    read_when,
+)
 from emulator.scenario.fields import (
     NOWHERE,
     ONE_OR_MORE,
@@ -19,11 +34,8 @@ from emulator.scenario.fields import (
     Name,
     Object,
     Part,
-    String,
     Text,
-    as_list,
     expected,
-    integer,
     one_of,
     or_else,
     pass_on,
@@ -31,23 +43,20 @@ from emulator.scenario.fields import (
     reads_parts,
 )
 from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, Sequence, to_data, words
-from emulator.scenario.session_errors import ErrorSpec
-from emulator.scenario.templates import Template
+from emulator.scenario.templates import Lookup, Template
 from emulator.schema.content import ToolResult
 from emulator.schema.parsing import parse
 
-MAX_COPIES = 1000
-
-Permission = Literal["allow", "ask", "deny"]
-Category = Literal[
-    "cyber", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "cryptanalysis"
-]
-RunErrorType = Literal["program_error", "timeout_error", "thread_limit_error", "unknown_error"]
-TokenCount = Annotated[int, integer(0, 10**12)]
-
 
 class Step(Part):
-    """A mapping with one key, which names the step."""
+    """A mapping with one key. A subclass's docstring is what editors show for that key."""
+
+    key: ClassVar[str]
+    is_bare: ClassVar[bool] = False
+    """It can be written as its key alone."""
+
+    @abstractmethod
+    def action(self, lookup: Lookup) -> Action: ...
 
 
 def _step(node: Node, problems: list[Problem]) -> Step:
@@ -61,7 +70,7 @@ def _step(node: Node, problems: list[Problem]) -> Step:
         advice = "quote text that contains a comma; " if spoken else ""
         raise InvalidError(node.where, f"unknown step {quoted(key)}; {advice}{suggest(key, STEPS)}")
     if isinstance(node, Scalar):
-        if key not in BARE_STEPS:
+        if not STEPS[key].is_bare:
             raise InvalidError(node.where, f'"{key}" needs a value, as in "{key}: ..."')
         return STEPS[key].read(Mapping(node.where), problems)
     if others:
@@ -82,37 +91,15 @@ class Unreadable(Step):
     def of(cls, node: Node) -> "Unreadable":
         return cls.model_construct(where=node.where, text=canonical(words(node)))
 
+    def action(self, lookup: Lookup) -> Action:
+        raise AssertionError("a scenario with an unsound step is never loaded")
+
 
 Script = list[Annotated[Step, reads_parts(_step, Step), or_else(Unreadable.of)]]
 
 
-class When(NamedTuple):
-    """A condition on text: a substring in any letter case, or a regex."""
-
-    source: str
-    pattern: Pattern | None = None
-
-    def match(self, text: str) -> dict[str, str] | None:
-        """The regex's named groups, or None if the text does not match."""
-        if self.pattern:
-            return self.pattern.search(canonical(text))
-        return {} if self.source.casefold() in canonical(text).casefold() else None
-
-
-def _when(node: Node) -> When:
-    if isinstance(node, Scalar):
-        return When(canonical(str(node)))
-    source = node.get("regex") if isinstance(node, Mapping) and len(node) == 1 else None
-    if not isinstance(source, Scalar):
-        raise InvalidError(node.where, '"when" is text to look for, or {regex: "..."}')
-    try:
-        return When(str(source), Pattern(canonical(str(source))))
-    except PatternError as error:
-        raise InvalidError(source.where, str(error)) from None
-
-
 class Branch(Part):
-    when: Annotated[When, reads(_when, SCALAR | dict[Literal["regex"], str])] | None = None
+    when: Annotated[When, reads(read_when, SCALAR | dict[Literal["regex"], str])] | None = None
     script: Script
 
     def match(self, text: str) -> dict[str, str] | None:
@@ -152,42 +139,12 @@ class ToolCall(Part):
 
     short_key = "name"
 
+    def use(self, lookup: Lookup) -> ToolUse:
+        arguments = self.input.data(lookup) if self.input else {}
+        return ToolUse(self.name, self.where, arguments, self.server, self.expect)
+
     def scripts(self) -> list[list[Step]]:
         return [self.if_denied or [], self.if_error or [], *(b.script for b in self.if_result)]
-
-
-class Assignment(Part):
-    """A task for one child thread, or for several copies."""
-
-    agent: Name
-    task: Text
-    alias: Name | None = Field(None, alias="as")
-    copies: Annotated[int, integer(1, MAX_COPIES)] | None = None
-    wait: Flag = True
-    inline: Flag = False
-
-    @property
-    def name(self) -> str:
-        return self.alias or self.agent
-
-
-def _assignments(node: Node) -> Sequence:
-    """Rewrite each `NAME: task` in the long form."""
-    assignments = Sequence(node.where)
-    for item in as_list(node):
-        if not isinstance(item, Mapping) or not item:
-            raise expected("{NAME: task} or {agent: NAME, task: ...}", item)
-        if "agent" in item and "task" in item:
-            assignments.append(item)
-            continue
-        for name, where in item.key_places().items():
-            pass_on(item[name])
-            agent = Scalar.text(name, where)
-            assignments.append(Mapping(where, [("agent", agent), ("task", item[name])]))
-    return assignments
-
-
-Assignments = Annotated[list[Assignment], ONE_OR_MORE, BeforeValidator(_assignments)]
 
 
 def _raw_event(node: Node) -> Template:
@@ -197,139 +154,197 @@ def _raw_event(node: Node) -> Template:
 
 
 class Say(Step):
+    """An agent.message. Text may hold <<message>>, <<reports.NAME>> and names from `as`."""
+
+    key = "say"
     say: Text
+
+    def action(self, lookup: Lookup) -> Action:
+        return speech.Say(self.say.text(lookup))
 
 
 class Think(Step):
-    pass
+    """An agent.thinking."""
+
+    key, is_bare = "think", True
+
+    def action(self, lookup: Lookup) -> Action:
+        return speech.Think()
 
 
 class Tool(Step):
+    """One call, or a list of parallel calls."""
+
+    key = "tool"
     calls: Annotated[list[ToolCall], ONE_OR_MORE] = Field(alias="tool")
+
+    def action(self, lookup: Lookup) -> Action:
+        return CallTools([call.use(lookup) for call in self.calls])
 
 
 class Delegate(Step):
+    """Starts a thread for each NAME: task, and waits for their reports."""
+
+    key = "delegate"
     assignments: Assignments = Field(alias="delegate")
+
+    def action(self, lookup: Lookup) -> Action:
+        return delegation.Delegate([each.resolved(lookup) for each in self.assignments])
 
 
 class FollowUp(Step):
+    """Messages existing threads, as NAME: text, and waits for their reports."""
+
+    key = "follow_up"
     assignments: Assignments = Field(alias="follow_up")
+
+    def action(self, lookup: Lookup) -> Action:
+        return delegation.FollowUp([each.resolved(lookup) for each in self.assignments])
 
 
 class Await(Step):
+    """Waits for these threads' reports. As a bare word, it waits for all."""
+
+    key, is_bare = "await", True
     names: Annotated[list[Name], ONE_OR_MORE] | None = Field(None, alias="await")
+
+    def action(self, lookup: Lookup) -> Action:
+        return delegation.Await(self.names)
 
 
 class Report(Step):
+    """Ends a child's turn with a message to the coordinator."""
+
+    key = "report"
     report: Text
+
+    def action(self, lookup: Lookup) -> Action:
+        return delegation.Report(self.report.text(lookup))
 
 
 class Hold(Step):
+    """The thread stays running until this hold is released, or an interrupt."""
+
+    key = "hold"
     hold: Name
+
+    def action(self, lookup: Lookup) -> Action:
+        return pauses.Hold(self.hold)
 
 
 class Sleep(Step):
+    """The thread stays running for this long, such as 2s."""
+
+    key = "sleep"
     sleep: Duration
 
-
-class Emit(Step):
-    emit: Annotated[Template, reads(_raw_event, dict[str, Any])]
+    def action(self, lookup: Lookup) -> Action:
+        return pauses.Sleep(self.sleep)
 
 
 class Error(Step):
+    """A session.error, and what follows from its `retry`."""
+
+    key, is_bare = "error", True
     error: ErrorSpec = ErrorSpec.model_construct(where=NOWHERE)
 
-
-class Refusal(Part):
-    category: Annotated[Category, one_of("category", Category)] | None = None
-    explanation: Text | None = None
+    def action(self, lookup: Lookup) -> Action:
+        spec = self.error
+        message = spec.message.text(lookup) if spec.message else None
+        fields = {name: getattr(spec, name) for name in spec.kind.fields}
+        stated = {name: value for name, value in fields.items() if value is not None}
+        return stopping.Fail(spec.type, spec.retry, message, spec.retry_after, stated)
 
 
 class Refuse(Step):
+    """The model refuses, which ends the turn."""
+
+    key, is_bare = "refuse", True
     refuse: Refusal | None = None
+
+    def action(self, lookup: Lookup) -> Action:
+        if (refusal := self.refuse) is None:
+            return stopping.Refuse()
+        explanation = refusal.explanation.text(lookup) if refusal.explanation else None
+        details = {"type": "refusal", "category": refusal.category, "explanation": explanation}
+        return stopping.Refuse(details)
 
 
 class Compact(Step):
-    pass
+    """An agent.thread_context_compacted, between two model requests."""
 
+    key, is_bare = "compact", True
 
-class Tokens(Part):
-    input_tokens: TokenCount = 0
-    output_tokens: TokenCount = 0
-    cache_creation_input_tokens: TokenCount = 0
-    cache_read_input_tokens: TokenCount = 0
-
-
-class Usage(Step):
-    usage: Tokens
-
-
-class Consultation(Part):
-    text: Text
-    hold: Name | None = None
-    fails: Flag = False
-
-    short_key = "text"
+    def action(self, lookup: Lookup) -> Action:
+        return spans.Compact()
 
 
 class Advise(Step):
+    """Consults the advisor, which answers with this text."""
+
+    key = "advise"
     advise: Consultation
 
-
-class RunError(Part):
-    type: Annotated[RunErrorType, one_of("error", RunErrorType)] = "program_error"
-    message: String = "The workflow failed."
-
-    short_key = "type"
+    def action(self, lookup: Lookup) -> Action:
+        return advisor.Consult(self.advise.text.text(lookup), self.advise.hold, self.advise.fails)
 
 
-class Phase(Part):
-    name: Name
-    description: String | None = None
-    assignments: Assignments = Field(default=[], alias="delegate")
-    error: RunError | None = None
+class Usage(Step):
+    """The token counts of this model request."""
 
+    key = "usage"
+    usage: Tokens
 
-class Plan(Part):
-    name: Name
-    description: String | None = None
-    phases: list[Phase] = Field(default=[])
-    timeout: Duration = 24 * 3600
-    wait: Flag = True
+    def action(self, lookup: Lookup) -> Action:
+        return spans.UseTokens(self.usage.model_dump(exclude={"where"}))
 
 
 class Workflow(Step):
-    workflow: Plan
+    """Starts a workflow run."""
+
+    key = "workflow"
+    workflow: WorkflowPlan
 
     @property
     def assignments(self) -> list[Assignment]:
         return [each for phase in self.workflow.phases for each in phase.assignments]
 
+    def action(self, lookup: Lookup) -> Action:
+        plan = self.workflow
+        phases = [
+            workflows.Phase(
+                phase.name,
+                phase.description,
+                [each.member() for each in phase.assignments],
+                phase.error.model_dump(exclude={"where"}) if phase.error else None,
+            )
+            for phase in plan.phases
+        ]
+        return workflows.StartWorkflow(plan.name, plan.description, phases, plan.timeout, plan.wait)
+
 
 class StopWorkflow(Step):
+    """Stops the workflow run of this name."""
+
+    key = "stop_workflow"
     stop_workflow: Name
 
+    def action(self, lookup: Lookup) -> Action:
+        return workflows.StopWorkflow(self.stop_workflow)
 
-STEPS: dict[str, type[Step]] = {
-    "say": Say,
-    "think": Think,
-    "tool": Tool,
-    "delegate": Delegate,
-    "follow_up": FollowUp,
-    "await": Await,
-    "report": Report,
-    "hold": Hold,
-    "sleep": Sleep,
-    "error": Error,
-    "refuse": Refuse,
-    "compact": Compact,
-    "advise": Advise,
-    "usage": Usage,
-    "workflow": Workflow,
-    "stop_workflow": StopWorkflow,
-    "emit": Emit,
-}
-BARE_STEPS = ("think", "await", "error", "refuse", "compact")
+
+class Emit(Step):
+    """A raw event, with at least a `type`."""
+
+    key = "emit"
+    emit: Annotated[Template, reads(_raw_event, dict[str, Any])]
+
+    def action(self, lookup: Lookup) -> Action:
+        event = self.emit.data(lookup)
+        return speech.Emit(event | {"type": str(event["type"])})
+
+
+STEPS = {step.key: step for step in Step.__subclasses__() if step is not Unreadable}
 
 
 def walk(script: list[Step]) -> Iterator[Step]:

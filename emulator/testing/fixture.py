@@ -21,7 +21,7 @@ from emulator.testing.control_client import Connections, EmulatorError
 from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator, ScenarioSource
 from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
-from emulator.world.findings import WARNING_CODES
+from emulator.world.diagnosis.findings import WARNING_CODES
 
 
 @dataclass

@@ -11,7 +11,7 @@ from emulator.scenario.settings import parse_settings
 from emulator.server.app import App
 from emulator.server.serving import Server
 from emulator.testing.control_client import Answer, Connections
-from emulator.world.findings import Observer
+from emulator.world.diagnosis.findings import Observer
 from emulator.world.world import Setup
 
 TEST_DEFAULTS = parse_settings({"stuck_after": 10}, "<defaults>")

@@ -1,11 +1,50 @@
-"""The faults that are armed in a world, and which of them fires now."""
+"""The points at which HTTP can go wrong, and the faults that a world has armed for them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from emulator.base.text import canonical, quoted
+from emulator.engine.choices import Point
 from emulator.engine.state import Runtime, Thread
 from emulator.scenario.faults import ANY, PRIMARY, Fault
+
+
+@dataclass(frozen=True)
+class RequestArrives(Point[Fault | None]):
+    route: str
+    orderly = None
+
+    @property
+    def name(self) -> str:
+        return f"request.{self.route}"
+
+
+@dataclass(frozen=True, eq=False)
+class StreamIsOpen(Point[Fault | None]):
+    """One for each connection. It is asked on connecting, and again whenever the stream wakes."""
+
+    thread: Thread
+    spared_by: set[object] = field(default_factory=set)
+    """The faults that have let this connection pass, and so do not count it again."""
+    orderly = None
+
+    @property
+    def name(self) -> str:
+        return f"stream.{self.thread.name}"
+
+
+@dataclass(frozen=True)
+class EventWasStreamed(Point[Fault | None]):
+    thread: Thread
+    event_type: str
+    count: int
+    """Of all events on this connection."""
+    orderly = None
+
+    @property
+    def name(self) -> str:
+        return f"stream.{self.thread.name}.{self.event_type}"
 
 
 @dataclass(eq=False)
@@ -15,6 +54,13 @@ class Armed:
     """It applies only where this scenario is the chosen one."""
     skipped: int = 0
     fired: int = 0
+
+    def fires(self) -> bool:
+        if self.skipped < self.fault.skip:
+            self.skipped += 1
+            return False
+        self.fired += 1
+        return True
 
 
 class Faults:
@@ -42,35 +88,7 @@ class Faults:
             if (hold := armed.fault.until) and armed.fired and not self.is_over(armed.fault)
         ]
 
-    def for_request(self, route: str, scenario: str | None) -> Fault | None:
-        for armed in self._live(scenario):
-            if armed.fault.request in (route, ANY) and _fires(armed):
-                return armed.fault
-        return None
-
-    def for_connection(self, thread: Thread, spared: set[Armed]) -> Fault | None:
-        """A cut that needs no event. `spared` holds those that have skipped this connection."""
-        for armed in self._on_stream(thread):
-            is_outage = armed.fault.until is not None and armed.fired > 0
-            if (armed.fault.after is None or is_outage) and armed not in spared:
-                if _fires(armed):
-                    return armed.fault
-                spared.add(armed)
-        return None
-
-    def after_event(self, thread: Thread, event_type: str, count: int) -> Fault | None:
-        for armed in self._on_stream(thread):
-            if armed.fault.after in (event_type, count) and _fires(armed):
-                return armed.fault
-        return None
-
-    def _on_stream(self, thread: Thread) -> Iterator[Armed]:
-        names = {ANY, thread.id, thread.alias, canonical(thread.agent["name"])} - {None}
-        for armed in self._live(thread.session.scenario.name):
-            if armed.fault.stream in names or (armed.fault.stream == PRIMARY and thread.is_primary):
-                yield armed
-
-    def _live(self, scenario: str | None) -> Iterator[Armed]:
+    def live(self, scenario: str) -> Iterator[Armed]:
         for armed in self.armed:
             fault = armed.fault
             unlimited = fault.times is None and fault.until is not None
@@ -79,9 +97,37 @@ class Faults:
                 yield armed
 
 
-def _fires(armed: Armed) -> bool:
-    if armed.skipped < armed.fault.skip:
-        armed.skipped += 1
+class FaultPolicy:
+    """A world's faults, as they apply where one scenario is the chosen one."""
+
+    def __init__(self, faults: Faults, scenario: str) -> None:
+        self._faults, self._scenario = faults, scenario
+
+    @property
+    def points(self) -> tuple[type[Point[Any]], ...]:
+        return (RequestArrives, StreamIsOpen, EventWasStreamed) if self._faults.armed else ()
+
+    def answer(self, point: RequestArrives | StreamIsOpen | EventWasStreamed) -> Fault | None:
+        live = self._faults.live(self._scenario)
+        return next((armed.fault for armed in live if _strikes(armed, point)), None)
+
+
+def _strikes(armed: Armed, point: RequestArrives | StreamIsOpen | EventWasStreamed) -> bool:
+    fault = armed.fault
+    if isinstance(point, RequestArrives):
+        return fault.request in (point.route, ANY) and armed.fires()
+    if not _is_on_stream(fault, point.thread):
         return False
-    armed.fired += 1
-    return True
+    if isinstance(point, EventWasStreamed):
+        return fault.after in (point.event_type, point.count) and armed.fires()
+    is_outage = fault.until is not None and armed.fired > 0
+    if (fault.after is not None and not is_outage) or armed in point.spared_by:
+        return False
+    if not (fires := armed.fires()):
+        point.spared_by.add(armed)
+    return fires
+
+
+def _is_on_stream(fault: Fault, thread: Thread) -> bool:
+    names = {ANY, thread.id, thread.alias, canonical(thread.agent["name"])} - {None}
+    return fault.stream in names or (fault.stream == PRIMARY and thread.is_primary)

@@ -1,29 +1,28 @@
 """A world: one account's resources, scenarios, holds and clock."""
 
-import uuid
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
 
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
-from emulator.base.ids import Ids, derive_id
+from emulator.base.ids import Ids
 from emulator.base.webhooks import Receiver
 from emulator.engine import pauses, scheduler
+from emulator.engine.choices import Choices, Quirk
 from emulator.engine.state import Runtime
-from emulator.resources.agents import Agents
-from emulator.resources.collection import Listener
-from emulator.resources.environments import Environments
+from emulator.resources.account import Account
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
-from emulator.world.declared import declare
+from emulator.schema.common import PageQuery
+from emulator.world.diagnosis.findings import Findings, Observer
+from emulator.world.diagnosis.journal import Journal
 from emulator.world.faults import Faults
-from emulator.world.findings import Findings, Observer
-from emulator.world.journal import Journal
-from emulator.world.library import Library, Loaded, nothing_loaded
-from emulator.world.services import Services
-from emulator.world.sessions import Sessions
-from emulator.world.storage import Storage
-from emulator.world.watchdog import Watchdog
+from emulator.world.scenarios.library import Library
+from emulator.world.services.deployments import DeploymentService
+from emulator.world.services.dreams import DreamService
+from emulator.world.services.self_hosting import SelfHosting
+from emulator.world.services.webhooks import Webhooks
+from emulator.world.sessions.collection import Sessions
+from emulator.world.sessions.watchdog import Watchdog
 
 _END_OF_TIME = parse_time("9000-01-01T00:00:00Z")
 
@@ -43,38 +42,34 @@ class World:
     def __init__(self, name: str, setup: Setup, clock: Clock | None = None) -> None:
         self.name, self.setup = name, setup
         self.clock = clock or Clock()
-        self.ids = Ids(setup.overrides.seed)
-        self.overrides = setup.overrides
+        self.account = Account(name, self.clock, Ids(setup.overrides.seed))
         self.findings = Findings(setup.observer)
         self.journal = Journal()
-        self.runtime = Runtime(self.clock, self.findings)
-        self.runtime.listeners.append(setup.observer.event)
-        self.library = Library()
+        self.runtime = Runtime(self.clock, self.findings, listeners=[setup.observer.event])
+        self.library = Library(self.account, setup.defaults, setup.overrides)
         self.faults = Faults(self.runtime)
-        self.faults.arm(setup.overrides.faults)
+        self.sessions = Sessions(self.account, self.library, self.faults, self.runtime)
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer, self.faults)
-        self.listeners: list[Listener] = []
-        self.agents = Agents(self.clock, self.ids, self.listeners)
-        self.environments = Environments(self.clock, self.ids, self.listeners)
-        self.sessions = Sessions(self.clock, self.ids, self.listeners)
-        self.storage = Storage(self.clock, self.ids, self.listeners)
-        self.services = Services(self)
+        self.webhooks = Webhooks(self.account, self.runtime)
+        self.deployments = DeploymentService(self.account, self.sessions, self.findings)
+        self.dreams = DreamService(self.account, self.sessions, self.library, self.watchdog)
+        self.self_hosting = SelfHosting(self.account, self.sessions)
+
+        self.faults.arm(setup.overrides.faults)
         for receiver in setup.webhooks:
-            self.services.webhooks.register(receiver)
+            self.webhooks.register(receiver)
         for scenario in setup.scenarios:
             self.load(scenario)
 
-    @cached_property
-    def workspace_id(self) -> str:
-        return derive_id("wrkspc", self.name)
-
-    @cached_property
-    def organization_id(self) -> str:
-        return str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
-
     def run(self, steps: int) -> bool:
         """Move the sessions on by at most this many steps. True if more can be taken now."""
-        return scheduler.run(self.runtime, steps)
+        try:
+            return scheduler.run(self.runtime, steps)
+        except Exception as error:  # In a timer, so any session may now be waiting in vain.
+            problem = scheduler.report_bug(self.runtime, error)
+            for record in self.sessions:
+                scheduler.abandon(record.session, problem)
+            return True
 
     def close(self) -> None:
         for record in self.sessions:
@@ -82,21 +77,18 @@ class World:
                 thread.log.end()
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
-        declared = declare(scenario, self.agents, self.environments, self.storage)
-        self.library.unload(scenario.name)
+        self.library.load(scenario, overrides)
         for name in scenario.holds:
             pauses.close(self.runtime, name)
         self.faults.arm(layer(scenario.document, overrides).faults, scenario.name)
-        self.activate(Loaded(scenario, overrides, declared))
 
-    def activate(self, loaded: Loaded) -> None:
-        self.library.prefer(loaded)
-        self.ids.seed = self.settings(loaded).seed
+    def reload(self, scenario: Scenario) -> None:
+        """Load it, but keep what the client has put in the stores that it declares as before."""
+        with self.library.keeping_stores(scenario):
+            self.load(scenario)
 
     def configure(self, overrides: Settings) -> None:
-        self.overrides = layer(self.overrides, overrides)
-        if overrides.seed is not None:
-            self.ids.seed = overrides.seed
+        self.library.configure(overrides)
         self.faults.arm(overrides.faults)
         self.alert_streams()
 
@@ -106,15 +98,18 @@ class World:
             for thread in record.session.threads.values():
                 thread.log.notify()
 
-    def scenario_at(self, session_id: str | None) -> Loaded:
-        """The scenario that a request follows: its session's, or else the preferred one."""
+    def choices_at(self, session_id: str | None) -> Choices:
+        """Those that a request follows: its session's, or else the preferred scenario's."""
         if record := self.sessions.find(session_id or ""):
-            return record.loaded
-        return next(reversed(self.library.loaded.values()), None) or nothing_loaded()
+            return record.session.choices
+        return self.sessions.choices_for(self.library.preferred)
 
-    def settings(self, loaded: Loaded) -> Settings:
-        layers = [loaded.scenario.document, self.overrides, loaded.overrides]
-        return reduce(layer, layers, self.setup.defaults)
+    def as_served(self, query: PageQuery, session_id: str | None) -> PageQuery:
+        """The service may return a shorter page than was asked for."""
+        size = self.choices_at(session_id).quirk(Quirk.PAGE_SIZE)
+        # A list by ids is always one page, and a limit that is out of range must still be refused.
+        is_cut = 0 < size < query.limit <= 1000 and not getattr(query, "ids", None)
+        return query.model_copy(update={"limit": size}) if is_cut else query
 
     def advance(self, seconds: float) -> int:
         """Move the clock on, and return the time that it will show."""
@@ -124,11 +119,11 @@ class World:
         return self.clock.now + round(seconds * SECOND)
 
     def delete_environment(self, environment_id: str, *, force: bool) -> None:
-        self.environments.get(environment_id)  # Its sessions may have outlived it.
+        self.account.environments.get(environment_id)  # Its sessions may have outlived it.
         here = (record for record in self.sessions if record.environment_id == environment_id)
         if not force and (active := sum(bool(record.session.running) for record in here)):
             raise ApiError(
                 f"Environment has {active} active sessions. Use force=true to delete anyway.",
                 status=409,
             )
-        self.library.delete(self.environments, environment_id)
+        self.library.delete(self.account.environments, environment_id)

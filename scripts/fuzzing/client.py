@@ -3,7 +3,6 @@
 import asyncio
 import json
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 from urllib.parse import unquote
 
@@ -14,6 +13,7 @@ from emulator.scenario.settings import parse_settings
 from emulator.server.api.headers import MANAGED_AGENTS, VERSIONS
 from emulator.server.app import App
 from emulator.server.web.driver import Driver
+from emulator.server.web.replies import HANG_UP
 from emulator.world.world import Setup, World
 from fuzzing.tally import Tally
 
@@ -50,7 +50,7 @@ class Client:
         setup = Setup(defaults=parse_settings({"seed": 0, **defaults}, "<fuzz>"))
         self._tally, self._app = tally, App(setup)
         self.world = World(KEY, setup, Clock(lambda: _NOW))
-        self.world.ids.seed = 0
+        self.world.account.ids.seed = 0
         self.driver = self._app.worlds.live[KEY] = Driver(self.world)
 
     def __enter__(self) -> Self:
@@ -89,7 +89,7 @@ class Client:
             "raw_path": call.path.encode(),
             "query_string": call.query.encode(),
             "headers": [(k.encode(), v.encode("latin-1")) for k, v in call.headers.items()],
-            "state": {"protocol": SimpleNamespace(transport=SimpleNamespace(close=gone.set))},
+            "state": {HANG_UP: gone.set},
         }
         task = asyncio.create_task(self._app(scope, receive, send))
         for _ in range(_PATIENCE):

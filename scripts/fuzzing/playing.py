@@ -64,15 +64,14 @@ def answer(call: Call, random: Random) -> Json:
 
 async def _start(client: Client, scenario: Scenario, random: Random) -> Session | None:
     world = client.world
-    if not list(world.environments):
+    if not list(world.account.environments):
         await client.post("/v1/environments", {"name": "plain"})
     first = next(iter(scenario.document.agents), "")
-    if not (agents := [a for a in world.agents if a.versions[-1]["name"] == first]):
+    if not (agents := [a for a in world.account.agents if a.versions[-1]["name"] == first]):
         tools = [{"type": "agent_toolset_20260401"}]
         await client.post("/v1/agents", {"name": first, "model": "claude-opus-5", "tools": tools})
-    if not (
-        (agents := agents or list(world.agents)) and (environments := list(world.environments))
-    ):
+    agents, environments = agents or list(world.account.agents), list(world.account.environments)
+    if not (agents and environments):
         return None
     body: Json = {"agent": agents[0].id, "environment_id": environments[0].id}
     if random.random() < 0.2:

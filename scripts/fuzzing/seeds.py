@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from emulator.scenario.loading import Loaded, Source, build, read_chain
+from emulator.scenario.loading import Source, build, read_chain
+from emulator.scenario.model import Scenario
 from emulator.scenario.nodes import to_data
 
 HERE = Path(__file__).parent
@@ -17,5 +18,5 @@ def data_of(path: Path) -> Any:
 
 
 @cache
-def scenarios() -> Loaded:
+def scenarios() -> dict[str, Scenario]:
     return {path.stem: build(read_chain(path), {}) for path in SCENARIOS}

@@ -1,7 +1,6 @@
 """A world's state as plain values, to see whether a refused request changed it."""
 
 from collections import deque
-from functools import cached_property
 from typing import Any
 
 from emulator.world.world import World
@@ -35,9 +34,6 @@ def _parts(value: Any) -> list[tuple[object, Any]]:
     if isinstance(value, set):
         return [("size", len(value))]
     if type(value).__module__.startswith(_CHANGEABLE):
-        for name, member in vars(type(value)).items():
-            if isinstance(member, cached_property):  # Its first use would look like a change.
-                getattr(value, name)
         names = getattr(value, "__dict__", None) or getattr(value, "__slots__", ())
         return [(name, getattr(value, name)) for name in names if name not in _IGNORED]
     return []

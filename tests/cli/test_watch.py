@@ -1,4 +1,3 @@
-from emulator.world.reloading import reload
 from emulator.world.world import Setup, World
 from tests.harness.api import Api
 from tests.harness.commands import invoke, serving
@@ -54,10 +53,10 @@ def test_a_changed_file_is_reloaded_though_an_unchanged_store_has_its_id():
         return scenario_from({"files": files, "memory_stores": ["notes"], "agents": agents})
 
     world = World("test", Setup((version("old"),)))
-    store = world.storage.memory_stores.get("notes")
-    reload(world, version("new"))
-    assert world.storage.files.content("notes") == b"new"
-    assert world.storage.memory_stores.get("notes") is store
+    store = world.account.memory_stores.get("notes")
+    world.reload(version("new"))
+    assert world.account.files.content("notes") == b"new"
+    assert world.account.memory_stores.get("notes") is store
 
 
 def test_watch_needs_a_path():

@@ -15,6 +15,7 @@ KINDS = {
     "actions": ("yaml", r"^steps:"),
     "modeline": ("yaml", r"\A# yaml-language-server: .*\n\Z"),
     "scenario": ("yaml", r"^(agents|extends|environments|files|memory_stores|vaults):"),
+    "generated": ("mermaid", r"\AstateDiagram"),
     "install": ("sh", r"\Apip install "),
     "dev": ("sh", r"\Apython3 scripts/dev\.py "),
     "benchmarked": ("sh", r"\Aagents-emulator serve benchmarks/"),

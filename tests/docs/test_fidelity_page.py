@@ -7,8 +7,8 @@ from scripts import tables
 
 
 def test_the_generated_tables_are_current():
-    page = tables.PAGE.read_text("utf-8")
-    assert page == tables.refreshed(page), "run .venv/bin/python scripts/tables.py"
+    for page in tables.PAGES:
+        assert page.read_text("utf-8") == tables.refreshed(page), "run scripts/tables.py"
 
 
 def test_the_table_of_events_has_exactly_the_types_that_the_sdk_can_stream():

@@ -125,4 +125,4 @@ def test_a_step_that_the_configuration_does_not_allow_names_the_setting(rig, ros
 def test_a_batch_may_name_the_advisor_that_its_first_interrupt_ends(rig):
     session = rig(CONSULTING)
     session.send(interrupt(), interrupt(session.thread(ADVISOR).id))
-    assert (len(session.echoes), session.session.queue) == (2, [])
+    assert (len(session.echoes), session.session.traffic.queue) == (2, [])

@@ -42,7 +42,7 @@ def test_an_answer_that_was_still_queued_goes_with_its_thread(rig):
     session = rig(TEAM)
     session.send(result(session.open_ids()[1]))
     session.archive("blocked")
-    assert session.session.queue == []
+    assert session.session.traffic.queue == []
 
 
 def test_the_primary_thread_cannot_be_archived(rig):

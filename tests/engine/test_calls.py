@@ -142,7 +142,7 @@ def test_a_result_for_a_later_call_waits_unprocessed_for_the_earlier_one(rig):
     first, second = session.open_ids()
     assert session.send(result(second)) == []
     assert "processed_at" in session.echoes[0]
-    assert ["processed_at" in event.data for event in session.session.queue] == [False]
+    assert ["processed_at" in event.data for event in session.session.traffic.queue] == [False]
     events = session.send(result(first))
     assert [event["custom_tool_use_id"] for event in events[:2]] == [first, second]
     assert types(events)[2:5] == [*RUN, START]
@@ -214,7 +214,7 @@ def test_a_refused_batch_changes_nothing(rig, batch, expected):
         session.send(*batch(*ids))
     session.run()
     assert expected in str(refusal.value)
-    assert (session.events(), session.session.queue) == (before, [])
+    assert (session.events(), session.session.traffic.queue) == (before, [])
     assert texts(session.send(allow(ids[0]), result(ids[1]))) == ["Went on"]
 
 

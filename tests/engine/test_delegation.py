@@ -1,6 +1,6 @@
 import pytest
 
-from emulator.engine.endings import archive_thread
+from emulator.engine.stopping import archive_thread
 from tests.harness.events import (
     ASKING_TOOLSET,
     CREATED,

@@ -1,8 +1,7 @@
 import pytest
 
 from emulator.base.errors import ApiError, ScenarioError
-from emulator.engine import endings
-from emulator.scenario.session_errors import KINDS
+from emulator.scenario.arguments import KINDS
 from tests.harness.events import (
     END,
     IDLE,
@@ -84,7 +83,7 @@ def test_a_rescheduling_session_cannot_be_archived_but_can_be_interrupted(rig):
     session = rig(solo("error: {retry_after: 1m}", "say: Never"))
     assert session.session.status == session.thread().status == "rescheduling"
     with pytest.raises(ApiError, match='its status is "rescheduling"'):
-        endings.archive_session(session.session)
+        session.world.sessions.archive(session.record)
     assert types(session.send(interrupt())) == ["user.interrupt", *IDLE]
     assert session.advance(60) == []
 

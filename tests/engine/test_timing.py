@@ -1,6 +1,6 @@
 import pytest
 
-from emulator.engine import patience, pauses
+from emulator.engine import pauses
 from tests.harness.events import RECEIVED, RUN, RUNNING, allow, message, texts
 
 SOLO = "agents: {a: {script: [say: Hello]}}"
@@ -15,7 +15,7 @@ agents:
 
 
 def read(session, name=None):
-    patience.note_read(session.thread(name))
+    session.patience.note_read(session.thread(name))
     session.run()
 
 

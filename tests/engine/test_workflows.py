@@ -1,7 +1,6 @@
 import pytest
 
 from emulator.base.errors import ApiError
-from emulator.engine import endings
 from tests.harness.events import (
     CREATED,
     END,
@@ -72,7 +71,7 @@ def test_a_runs_thread_keeps_its_messages_to_itself_and_is_archived(rig):
     assert session.types("w") == [RUNNING, RECEIVED, START, END, THREAD_IDLE, TERMINATED]
     assert session.events("w")[1]["from_session_thread_id"] == session.thread().id
     assert not {SENT, RECEIVED} & set(session.types())
-    assert session.thread("w").archived_at
+    assert session.thread("w").lifecycle.archived_at
 
 
 def test_a_run_fails_with_its_error_first(rig):
@@ -116,7 +115,7 @@ def test_a_blocked_thread_idles_the_session_and_the_run_stays_open(rig):
 def test_archiving_the_session_stops_the_run_in_the_history_only(rig):
     session = rig(running("tool: bash"))
     cursor = session.watch()
-    endings.archive_session(session.session)
+    session.world.sessions.archive(session.record)
     session.run()
     assert [event.type for event in cursor.read(100)] == ["session.status_terminated"]
     assert session.events()[-1]["result"] == {"type": "stopped"}
@@ -149,7 +148,7 @@ def test_64_threads_work_at_once_and_the_limit_of_25_does_not_apply(rig):
 
 
 def test_a_run_that_needs_more_threads_than_its_limit_fails(rig, monkeypatch):
-    monkeypatch.setattr("emulator.engine.workflows.MAX_THREADS", 3)
+    monkeypatch.setattr("emulator.engine.features.workflows.MAX_THREADS", 3)
     assert ending(rig(running(copies=4)))["error"]["type"] == "thread_limit_error"
 
 

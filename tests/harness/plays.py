@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from emulator.world.startup import read_scenarios
+from emulator.world.scenarios.files import read_scenarios
 from tests.harness.api import SCENARIOS
 from tests.harness.events import allow, budget, interrupt, message, outcome, result, system
 

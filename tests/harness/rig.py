@@ -7,7 +7,8 @@ from anthropic.types.beta import BetaManagedAgentsSession
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionThread
 
 from emulator.base.clock import Clock
-from emulator.engine import endings, inputs, patience, pauses
+from emulator.engine import inputs, pauses, stopping
+from emulator.engine.features.patience import Patience
 from emulator.engine.state import Thread
 from emulator.engine.status import UNKNOWN_EVENT
 from emulator.engine.views import thread_view
@@ -16,7 +17,6 @@ from emulator.scenario.settings import parse_settings
 from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate, SessionUpdate
-from emulator.world.new_sessions import create_session
 from emulator.world.world import Setup, World
 from tests.harness.conformance import conform, conform_event
 from tests.harness.events import (
@@ -63,8 +63,9 @@ class Rig:
         self._time = 1_800_000_000_000_000
         self.world = World("test", Setup((scenario,), overrides), Clock(lambda: self._time))
         params = {"agent": "first", "environment_id": "env", **(session or {})}
-        self.record = create_session(self.world, parse(SessionCreate, params))
+        self.record = self.world.sessions.create(parse(SessionCreate, params))
         self.session, self._fails = self.record.session, fails
+        self.patience = self.session.feature(Patience)
         if send:
             self.send(message(send))
 
@@ -97,7 +98,7 @@ class Rig:
 
     def archive(self, name):
         with self.adding() as added:
-            endings.archive_thread(self.thread(name))
+            stopping.archive_thread(self.thread(name))
         return added
 
     def update(self, **fields):
@@ -106,7 +107,7 @@ class Rig:
         return added
 
     def watch(self, name=None, previews=()):
-        cursor = patience.open_stream(self.thread(name), lambda: None, previews)
+        cursor = self.patience.open_stream(self.thread(name), lambda: None, previews)
         self.run()
         return cursor
 

@@ -28,9 +28,9 @@ ORDERLY = [p for p in PLAYS if not {"faults", "quirks"} & REPORT.scenarios[p.sce
 
 def serve(rig):
     """Do whatever the session waits for."""
-    rig.release(*rig.session.scenario.holds)
-    while rig.session.open_calls or rig.session.at_budget:
-        if rig.session.at_budget:
+    rig.release(*rig.record.scenario.holds)
+    while rig.session.open_calls or rig.session.pause_reason:
+        if rig.session.pause_reason:
             rig.update(budget=None)
         for call in rig.session.open_calls[:1]:
             event = next(each for each in rig.events() if each["id"] == call.id)
@@ -65,7 +65,7 @@ def test_the_export_of_a_shipped_scenario_replays_alike_on_every_thread(rig, tmp
     def played(text, **options):
         own = {"environment_id": "own"} if "environment_id" in play.session else {}
         session = rig(text, send=None, session=play.session | own | options)
-        session.release(*session.session.scenario.holds)
+        session.release(*session.record.scenario.holds)
         session.send(*play.send)
         return serve(session)
 

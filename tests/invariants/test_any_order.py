@@ -9,11 +9,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from emulator.base.errors import ApiError
 from emulator.base.wire import encode
-from emulator.engine import endings, pauses
-from emulator.engine.admission import needed_answer
+from emulator.engine import pauses, stopping
+from emulator.engine.features.budgets import Budget
+from emulator.engine.features.outcomes import Outcomes
+from emulator.engine.features.workflows import Workflows
 from emulator.engine.status import UNKNOWN_EVENT
 from emulator.engine.views import thread_view
-from emulator.world import diagnosis
+from emulator.world import report
 from tests.harness.conformance import conform_event
 from tests.harness.events import (
     END,
@@ -57,9 +59,9 @@ class AnyOrder(RuleBasedStateMachine):
         return list(self.session.threads.values())
 
     def snapshot(self):
-        answers = [(call.confirmation, call.result) for call in self.session.calls.values()]
-        threads = [(thread_view(t), len(t.log.history), len(t.inbox)) for t in self.threads]
-        return self.rig.record.view(), threads, answers, list(self.session.queue)
+        answers = [(call.confirmation, call.client_result) for call in self.session.calls.values()]
+        threads = [(thread_view(t), len(t.log.history), len(t.agenda.inbox)) for t in self.threads]
+        return self.rig.record.view(), threads, answers, list(self.session.traffic.queue)
 
     def attempt(self, request):
         before = self.snapshot()
@@ -74,7 +76,7 @@ class AnyOrder(RuleBasedStateMachine):
         if kind == "answer" and calls:
             call = pick(calls, index)
             needed = {"user.tool_confirmation": allow, "user.custom_tool_result": result}
-            return needed.get(needed_answer(call), worker_result)(call.id)
+            return needed.get(call.needed_answer, worker_result)(call.id)
         if kind in ("deny", "result") and self.session.calls:
             return (deny if kind == "deny" else result)(pick(self.session.calls, index))
         if kind == "stop one":
@@ -96,9 +98,9 @@ class AnyOrder(RuleBasedStateMachine):
 
     @rule(index=picks)
     def archive_thread(self, index):
-        self.attempt(lambda: endings.archive_thread(pick(self.threads, index)))
+        self.attempt(lambda: stopping.archive_thread(pick(self.threads, index)))
 
-    @precondition(lambda self: self.session.event_count > 60)
+    @precondition(lambda self: self.session.traffic.event_count > 60)
     @rule(how=st.sampled_from(["archive", "delete"]))
     def end_session(self, how):
         self.attempt(lambda: getattr(self.rig.world.sessions, how)(self.rig.record))
@@ -113,7 +115,9 @@ class AnyOrder(RuleBasedStateMachine):
     def advance(self, seconds):
         self.rig.advance(seconds)
 
-    @precondition(lambda self: self.session.budget and self.session.status != "terminated")
+    @precondition(
+        lambda self: self.session.feature(Budget).limit and self.session.status != "terminated"
+    )
     @rule(cents=st.sampled_from([None, 150, 400]))
     def change_budget(self, cents):
         self.attempt(lambda: self.rig.update(budget=cents and budget(cents)))
@@ -135,7 +139,7 @@ class AnyOrder(RuleBasedStateMachine):
                 if event.type != UNKNOWN_EVENT:
                     conform_event(event.data)
             self.checked.update(history)
-        diagnosis.report(self.rig.world)
+        report.with_timelines(self.rig.world)
 
     @invariant()
     def an_event_never_changes(self):
@@ -151,13 +155,13 @@ class AnyOrder(RuleBasedStateMachine):
         for thread in self.threads:
             events = self.rig.events(thread)
             sent.update((thread.id, e["to_session_thread_id"]) for e in of_type(events, SENT))
-            if not thread.run:  # A run's prompt comes from its program.
+            if not thread.workflow_run_id:  # A run's prompt comes from its program.
                 received.update(
                     (e["from_session_thread_id"], thread.id) for e in of_type(events, RECEIVED)
                 )
-                unread = [each for each in thread.inbox if hasattr(each, "sender")]
+                unread = [each for each in thread.agenda.inbox if hasattr(each, "sender")]
                 received.update((each.sender.id, thread.id) for each in unread)
-                waits = thread.is_active or thread.is_blocked or self.session.at_budget
+                waits = thread.is_active or thread.is_blocked or self.session.pause_reason
                 assert waits or not unread or self.session.status == "terminated"
         assert sent == received
 
@@ -235,19 +239,25 @@ class AnyOrder(RuleBasedStateMachine):
             self.rig.advance(600)
             if self.session.status == "terminated":
                 return
-            if self.session.budget:
+            if self.session.feature(Budget).limit:
                 self.rig.update(budget=None)
             elif self.session.open_calls:
                 self.rig.send(self.event("answer", 0))
             elif self.session.status == "idle":
                 break
-        assert (self.session.status, self.session.open_runs, self.session.open_tasks) == (
+        assert (
+            self.session.status,
+            self.session.feature(Workflows).open_runs,
+            self.session.open_tasks,
+        ) == (
             "idle",
             [],
             [],
         )
-        assert not self.session.active_outcome or self.rig.stop_reason["type"] != "end_turn"
-        assert not any(thread.turns or thread.waiting for thread in self.threads)
+        assert (
+            not self.session.feature(Outcomes).active or self.rig.stop_reason["type"] != "end_turn"
+        )
+        assert not any(thread.unfinished_turns for thread in self.threads)
 
 
 TestAnyOrder = AnyOrder.TestCase

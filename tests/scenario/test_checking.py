@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from emulator.world.startup import read_scenarios
+from emulator.world.scenarios.files import read_scenarios
 
 # A comment on a line is a part of the one error that this line gets.
 CASES = {

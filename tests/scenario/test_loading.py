@@ -7,7 +7,7 @@ from emulator.base.errors import ScenarioError
 from emulator.scenario.loading import Source, build, read_chain
 from emulator.scenario.nodes import to_data
 from emulator.scenario.settings import parse_settings
-from emulator.world.startup import read_scenarios
+from emulator.world.scenarios.files import read_scenarios
 from tests.harness.rig import scenario_from
 
 

@@ -1,10 +1,11 @@
-"""A bug of ours in a request's handler."""
+"""A bug of ours, wherever it is, reaches the client and fails the test."""
 
 import anthropic
 import pytest
 
 from emulator import EmulatorError
 from emulator.server.web import routing
+from tests.harness.events import message
 from tests.harness.projects import ALONE, project
 
 
@@ -47,3 +48,40 @@ def test_it_fails_the_test_though_the_app_swallows_it(pytester):
     outcome = project(pytester, tests).runpytest(*ALONE)
     outcome.assert_outcomes(failed=1)
     outcome.stdout.fnmatch_lines(["emulator: internal_error: *", "ZeroDivisionError*"])
+
+
+def planted(*_, **__):
+    raise KeyError("planted")
+
+
+SLEEPER = "agents: {solo: {script: [sleep: 1h, say: Hello]}}"
+
+
+def test_one_in_a_step_after_a_sleep_ends_the_turn_on_the_stream(rig, monkeypatch):
+    session = rig(SLEEPER, fails=True)
+    monkeypatch.setattr("emulator.scenario.steps.Say.action", planted)
+    added = session.advance(3600)
+    assert "a bug in the emulator: KeyError('planted')" in session.error
+    assert added[-1]["stop_reason"] == {"type": "retries_exhausted"}
+    [error] = session.world.findings.errors
+    assert error["code"] == "internal_error"
+    assert "in planted\n" in error["message"]
+
+
+@pytest.mark.parametrize(
+    "broken", ["emulator.engine.pauses.resume", "emulator.engine.status.settle"]
+)
+def test_one_that_leaves_no_orderly_way_out_ends_the_stream_with_an_error(
+    api, handle, monkeypatch, broken
+):
+    handle.load({"agents": {"*": {"script": [{"sleep": "1h"}]}}})
+    session_id = api.session().id
+    events = api.client.beta.sessions.events
+    with events.stream(session_id) as stream:
+        events.send(session_id, events=[message()])
+        monkeypatch.setattr(broken, planted)
+        handle.advance(3600)
+        with pytest.raises(anthropic.APIStatusError, match="a bug in the emulator"):
+            list(stream)
+    assert api.client.beta.sessions.retrieve(session_id).status == "idle"
+    assert "in planted\n" in handle.diagnosis()["errors"][0]["message"]

@@ -1,6 +1,6 @@
 import json
 
-from emulator.world.journal import MAX_ENTRIES, Journal
+from emulator.world.diagnosis.journal import MAX_ENTRIES, Journal
 from tests.harness.api import MODEL, refused
 from tests.harness.events import message
 

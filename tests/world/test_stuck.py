@@ -17,7 +17,7 @@ def waiting(rig, script, **options):
 
 def stream(session):
     cursor = session.watch()
-    session.world.watchdog.note_stream(session.session, cursor)
+    session.world.watchdog.note_stream(session.record, cursor)
     return cursor
 
 
@@ -60,12 +60,12 @@ def test_a_poller_is_refused_until_something_happens(rig):
     session = waiting(rig, "[tool: bash]", fails=True)
     watchdog = session.world.watchdog
     for _ in range(2):
-        watchdog.note_read(session.session)
+        watchdog.note_read(session.record)
         session.pass_time(10)
     with pytest.raises(ApiError, match="emulator: stuck"):
-        watchdog.note_read(session.session)
+        watchdog.note_read(session.record)
     session.send(allow(*session.open_ids()))
-    watchdog.note_read(session.session)
+    watchdog.note_read(session.record)
 
 
 def test_the_sdk_raises_on_the_error_frame_and_reads_are_a_400(api):

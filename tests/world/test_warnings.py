@@ -1,7 +1,6 @@
 import pytest
 
-from emulator.engine import patience
-from emulator.world import diagnosis
+from emulator.world import report
 from tests.harness.events import allow, interrupt, message
 from tests.harness.teams import TEAM
 
@@ -10,7 +9,7 @@ ASKING = "agents: {a: {config: ASKS, script: [tool: [bash, bash]]}}"
 
 
 def codes(session):
-    return [warning["code"] for warning in diagnosis.warnings(session.world)]
+    return [warning["code"] for warning in report.warnings(session.world)]
 
 
 def test_an_orderly_client_gets_no_warning(rig):
@@ -27,13 +26,13 @@ def test_send_before_stream(rig):
     session = rig(SOLO, timing="patient")
     session.watch()
     assert codes(session) == ["send_before_stream"]
-    session.thread().log.note_listed()
+    session.patience.note_listed(session.thread())
     assert codes(session) == []
 
 
 def test_late_stream_is_kept_after_the_stream_closes(rig):
     session = rig(SOLO)
-    patience.close_stream(session.thread(), session.watch())
+    session.patience.close_stream(session.thread(), session.watch())
     assert codes(session) == ["late_stream"]
 
 
@@ -75,7 +74,7 @@ def test_a_careless_answer(rig, answers, code):
 def test_unused_turn(rig):
     session = rig("agents:\n a:\n  turns:\n  - script: []\n  - script: []")
     expected = {"code": "unused_turn", "message": 'test.yaml:5: no message took this turn of "a"'}
-    assert diagnosis.warnings(session.world) == [expected]
+    assert report.warnings(session.world) == [expected]
 
 
 @pytest.mark.parametrize(("retries", "expected"), [("0", []), ("1", ["duplicate_message"])])

@@ -15,7 +15,7 @@ from emulator.server.web.driver import Driver
 from emulator.server.web.replies import BODY_SIZE, read_body, refusal
 from emulator.server.web.routing import Route
 from emulator.server.web.worlds import Worlds, api_key
-from emulator.world.journal import JournalEntry
+from emulator.world.diagnosis.journal import JournalEntry
 from emulator.world.world import World
 
 
@@ -40,7 +40,7 @@ async def _answer(
         route = _route(request, group)
         entry.name = route.name
         if is_worker_key(key):
-            world.services.self_hosting.authorize(key, route.name, request.path_params)
+            world.self_hosting.authorize(key, route.name, request.path_params)
         headers.check(request.headers, group)
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)
@@ -50,7 +50,7 @@ async def _answer(
         async def act() -> Response:
             response = await route.call(request, body, driver)
             entry.applied = True
-            world.runtime.bytes_stored += request.scope.get(BODY_SIZE, 0)
+            world.runtime.count_stored(request.scope.get(BODY_SIZE, 0))
             _warn_of_duplicate(world, entry, request)
             return response
 

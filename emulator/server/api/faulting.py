@@ -12,7 +12,7 @@ from emulator.schema.parsing import parse_body
 from emulator.schema.sessions import SessionCreate
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import hang_up, refusal
-from emulator.world.new_sessions import choose_scenario
+from emulator.world.faults import RequestArrives
 from emulator.world.world import World
 
 _MESSAGES = {
@@ -33,15 +33,14 @@ class _Dropped(Response):
 
 
 def choose(world: World, route: str, request: Request, body: bytes) -> Fault | None:
-    if not world.faults.armed:
-        return None
     session_id = request.path_params.get("session_id")
-    scenario = world.scenario_at(session_id).scenario.name
-    if route == "sessions.create":
-        scenario = choose_scenario(world, parse_body(SessionCreate, body)).scenario.name
-    fault = world.faults.for_request(route, scenario)
+    choices = world.choices_at(session_id)
+    if route == "sessions.create" and choices.may_depart(RequestArrives):
+        loaded = world.sessions.scenario_for(parse_body(SessionCreate, body))
+        choices = world.sessions.choices_for(loaded)
+    fault = choices.ask(RequestArrives(route))
     if fault and fault.until and (record := world.sessions.find(session_id or "")):
-        world.watchdog.note_read(record.session)  # Retrying through an outage is polling.
+        world.watchdog.note_read(record)  # Retrying through an outage is polling.
     return fault
 
 
@@ -80,7 +79,7 @@ async def _linger(fault: Fault, driver: Driver) -> ApiError | None:
         await driver.run_to_rest()
         await driver.until(lambda: elapsed or None, fault.delay + 1)
     elif not fault.fails_request:
-        patience = world.settings(world.scenario_at(None)).timing.stuck_after
+        patience = world.library.settings(world.library.preferred).timing.stuck_after
         while not await driver.until(lambda: world.faults.is_over(fault) or None, patience or 60):
             if driver.closed:
                 break

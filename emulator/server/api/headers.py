@@ -87,9 +87,9 @@ def _beta_exists(name: str) -> bool:
 
 def account_headers(world: World, headers: Headers) -> dict[str, str]:
     # Any key is accepted, so it belongs to whichever workspace the client says it does.
-    workspace_id = headers.get("anthropic-workspace-id", world.workspace_id)
+    workspace_id = headers.get("anthropic-workspace-id", world.account.workspace_id)
     return {
-        "anthropic-organization-id": world.organization_id,
+        "anthropic-organization-id": world.account.organization_id,
         "anthropic-workspace-id": workspace_id,
     }
 

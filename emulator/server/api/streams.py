@@ -3,82 +3,88 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from sse_starlette import EventSourceResponse
+from sse_starlette import ServerSentEvent
+from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from emulator.base.wire import encode
-from emulator.engine import patience
+from emulator.base.errors import OWN_WORDS
+from emulator.base.wire import Json, encode
+from emulator.engine import scheduler
+from emulator.engine.features.patience import Patience
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.scenario.faults import Fault
 from emulator.schema.events import StreamQuery
 from emulator.server.web.replies import hang_up
-from emulator.world.faults import Armed
+from emulator.world.faults import EventWasStreamed, StreamIsOpen
+from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 _EVENTS_PER_WRITE = 256
-# SDKs drop a frame that has no name. The event's own type is only in the JSON.
-_FRAME = b"event: message\ndata: %b\n\n"
 _HEADERS = {
     "content-type": "text/event-stream",
     "cache-control": "private, no-cache, no-transform",
 }
 
 
-class EventStream(EventSourceResponse):
-    def __init__(self, world: World, thread: Thread, query: StreamQuery) -> None:
+class EventStream(StreamingResponse):
+    """Not sse-starlette's response, which pings and has a process-wide exit signal.
+
+    The service sends no heartbeat, and one would defeat clients' timeouts. The signal would let a
+    user's own uvicorn end our streams.
+    """
+
+    media_type = "text/event-stream"
+
+    def __init__(
+        self, world: World, record: SessionRecord, thread: Thread, query: StreamQuery
+    ) -> None:
         self._thread, self._faults, self._arrived = thread, world.faults, asyncio.Event()
-        self._spared: set[Armed] = set()
+        self._choices, self._patience = thread.session.choices, thread.session.feature(Patience)
         self._delivered = 0
         # Placed before the headers go out, so a client that has them misses nothing.
-        self._cursor = patience.open_stream(thread, self._arrived.set, query.event_deltas)
-        world.watchdog.note_stream(thread.session, self._cursor)
+        self._cursor = self._patience.open_stream(thread, self._arrived.set, query.event_deltas)
+        world.watchdog.note_stream(record, self._cursor)
         super().__init__(self._frames(), headers=_HEADERS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The library's two tasks, without its slow task groups, its pings and its exit signal.
-
-        The service sends no heartbeat, and one would defeat clients' timeouts. The signal is
-        process-wide, so a user's own uvicorn would end our streams.
-        """
         self._scope = scope
-        writing = asyncio.create_task(self._stream_response(send))
-        listening = asyncio.create_task(self._listen_for_disconnect(receive))
         try:
-            await asyncio.wait([writing, listening], return_when=asyncio.FIRST_COMPLETED)
-            if writing.done():
-                writing.result()
+            await super().__call__(scope, receive, send)
         finally:
-            writing.cancel()
-            listening.cancel()
             self.discard()
 
     def discard(self) -> None:
-        patience.close_stream(self._thread, self._cursor)
+        self._patience.close_stream(self._thread, self._cursor)
 
     async def _frames(self) -> AsyncIterator[bytes]:
-        yield b": connected\n\n"
-        cursor = self._cursor
-        while not cursor.is_over:
-            fault = self._faults.for_connection(self._thread, self._spared)
-            if not fault and cursor.has_unread:
-                events, fault = self._read()
-                yield b"".join([_FRAME % encode(event.data) for event in events])
-                await asyncio.sleep(0)
-            elif not fault:
-                await self._next_change()
-            if fault and not await self._survives(fault):
-                break
+        yield ServerSentEvent(comment="connected", sep="\n").encode()
+        cursor, is_open = self._cursor, StreamIsOpen(self._thread)
+        try:
+            while not cursor.is_over:
+                fault = self._choices.ask(is_open)
+                if not fault and cursor.has_unread:
+                    events, fault = self._read()
+                    yield b"".join([_frame(event.data) for event in events])
+                    await asyncio.sleep(0)
+                elif not fault:
+                    await self._next_change()
+                if fault and not await self._survives(fault):
+                    break
+        except Exception as bug:
+            cursor.fail(OWN_WORDS + scheduler.report_bug(self._thread.session.runtime, bug))
         if cursor.error is not None:
-            error = {"type": "error", "error": {"type": "api_error", "message": cursor.error}}
-            yield b"event: error\ndata: %b\n\n" % encode(error)
+            error = {"type": "api_error", "message": cursor.error}
+            yield _frame({"type": "error", "error": error}, name="error")
 
     def _read(self) -> tuple[list[Event], Fault | None]:
-        events = self._cursor.read(1 if self._faults.armed else _EVENTS_PER_WRITE)
+        may_be_cut = self._choices.may_depart(EventWasStreamed)
+        events = self._cursor.read(1 if may_be_cut else _EVENTS_PER_WRITE)
         self._delivered += len(events)
-        if not events or not self._faults.armed:
+        if not events:
             return events, None
-        return events, self._faults.after_event(self._thread, events[-1].type, self._delivered)
+        streamed = EventWasStreamed(self._thread, events[-1].type, self._delivered)
+        return events, self._choices.ask(streamed)
 
     async def _survives(self, fault: Fault) -> bool:
         """Cut the stream. Only a stall can end, when its hold is released."""
@@ -99,3 +105,8 @@ class EventStream(EventSourceResponse):
     async def _next_change(self) -> None:
         self._arrived.clear()
         await self._arrived.wait()
+
+
+def _frame(data: Json, name: str = "message") -> bytes:
+    """SDKs drop a frame that has no name. The event's own type is only in the JSON."""
+    return ServerSentEvent(encode(data).decode(), event=name, sep="\n").encode()

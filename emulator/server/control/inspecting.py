@@ -21,7 +21,7 @@ from emulator.schema.route_names import ROUTE_NAMES
 from emulator.server.control import selection
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
-from emulator.world import diagnosis
+from emulator.world import report
 from emulator.world.world import World
 
 routes = Router()
@@ -34,12 +34,14 @@ def health() -> Json:
 
 @routes.add("diagnosis", "GET /_emulator/diagnosis")
 def diagnose(world: World) -> Json:
-    return diagnosis.diagnose(world)
+    return report.diagnose(world)
 
 
 @routes.add("report", "GET /_emulator/report")
-def report(world: World) -> Response:
-    return PlainTextResponse(diagnosis.report(world), headers={"x-content-type-options": "nosniff"})
+def text_report(world: World) -> Response:
+    return PlainTextResponse(
+        report.with_timelines(world), headers={"x-content-type-options": "nosniff"}
+    )
 
 
 @routes.add("wait", "POST /_emulator/wait")
@@ -92,7 +94,7 @@ def threads(world: World, query: ThreadSelector) -> Json:
         found = [
             t for each in selection.sessions(world, query.session) for t in each.threads.values()
         ]
-    return {"data": [diagnosis.thread_state(thread) for thread in found]}
+    return {"data": [report.thread_state(thread) for thread in found]}
 
 
 @routes.add("files", "GET /_emulator/files")

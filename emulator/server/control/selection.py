@@ -7,7 +7,7 @@ from emulator.world.world import World
 
 
 def sessions(world: World, session_id: str | None) -> list[Session]:
-    return [each for each in world.sessions.played() if session_id in (None, each.id)]
+    return [each.session for each in world.sessions.played() if session_id in (None, each.id)]
 
 
 def find_thread(world: World, name: str | None, session_id: str | None) -> Thread | None:
@@ -40,7 +40,7 @@ def is_over(world: World, name: str | None, session_id: str | None) -> bool:
     found = find_thread(world, name, session_id)
     if not (found and found.log.ended):
         return False
-    scenarios = {*world.library.scenarios.values(), *(s.scenario for s in sessions(world, None))}
+    scenarios = {*world.library.scenarios.values(), *(r.scenario for r in world.sessions.played())}
     entries = (entry for scenario in scenarios for entry in scenario.document.agents.values())
     aliases = {each.alias for entry in entries for each in entry.assignments()}
     return canonical(name or "") not in aliases - {found.alias}

@@ -17,18 +17,18 @@ def register_webhook(world: World, body: WebhookCreate) -> Json:
         receiver = Receiver(body.url, body.secret or DEFAULT_SECRET)
     except ValueError as error:
         raise ApiError(hint=str(error)) from None
-    world.services.webhooks.register(receiver)
+    world.webhooks.register(receiver)
     return {"secret": receiver.secret, "url": receiver.url}
 
 
 @routes.add("webhooks.list", "GET /_emulator/webhooks")
 def list_webhooks(world: World, query: TypeSelector) -> Json:
-    return {"data": world.services.webhooks.listed(query.type)}
+    return {"data": world.webhooks.listed(query.type)}
 
 
 @routes.add("webhooks.wait", "POST /_emulator/webhooks/wait")
 async def wait_for_webhooks(driver: Driver, body: Wait) -> Json:
-    webhooks = driver.world.services.webhooks
+    webhooks = driver.world.webhooks
     return {"at_rest": bool(await driver.until(lambda: webhooks.at_rest or None, body.timeout))}
 
 
@@ -36,11 +36,11 @@ async def wait_for_webhooks(driver: Driver, body: Wait) -> Json:
 def send_webhook(world: World, body: WebhookSend) -> Json:
     """For the types that no request causes, such as `agent.deleted`."""
     other_ids = body.model_dump(exclude={"type", "id"}, exclude_none=True)
-    world.services.webhooks.check(body.type)
-    world.services.webhooks.send(body.type, body.id, **other_ids)
+    world.webhooks.check(body.type)
+    world.webhooks.send(body.type, body.id, **other_ids)
     return {}
 
 
 @routes.add("environments.key", "POST /_emulator/environments/{environment_id}/key")
 def environment_key(world: World, environment_id: str) -> Json:
-    return {"key": world.services.self_hosting.environment_key(environment_id)}
+    return {"key": world.self_hosting.environment_key(environment_id)}

@@ -39,7 +39,7 @@ async def load_bundle(world: World, body: Bundle) -> Json:
 
 @routes.add("scenarios.activate", "POST /_emulator/scenarios/{name}/activate")
 def activate_scenario(world: World, name: str) -> Json:
-    world.activate(world.library.named(name))
+    world.library.activate(world.library.named(name))
     return {"name": name}
 
 
@@ -113,7 +113,7 @@ def _known_hold(world: World, name: str) -> str:
     name = canonical(name)
     # A session keeps its scenario, and so its holds, when another replaces it.
     known = world.library.holds | world.faults.holds | world.runtime.held.keys()
-    if name not in known and not any(name in r.session.scenario.holds for r in world.sessions):
+    if name not in known and not any(name in r.scenario.holds for r in world.sessions):
         raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
     return name
 

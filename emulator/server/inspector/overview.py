@@ -7,12 +7,12 @@ from operator import attrgetter
 
 from emulator.base.clock import format_time
 from emulator.base.wire import Json
-from emulator.engine.admission import needed_answer
+from emulator.engine.features.patience import Patience
 from emulator.engine.log import Event
-from emulator.engine.patience import late_stream
 from emulator.engine.state import Session, Thread
-from emulator.world.diagnosis import thread_state
-from emulator.world.timeline import summary
+from emulator.world.diagnosis.timeline import summary
+from emulator.world.report import thread_state
+from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 _NEWEST_SHOWN = 200
@@ -21,8 +21,8 @@ _ROWS_PER_REPLY = 2000
 
 def world_state(world: World) -> Json:
     holds = sorted(world.library.holds | world.runtime.held.keys())
-    agents = [agent for agent in world.agents if agent.archived_at is None][-_NEWEST_SHOWN:]
-    environments = [each for each in world.environments if each.archived_at is None]
+    agents = [agent for agent in world.account.agents if agent.archived_at is None][-_NEWEST_SHOWN:]
+    environments = [each for each in world.account.environments if each.archived_at is None]
     return {
         "agents": [{"id": agent.id, "name": agent.versions[-1]["name"]} for agent in agents],
         "environment_id": environments[-1].id if environments else None,
@@ -34,11 +34,12 @@ def world_state(world: World) -> Json:
     }
 
 
-def session_state(world: World, session: Session) -> Json:
+def session_state(world: World, record: SessionRecord) -> Json:
+    session = record.session
     labels = _labels(session)
     return {
-        **_heading(world, session),
-        "queued": [event.data for event in session.queue],
+        **_heading(world, record),
+        "queued": [event.data for event in session.traffic.queue],
         "threads": [_thread(each, labels[each.id]) for each in session.threads.values()],
     }
 
@@ -84,15 +85,15 @@ def _labels(session: Session) -> dict[str, str]:
     }
 
 
-def _heading(world: World, session: Session) -> Json:
-    record = world.sessions.find(session.id)
+def _heading(world: World, record: SessionRecord) -> Json:
+    session, exists = record.session, world.sessions.find(record.id) is record
     return {
         "agent_name": session.agent["name"],
         "created_at": format_time(session.primary.created_at),
         "id": session.id,
-        "scenario": session.scenario.name,
-        "status": session.status if record else "deleted",
-        "title": record.title if record else None,
+        "scenario": record.scenario.name,
+        "status": session.status if exists else "deleted",
+        "title": record.title if exists else None,
     }
 
 
@@ -102,15 +103,15 @@ def _thread(thread: Thread, label: str) -> Json:
         "calls": [
             {
                 "id": call.id,
-                "input": call.input,
-                "name": call.spec.name,
-                "needs": needed_answer(call),
+                "input": call.use.input,
+                "name": call.use.name,
+                "needs": call.needed_answer,
             }
             for call in thread.open_calls
             # Only a self-hosted runner may send a `user.tool_result`.
-            if call.lacks_answer and needed_answer(call) != "user.tool_result"
+            if call.lacks_answer and call.needed_answer != "user.tool_result"
         ],
-        "hold": thread.pause.detail if thread.pause and thread.pause.kind == "hold" else None,
+        "hold": thread.pause.hold if thread.pause else None,
         "label": label,
-        "late_stream": late_stream(thread) if thread.log.has_late_stream else None,
+        "late_stream": thread.session.feature(Patience).late_stream(thread),
     }

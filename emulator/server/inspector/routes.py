@@ -80,5 +80,5 @@ def _look(worlds: Worlds, name: str, query: InspectorQuery) -> Json:
         chosen = [each for each in world.sessions.played() if query.session in (None, each.id)]
         if chosen:
             state["session"] = overview.session_state(world, chosen[-1])
-            rows = overview.rows(chosen[-1], query.after)
+            rows = overview.rows(chosen[-1].session, query.after)
     return {**state, "rows": rows, "version": hashlib.sha256(encode(state)).hexdigest()[:16]}

@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import traceback
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from emulator.base.errors import ApiError, ScenarioError
+from emulator.engine import scheduler
 from emulator.server.web.webhook_client import WebhookClient
-from emulator.world import diagnosis
+from emulator.world import report
 from emulator.world.world import World
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Driver:
         self.used_at = 0.0
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
-        self._webhook_client = WebhookClient(world.services.webhooks, self.run_to_rest)
+        self._webhook_client = WebhookClient(world.webhooks, self.run_to_rest)
         self._writing = asyncio.Lock()
 
     async def admit_write(self) -> None:
@@ -74,7 +74,7 @@ class Driver:
         return f"timeout {timeout:g} s"
 
     def wait_failed(self, problem: str) -> ApiError:
-        return ApiError(status=408, hint=f"{problem}\n{diagnosis.explain(self.world)}")
+        return ApiError(status=408, hint=f"{problem}\n{report.explain(self.world)}")
 
     @contextlib.contextmanager
     def recording_bugs(self) -> Iterator[None]:
@@ -83,9 +83,8 @@ class Driver:
             yield
         except (ApiError, ScenarioError):
             raise
-        except Exception:
-            message = f"this is a bug in the emulator:\n{traceback.format_exc().rstrip()}"
-            self.world.findings.error("internal_error", message)
+        except Exception as error:
+            scheduler.report_bug(self.world.runtime, error)
             raise
 
     def close(self) -> None:
@@ -110,8 +109,7 @@ class Driver:
         for waiter in self._waiters:
             waiter.set()
         if not self.closed:
-            self._webhook_client.take(self.world.services.outbox)
-            self.world.services.outbox.clear()
+            self._webhook_client.take(self.world.webhooks.take_due())
 
     def _ring(self) -> None:
         if self._run_slice():

@@ -16,11 +16,10 @@ from starlette.responses import Response
 from starlette.routing import compile_path
 
 from emulator.base.errors import ApiError
-from emulator.schema.common import Params
+from emulator.schema.common import PageQuery, Params
 from emulator.schema.parsing import parse_body, parse_query
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import reply
-from emulator.world.world import World
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
@@ -37,8 +36,11 @@ class Route:
     """The handler reads the body itself, as it arrives."""
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
+        query = self._query(request)
+        if isinstance(query, PageQuery):
+            query = driver.world.as_served(query, request.path_params.get("session_id"))
         available = {
-            "query": self._query(request, driver.world),
+            "query": query,
             "body": self._body(body),
             "request": request,
             "driver": driver,
@@ -58,29 +60,17 @@ class Route:
 
     # What a handler does not take is still parsed if it was sent, so that it is refused.
 
-    def _query(self, request: Request, world: World) -> Params | None:
+    def _query(self, request: Request) -> Params | None:
         if "query" not in self.parameters and not request.scope["query_string"]:
             return None
-        query = parse_query(
-            self.parameters.get("query", Params), request.query_params.multi_items()
-        )
-        return _paged(query, request, world)
+        model: type[Params] = self.parameters.get("query", Params)
+        return parse_query(model, request.query_params.multi_items())
 
     def _body(self, body: bytes) -> Params | bytes | None:
         if "body" not in self.parameters and not body:
             return None
         model = self.parameters.get("body", Params)
         return body if model is bytes else parse_body(model, body)
-
-
-def _paged(query: Params, request: Request, world: World) -> Params:
-    """The quirk `page_size`, for every list."""
-    if "limit" not in type(query).model_fields:
-        return query
-    size = world.settings(world.scenario_at(request.path_params.get("session_id"))).quirks.page_size
-    # A list by ids is always one page, and a limit that is out of range must still be refused.
-    capped = 0 < size < getattr(query, "limit", 0) <= 1000 and not getattr(query, "ids", None)
-    return query.model_copy(update={"limit": size}) if capped else query
 
 
 class Router:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import h11
 
 from emulator.base.clock import wall_seconds
-from emulator.world.webhooks import Delivery, Endpoint, Webhooks
+from emulator.world.services.webhooks import Delivery, Endpoint, Webhooks
 
 E = TypeVar("E", bound=h11.Event)
 

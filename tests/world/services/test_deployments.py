@@ -5,7 +5,7 @@ import pytest
 from emulator.base.clock import format_time, parse_time
 from emulator.resources import schedules
 from emulator.schema.deployments import ScheduleParams
-from emulator.world import deploying
+from emulator.world.services import deployments as deploying
 from tests.harness.api import plain, refused
 from tests.harness.events import budget, message, system, texts
 

@@ -10,7 +10,7 @@ import respx
 from anthropic.types.beta import BetaWebhookEvent
 
 from emulator import Emulator, EmulatorError
-from emulator.world.webhooks import TYPES
+from emulator.world.services.webhooks import TYPES
 from tests.harness.commands import invoke, serving
 from tests.harness.conformance import conform
 from tests.harness.events import budget, message, outcome

@@ -10,32 +10,32 @@ routes = Router()
 
 @routes.add("agents.create", "POST /v1/agents")
 def create(world: World, body: AgentCreate) -> Json:
-    return world.agents.create(body).view()
+    return world.account.agents.create(body).view()
 
 
 @routes.add("agents.list", "GET /v1/agents")
 def list_agents(world: World, query: AgentListQuery) -> Json:
-    return world.agents.page(query)
+    return world.account.agents.page(query)
 
 
 @routes.add("agents.retrieve", "GET /v1/agents/{agent_id}")
 def retrieve(world: World, agent_id: str, query: AgentQuery) -> Json:
-    return world.agents.get(agent_id).view(query.version)
+    return world.account.agents.get(agent_id).view(query.version)
 
 
 @routes.add("agents.update", "POST /v1/agents/{agent_id}")
 def update(world: World, agent_id: str, body: AgentUpdate) -> Json:
-    return world.agents.update(world.agents.get(agent_id), body).view()
+    return world.account.agents.update(world.account.agents.get(agent_id), body).view()
 
 
 @routes.add("agents.archive", "POST /v1/agents/{agent_id}/archive")
 def archive(world: World, agent_id: str) -> Json:
-    return world.agents.archive(world.agents.get(agent_id)).view()
+    return world.account.agents.archive(world.account.agents.get(agent_id)).view()
 
 
 @routes.add("agents.versions.list", "GET /v1/agents/{agent_id}/versions")
 def list_versions(world: World, agent_id: str, query: PageQuery) -> Json:
-    return world.agents.get(agent_id).page_of_versions(query)
+    return world.account.agents.get(agent_id).page_of_versions(query)
 
 
 @routes.add("", "DELETE /v1/agents/{agent_id}")

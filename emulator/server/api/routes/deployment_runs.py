@@ -8,9 +8,9 @@ routes = Router()
 
 @routes.add("deployment_runs.list", "GET /v1/deployment_runs")
 def list_runs(world: World, query: RunListQuery) -> Json:
-    return world.services.deploying.runs.filtered_page(query)
+    return world.deployments.runs.filtered_page(query)
 
 
 @routes.add("deployment_runs.retrieve", "GET /v1/deployment_runs/{run_id}")
 def retrieve(world: World, run_id: str) -> Json:
-    return world.services.deploying.runs.get(run_id).view()
+    return world.deployments.runs.get(run_id).view()

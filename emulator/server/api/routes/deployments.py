@@ -10,46 +10,46 @@ DEPLOYMENT = "/v1/deployments/{deployment_id}"
 
 @routes.add("deployments.create", "POST /v1/deployments")
 def create(world: World, body: DeploymentCreate) -> Json:
-    deploying = world.services.deploying
-    return deploying.deployments.view(deploying.create(body))
+    service = world.deployments
+    return service.collection.view(service.create(body))
 
 
 @routes.add("deployments.list", "GET /v1/deployments")
 def list_deployments(world: World, query: DeploymentListQuery) -> Json:
-    return world.services.deploying.deployments.filtered_page(query)
+    return world.deployments.collection.filtered_page(query)
 
 
 @routes.add("deployments.retrieve", f"GET {DEPLOYMENT}")
 def retrieve(world: World, deployment_id: str) -> Json:
-    deployments = world.services.deploying.deployments
+    deployments = world.deployments.collection
     return deployments.view(deployments.get(deployment_id))
 
 
 @routes.add("deployments.update", f"POST {DEPLOYMENT}")
 def update(world: World, deployment_id: str, body: DeploymentUpdate) -> Json:
-    deployments = world.services.deploying.deployments
-    return deployments.view(world.services.deploying.update(deployments.get(deployment_id), body))
+    deployments = world.deployments.collection
+    return deployments.view(world.deployments.update(deployments.get(deployment_id), body))
 
 
 @routes.add("deployments.archive", f"POST {DEPLOYMENT}/archive")
 def archive(world: World, deployment_id: str) -> Json:
-    deployments = world.services.deploying.deployments
+    deployments = world.deployments.collection
     return deployments.view(deployments.archive(deployments.get(deployment_id)))
 
 
 @routes.add("deployments.pause", f"POST {DEPLOYMENT}/pause")
 def pause(world: World, deployment_id: str) -> Json:
-    deployments = world.services.deploying.deployments
+    deployments = world.deployments.collection
     return deployments.view(deployments.pause(deployments.get(deployment_id), {"type": "manual"}))
 
 
 @routes.add("deployments.unpause", f"POST {DEPLOYMENT}/unpause")
 def unpause(world: World, deployment_id: str) -> Json:
-    deployments = world.services.deploying.deployments
+    deployments = world.deployments.collection
     return deployments.view(deployments.unpause(deployments.get(deployment_id)))
 
 
 @routes.add("deployments.run", f"POST {DEPLOYMENT}/run")
 def run(world: World, deployment_id: str) -> Json:
-    deploying = world.services.deploying
-    return deploying.run_manually(deploying.deployments.get(deployment_id)).view()
+    service = world.deployments
+    return service.run_manually(service.collection.get(deployment_id)).view()

@@ -11,31 +11,31 @@ DREAM = "/v1/dreams/{dream_id}"
 
 @routes.add("dreams.create", "POST /v1/dreams")
 def create(world: World, body: DreamCreate) -> Json:
-    return world.services.dreaming.create(body).view()
+    return world.dreams.create(body).view()
 
 
 @routes.add("dreams.list", "GET /v1/dreams")
 def list_dreams(world: World, query: DreamListQuery) -> Json:
-    dreams = world.services.dreaming.dreams
+    dreams = world.dreams.collection
     return dreams.page(query, keep=lambda d: not query.statuses or d.status in query.statuses)
 
 
 @routes.add("dreams.retrieve", f"GET {DREAM}")
 async def retrieve(driver: Driver, dream_id: str) -> Json:
-    dreaming = driver.world.services.dreaming
-    dream = dreaming.dreams.get(dream_id)
-    dreaming.note_read(dream)
+    service = driver.world.dreams
+    dream = service.collection.get(dream_id)
+    service.note_read(dream)
     await driver.run_to_rest()
-    return dreaming.step(dream).view()
+    return service.step(dream).view()
 
 
 @routes.add("dreams.cancel", f"POST {DREAM}/cancel")
 def cancel(world: World, dream_id: str) -> Json:
-    dreaming = world.services.dreaming
-    return dreaming.cancel(dreaming.dreams.get(dream_id)).view()
+    service = world.dreams
+    return service.cancel(service.collection.get(dream_id)).view()
 
 
 @routes.add("dreams.archive", f"POST {DREAM}/archive")
 def archive(world: World, dream_id: str) -> Json:
-    dreams = world.services.dreaming.dreams
+    dreams = world.dreams.collection
     return dreams.archive(dreams.get(dream_id)).view()

@@ -13,27 +13,29 @@ routes = Router()
 
 @routes.add("environments.create", "POST /v1/environments")
 def create(world: World, body: EnvironmentCreate) -> Json:
-    return world.environments.create(body).view()
+    return world.account.environments.create(body).view()
 
 
 @routes.add("environments.list", "GET /v1/environments")
 def list_environments(world: World, query: EnvironmentListQuery) -> Json:
-    return world.environments.page(query)
+    return world.account.environments.page(query)
 
 
 @routes.add("environments.retrieve", "GET /v1/environments/{environment_id}")
 def retrieve(world: World, environment_id: str) -> Json:
-    return world.environments.get(environment_id).view()
+    return world.account.environments.get(environment_id).view()
 
 
 @routes.add("environments.update", "POST /v1/environments/{environment_id}")
 def update(world: World, environment_id: str, body: EnvironmentUpdate) -> Json:
-    return world.environments.update(world.environments.get(environment_id), body).view()
+    return world.account.environments.update(
+        world.account.environments.get(environment_id), body
+    ).view()
 
 
 @routes.add("environments.archive", "POST /v1/environments/{environment_id}/archive")
 def archive(world: World, environment_id: str) -> Json:
-    return world.environments.archive(world.environments.get(environment_id)).view()
+    return world.account.environments.archive(world.account.environments.get(environment_id)).view()
 
 
 @routes.add("environments.delete", "DELETE /v1/environments/{environment_id}")

@@ -21,7 +21,7 @@ async def upload(world: World, request: Request) -> Json:
     params, uploads = await read_form(request, FileUpload, "file", MAX_FILE_BYTES)
     if len(uploads) != 1:
         raise ApiError("file: may be given only once" if uploads else "file: Field required")
-    return world.storage.files.create(uploads[0], params.expires_in_seconds).view()
+    return world.account.files.create(uploads[0], params.expires_in_seconds).view()
 
 
 @routes.add("files.list", "GET /v1/files")
@@ -30,21 +30,21 @@ def list_files(world: World, request: Request, query: FileListQuery) -> Json:
     if query.scope_id is not None and MANAGED_AGENTS not in betas:
         hint = f'this filter needs a beta that SDKs do not add here: betas=["{MANAGED_AGENTS}"]'
         raise ApiError("scope_id: unknown field", hint=hint)
-    return world.storage.files.filtered_page(query, legacy=LEGACY in betas)
+    return world.account.files.filtered_page(query, legacy=LEGACY in betas)
 
 
 @routes.add("files.retrieve_metadata", "GET /v1/files/{file_id}")
 def retrieve_metadata(world: World, file_id: str) -> Json:
-    return world.storage.files.get(file_id).view()
+    return world.account.files.get(file_id).view()
 
 
 @routes.add("files.download", "GET /v1/files/{file_id}/content")
 def download(world: World, file_id: str) -> Response:
-    file = world.storage.files.download(file_id)
+    file = world.account.files.download(file_id)
     return attachment(file.content, file.filename, file.mime_type)
 
 
 @routes.add("files.delete", "DELETE /v1/files/{file_id}")
 def delete(world: World, file_id: str) -> Json:
-    world.library.delete(world.storage.files, file_id)
+    world.library.delete(world.account.files, file_id)
     return {"id": file_id, "type": "file_deleted"}

@@ -28,34 +28,34 @@ VERSION = STORE + "/memory_versions/{version_id}"
 
 @routes.add("memory_stores.create", "POST /v1/memory_stores")
 def create(world: World, body: MemoryStoreCreate) -> Json:
-    return world.storage.memory_stores.create(body).view()
+    return world.account.memory_stores.create(body).view()
 
 
 @routes.add("memory_stores.list", "GET /v1/memory_stores")
 def list_stores(world: World, query: MemoryStoreListQuery) -> Json:
-    return world.storage.memory_stores.page(query)
+    return world.account.memory_stores.page(query)
 
 
 @routes.add("memory_stores.retrieve", f"GET {STORE}")
 def retrieve(world: World, store_id: str) -> Json:
-    return world.storage.memory_stores.get(store_id).view()
+    return world.account.memory_stores.get(store_id).view()
 
 
 @routes.add("memory_stores.update", f"POST {STORE}")
 def update(world: World, store_id: str, body: MemoryStoreUpdate) -> Json:
-    stores = world.storage.memory_stores
+    stores = world.account.memory_stores
     return stores.update(stores.get(store_id), body).view()
 
 
 @routes.add("memory_stores.archive", f"POST {STORE}/archive")
 def archive(world: World, store_id: str) -> Json:
-    stores = world.storage.memory_stores
+    stores = world.account.memory_stores
     return stores.archive(stores.get(store_id)).view()
 
 
 @routes.add("memory_stores.delete", f"DELETE {STORE}")
 def delete(world: World, store_id: str) -> Json:
-    world.library.delete(world.storage.memory_stores, store_id)
+    world.library.delete(world.account.memory_stores, store_id)
     return {"id": store_id, "type": "memory_store_deleted"}
 
 
@@ -63,7 +63,7 @@ def delete(world: World, store_id: str) -> Json:
 def create_memory(
     world: World, request: Request, store_id: str, query: WriteQuery, body: MemoryCreate
 ) -> Json:
-    memories = world.storage.memory_stores.writable(store_id)
+    memories = world.account.memory_stores.writable(store_id)
     return memories.create(body.path, body.content, _actor(world, request)).view(query.view)
 
 
@@ -86,7 +86,7 @@ def update_memory(
     query: WriteQuery,
     body: MemoryUpdate,
 ) -> Json:
-    memories = world.storage.memory_stores.writable(store_id)
+    memories = world.account.memory_stores.writable(store_id)
     return memories.update(memories.get(memory_id), body, _actor(world, request)).view(query.view)
 
 
@@ -116,11 +116,11 @@ def redact_version(world: World, request: Request, store_id: str, version_id: st
 
 
 def _memories(world: World, store_id: str) -> Memories:
-    return world.storage.memory_stores.get(store_id).memories
+    return world.account.memory_stores.get(store_id).memories
 
 
 def _actor(world: World, request: Request) -> Json:
     key = api_key(request.headers)
     if is_worker_key(key):
-        return {"session_id": world.services.self_hosting.session_of(key), "type": "session_actor"}
+        return {"session_id": world.self_hosting.session_of(key), "type": "session_actor"}
     return {"api_key_id": derive_id("apikey", key), "type": "api_actor"}

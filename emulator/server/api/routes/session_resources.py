@@ -1,7 +1,7 @@
 from emulator.base.wire import Json
 from emulator.schema.session_resources import FileResource, ResourceListQuery, ResourceUpdate
 from emulator.server.web.routing import Router
-from emulator.world.sandbox import Sandbox
+from emulator.world.sessions.sandbox import Sandbox
 from emulator.world.world import World
 
 routes = Router()

@@ -28,7 +28,7 @@ async def poll(
         await driver.run_to_rest()
     if (work := queue.poll(reclaim)) is None:
         return None  # A 200 with the body `null` is the only empty answer that SDKs understand.
-    return work.view() | {"secret": driver.world.services.self_hosting.secret(work)}
+    return work.view() | {"secret": driver.world.self_hosting.secret(work)}
 
 
 @routes.add("environments.work.stats", f"GET {QUEUE}/stats")
@@ -71,4 +71,4 @@ def stop(world: World, environment_id: str, work_id: str, body: WorkStop) -> Jso
 
 
 def _queue(world: World, environment_id: str) -> WorkQueue:
-    return world.services.self_hosting.queue(environment_id)
+    return world.self_hosting.queue(environment_id)

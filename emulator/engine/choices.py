@@ -1,0 +1,84 @@
+"""The second seam: whatever the service is free to do is a choice at a named point.
+
+A rule defines its `Point`, and asks the session's `Choices`. Seeds, timing, quirks and faults are
+policies behind that object. Where none of them answers, the answer is the orderly one.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Generic, Protocol, TypeVar, cast
+
+T = TypeVar("T")
+
+
+class Point(ABC, Generic[T]):
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The same in every run. It holds no id and no time."""
+
+    @property
+    @abstractmethod
+    def orderly(self) -> T:
+        """What happens if no policy says otherwise."""
+
+
+class Policy(Protocol):
+    @property
+    def points(self) -> tuple[type[Point[Any]], ...]:
+        """The kinds of point that it may answer at present."""
+
+    def answer(self, point: Any) -> object:
+        """None leaves the point to the next policy."""
+
+
+class Quirk(Enum):
+    """A disorder that the real service has shown, with its usual amount if it takes one.
+
+    Exploration draws them in this order, so a new one goes last.
+    """
+
+    IDLE_BEFORE_CALL = "idle_before_call", None
+    STALE_IDLE = "stale_idle", None
+    EARLY_END_TURN = "early_end_turn", None
+    STATUS_LAG = "status_lag", 1
+    HISTORY_LAG = "history_lag", 1
+    PAGE_SIZE = "page_size", 5
+    EVENT_IDS_WINDOW = "event_ids_window", 5
+    DOUBLE_ECHO = "double_echo", None
+    SHED_DELTAS = "shed_deltas", None
+    UNKNOWN_EVENTS = "unknown_events", None
+
+    def __init__(self, key: str, usual_amount: int | None) -> None:
+        self.key, self.usual_amount = key, usual_amount
+
+
+@dataclass(frozen=True)
+class QuirkShows(Point[int]):
+    """How strongly a quirk shows, at a moment when it could. 0 is not at all."""
+
+    quirk: Quirk
+    orderly = 0
+
+    @property
+    def name(self) -> str:
+        return f"quirk.{self.quirk.key}"
+
+
+class Choices:
+    def __init__(self, *policies: Policy) -> None:
+        self._policies = policies
+
+    def ask(self, point: Point[T]) -> T:
+        for policy in self._policies:
+            if type(point) in policy.points and (answer := policy.answer(point)) is not None:
+                return cast(T, answer)
+        return point.orderly
+
+    def quirk(self, quirk: Quirk) -> int:
+        return self.ask(QuirkShows(quirk))
+
+    def may_depart(self, kind: type[Point[Any]]) -> bool:
+        """Whether any policy answers such points. If none does, a rule can work in batches."""
+        return any(kind in policy.points for policy in self._policies)

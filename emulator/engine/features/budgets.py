@@ -1,0 +1,60 @@
+"""A session's budget. Once it is spent, no new model request starts."""
+
+from emulator.base.errors import ApiError
+from emulator.base.wire import Json
+from emulator.engine import status
+from emulator.engine.state import Feature, Session, Thread
+
+BUDGET_REACHED: Json = {"type": "budget_reached"}
+
+
+class Budget(Feature):
+    def __init__(self, session: Session, limit: Json | None) -> None:
+        super().__init__(session)
+        self.limit = limit
+
+    @property
+    def is_reached(self) -> bool:
+        return self.limit is not None and self._is_spent(self.limit)
+
+    def check_change(self, limit: Json | None) -> None:
+        if limit is None:
+            return
+        if self.limit is None:
+            raise ApiError(
+                "A budget can only be set when a session is created.", code="budget_create_only"
+            )
+        if self._is_spent(limit):
+            raise ApiError(
+                "budget.max_list_cost must be greater than the session's consumed list cost",
+                code="budget_not_raised",
+            )
+
+    def change(self, limit: Json | None) -> None:
+        """Work that was paused goes on, with no event from the client."""
+        if limit == self.limit:
+            return
+        was_reached, self.limit = self.is_reached, limit
+        for thread in self.session.threads.values():
+            if _is_paused(thread) or (was_reached and thread.has_work):
+                status.wake_for_message(thread)
+        status.settle(self.session)
+
+    def pause_reason(self) -> Json | None:
+        return BUDGET_REACHED if self.is_reached else None
+
+    def thread_rested(self, thread: Thread) -> None:
+        """A budget is reported on as it is spent. If nothing runs, the session's idle does that."""
+        if self.limit and self.session.running and (not thread.is_primary or _is_paused(thread)):
+            status.publish_usage(self.session)
+
+    def usage_fields(self) -> Json:
+        return {"budget": self.limit} if self.limit else {}
+
+    def _is_spent(self, limit: Json) -> bool:
+        spent = self.session.usage.cents(self.session.clock.now)
+        return spent >= int(limit["max_list_cost"]["amount"])
+
+
+def _is_paused(thread: Thread) -> bool:
+    return thread.lifecycle.stop_reason == BUDGET_REACHED

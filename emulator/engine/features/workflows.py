@@ -1,0 +1,259 @@
+"""Workflow runs. A run has no steps of its own: it moves on whenever one of its threads ends."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
+from emulator.base.wire import Json
+from emulator.engine import delegation, roster, routing, spans, status, stopping, turns
+from emulator.engine.features.budgets import BUDGET_REACHED
+from emulator.engine.players import Action, Member
+from emulator.engine.state import (
+    Feature,
+    ReportMessage,
+    Session,
+    TaskMessage,
+    Thread,
+    ThreadKind,
+    Turn,
+)
+from emulator.engine.tasks import STOPPED, Ending, Task, TaskResult
+
+MAX_OPEN_RUNS = 10
+MAX_THREADS_AT_ONCE = 64
+MAX_THREADS = 1000
+_ATTEMPTS = 2
+_ENDINGS = {"completed": Ending.REPORTED, "stopped": Ending.STOPPED, "error": Ending.FAILED}
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    description: str | None
+    members: list[Member]
+    error: Json | None
+    """The `type` and `message` with which the run fails once the phase's threads have ended."""
+
+
+@dataclass(frozen=True)
+class StartWorkflow(Action):
+    name: str
+    description: str | None
+    phases: list[Phase]
+    timeout: float
+    wait: bool
+
+
+@dataclass(frozen=True)
+class StopWorkflow(Action):
+    name: str
+
+
+@turns.perform.register
+def _start(action: StartWorkflow, thread: Thread, turn: Turn) -> None:
+    roster.check_is_primary(thread, turn.moves.where, "start workflows")
+    roster.check_enabled(thread.session, "workflows", turn.moves.where)
+    for phase in action.phases:
+        for member in phase.members:
+            roster.agent_for(thread.session, member, "workflows")
+    spans.end(thread)
+    turns.owe_request(thread)
+    thread.session.feature(Workflows).start(action, turn)
+
+
+@turns.perform.register
+def _stop(action: StopWorkflow, thread: Thread, turn: Turn) -> None:
+    spans.end(thread)
+    for run in thread.session.feature(Workflows).open_runs:
+        if run.name == action.name:
+            run.end({"type": "stopped"})
+
+
+class Workflows(Feature):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._runs: list[WorkflowRun] = []
+
+    @property
+    def open_runs(self) -> list["WorkflowRun"]:
+        return [run for run in self._runs if run.is_open]
+
+    def check_none_is_open(self, consequence: str) -> None:
+        if runs := self.open_runs:
+            raise ApiError(
+                f"Workflow run {runs[0].id} is open, so {consequence}.", code="workflow_run_open"
+            )
+
+    def start(self, workflow: StartWorkflow, turn: Turn) -> None:
+        primary, task = self.session.primary, Task(workflow.name, workflow.name)
+        turn.seen.delegations.add(task)
+        if len(self.open_runs) >= MAX_OPEN_RUNS:
+            message = f"A session has at most {MAX_OPEN_RUNS} open workflow runs."
+            task.close(TaskResult(Ending.FAILED, message))
+            error = {"type": "max_workflow_runs_error", "message": message}
+            event = {"type": "workflow_run.error", "workflow_run_id": None, "error": error}
+            routing.publish(primary, event)
+            return
+        self._runs = [*self.open_runs, run := WorkflowRun(self.session, workflow, turn, task)]
+        turns.open_task(self.session, task)
+        delegation.wait(primary, turn, [task] if workflow.wait else [])
+        run.begin()
+
+    def thread_terminated(self, thread: Thread) -> None:
+        for run in self._runs:
+            if run.id == thread.workflow_run_id:
+                run.note_ended(thread)
+
+    def settling(self) -> None:
+        for run in self.open_runs:
+            run.follow_budget()
+
+    def session_ending(self) -> None:
+        for run in self.open_runs:
+            run.end({"type": "stopped"})
+
+
+@dataclass(eq=False, slots=True)
+class _Job:
+    """One agent of a phase."""
+
+    member: Member
+    agent: Json
+    prompt: str
+    task: Task
+    attempts: int = 0
+
+
+class WorkflowRun:
+    def __init__(self, session: Session, workflow: StartWorkflow, turn: Turn, task: Task) -> None:
+        self.id, self.name, self.is_open = session.ids.new("wrun"), workflow.name, True
+        self._session, self._workflow, self._turn, self._task = session, workflow, turn, task
+        self._phases = deque((session.ids.new("wrph"), phase) for phase in workflow.phases)
+        """By id: the current phase and those to come."""
+        self._phase_started_id: str | None = None
+        self._queued: deque[_Job] = deque()
+        self._under_way: dict[Thread, tuple[_Job, Task]] = {}
+        """With the task of this attempt. The job's own has a result only after its last."""
+        self._spawned, self._is_paused = 0, False
+        self._deadline = session.clock.after(workflow.timeout, self._time_out)
+
+    def begin(self) -> None:
+        phases = [{"id": key, **_labels(each)} for key, each in self._phases]
+        self._publish("created", phases=phases, **_labels(self._workflow))
+        self._publish("status_running")
+        self._advance()
+
+    def note_ended(self, child: Thread) -> None:
+        status.archive(child)
+        job, attempt = self._under_way.pop(child)
+        result = attempt.result or STOPPED
+        if result.ending is not Ending.REPORTED and job.attempts < _ATTEMPTS:
+            self._queued.appendleft(job)
+        else:
+            job.task.close(result)
+        self._advance()
+
+    def follow_budget(self) -> None:
+        threads = self._under_way
+        if self._is_paused:
+            if not self._session.pause_reason:
+                self._is_paused = False
+                self._publish("status_running")
+        elif not any(thread.is_active for thread in threads) and any(
+            thread.lifecycle.stop_reason == BUDGET_REACHED for thread in threads
+        ):
+            self._is_paused = True
+            self._publish("status_idle")
+
+    def end(self, result: Json) -> None:
+        session, self.is_open = self._session, False
+        self._deadline.cancel()
+        for child in list(self._under_way):
+            stopping.stop_for_good(child)
+        for job in self._queued:
+            job.task.close(STOPPED)
+        if self._phase_started_id:
+            self._end_phase()
+        if "error" in result:
+            self._publish("error", error=result["error"])
+        self._publish("status_ended", result=result)
+        if session.status != "terminated":
+            text = result["error"]["message"] if "error" in result else result["type"]
+            ending = TaskResult(_ENDINGS[result["type"]], text)
+            turns.deliver(session.primary, ReportMessage(None, self._task, ending))
+            status.wake_for_message(session.primary)
+
+    def _time_out(self) -> None:
+        self._fail("timeout_error", "The workflow run reached its time limit.")
+        status.settle(self._session)
+
+    def _advance(self) -> None:
+        try:
+            while self.is_open and self._move_on():
+                pass
+        except ScenarioError as error:
+            self._session.report_error(error)
+            self._fail("program_error", f"{OWN_WORDS}{error}")
+
+    def _move_on(self) -> bool:
+        """False if the run has to wait for its threads."""
+        if not self._phases:
+            self.end({"type": "completed"})
+        elif self._phase_started_id is None:
+            self._start_phase(*self._phases[0])
+        elif self._queued and self._spawned >= MAX_THREADS:
+            self._fail("thread_limit_error", f"A workflow run has at most {MAX_THREADS} agents.")
+        elif self._queued and len(self._under_way) < MAX_THREADS_AT_ONCE:
+            self._start_job(self._queued.popleft())
+        elif self._under_way:
+            return False
+        elif error := self._phases[0][1].error:
+            self._fail(error["type"], error["message"])
+        else:
+            self._end_phase()
+        return True
+
+    def _start_phase(self, phase_id: str, phase: Phase) -> None:
+        self._phase_started_id = self._publish("phase_started", workflow_run_phase_id=phase_id)
+        prompts = [self._turn.moves.prompt(member) for member in phase.members]
+        for member, prompt in zip(phase.members, prompts, strict=True):
+            agent = roster.agent_for(self._session, member, "workflows")
+            for _ in range(member.copies or 1):
+                self._turn.seen.delegations.add(task := Task(member.name, member.role))
+                self._queued.append(_Job(member, agent, prompt, task))
+        for job in self._queued:
+            job.task.expect()
+
+    def _start_job(self, job: _Job) -> None:
+        session, member = self._session, job.member
+        child = Thread(
+            session,
+            ThreadKind.WORKFLOW,
+            job.agent,
+            roster.player_for(session, member, job.agent),
+            role=member.role,
+            alias=member.alias,
+            workflow_run_id=self.id,
+        )
+        roster.add(child)
+        self._spawned, job.attempts = self._spawned + 1, job.attempts + 1
+        self._under_way[child] = job, (attempt := Task(member.name, member.role))
+        # The prompt comes from the run's program, so the primary shows no `_sent` for it.
+        turns.deliver(child, TaskMessage(session.primary, job.prompt, attempt))
+        status.wake(child)
+
+    def _end_phase(self) -> None:
+        phase_id, _ = self._phases.popleft()
+        started_id, self._phase_started_id = self._phase_started_id, None
+        self._publish("phase_ended", workflow_run_phase_id=phase_id, phase_started_id=started_id)
+
+    def _fail(self, kind: str, message: str) -> None:
+        self.end({"type": "error", "error": {"type": kind, "message": message}})
+
+    def _publish(self, what: str, **fields: object) -> str:
+        event = {"type": f"workflow_run.{what}", "workflow_run_id": self.id, **fields}
+        return str(routing.publish(self._session.primary, event).data["id"])
+
+
+def _labels(named: Phase | StartWorkflow) -> Json:
+    return {"name": named.name[:64], "description": named.description and named.description[:256]}

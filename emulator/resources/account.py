@@ -1,0 +1,27 @@
+"""The resources of one account that do nothing by themselves."""
+
+import uuid
+
+from emulator.base.clock import Clock
+from emulator.base.ids import Ids, derive_id
+from emulator.resources.agents import Agents
+from emulator.resources.collection import Listener
+from emulator.resources.environments import Environments
+from emulator.resources.files import Files
+from emulator.resources.memory_stores import MemoryStores
+from emulator.resources.skills import Skills
+from emulator.resources.vaults import Vaults
+
+
+class Account:
+    def __init__(self, name: str, clock: Clock, ids: Ids) -> None:
+        self.name, self.clock, self.ids = name, clock, ids
+        self.workspace_id = derive_id("wrkspc", name)
+        self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
+        self.listeners: list[Listener] = []
+        self.agents = Agents(clock, ids, self.listeners)
+        self.environments = Environments(clock, ids, self.listeners)
+        self.files = Files(clock, ids)
+        self.memory_stores = MemoryStores(clock, ids, self.listeners)
+        self.skills = Skills(clock, ids)
+        self.vaults = Vaults(clock, ids, self.listeners)

@@ -1,0 +1,174 @@
+"""What steps take: conditions, assignments, errors, and the plan of a workflow."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from emulator.base.patterns import Pattern, PatternError
+from emulator.base.text import canonical
+from emulator.engine import delegation
+from emulator.engine.players import Member
+from emulator.engine.session_errors import KINDS, ErrorKind, Retry
+from emulator.scenario.fields import (
+    ONE_OR_MORE,
+    Duration,
+    Flag,
+    InvalidError,
+    Name,
+    Part,
+    String,
+    Text,
+    as_list,
+    expected,
+    integer,
+    one_of,
+    pass_on,
+)
+from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
+from emulator.scenario.templates import Lookup
+
+MAX_COPIES = 1000
+
+Category = Literal[
+    "cyber", "bio", "frontier_llm", "reasoning_extraction", "general_harms", "cryptanalysis"
+]
+WorkflowErrorType = Literal["program_error", "timeout_error", "thread_limit_error", "unknown_error"]
+TokenCount = Annotated[int, integer(0, 10**12)]
+
+
+class When(NamedTuple):
+    """A condition on text: a substring in any letter case, or a regex."""
+
+    source: str
+    pattern: Pattern | None = None
+
+    def match(self, text: str) -> dict[str, str] | None:
+        """The regex's named groups, or None if the text does not match."""
+        if self.pattern:
+            return self.pattern.search(canonical(text))
+        return {} if self.source.casefold() in canonical(text).casefold() else None
+
+
+def read_when(node: Node) -> When:
+    if isinstance(node, Scalar):
+        return When(canonical(str(node)))
+    source = node.get("regex") if isinstance(node, Mapping) and len(node) == 1 else None
+    if not isinstance(source, Scalar):
+        raise InvalidError(node.where, '"when" is text to look for, or {regex: "..."}')
+    try:
+        return When(str(source), Pattern(canonical(str(source))))
+    except PatternError as error:
+        raise InvalidError(source.where, str(error)) from None
+
+
+class Assignment(Part):
+    """A task for one child thread, or for several copies."""
+
+    agent: Name
+    task: Text
+    alias: Name | None = Field(None, alias="as")
+    copies: Annotated[int, integer(1, MAX_COPIES)] | None = None
+    wait: Flag = True
+    inline: Flag = False
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.agent
+
+    def member(self) -> Member:
+        return Member(self.agent, self.where, self.alias, self.copies, self.inline)
+
+    def resolved(self, lookup: Lookup) -> delegation.Assignment:
+        return delegation.Assignment(self.member(), self.task.text(lookup), self.wait)
+
+
+def _assignments(node: Node) -> Sequence:
+    """Rewrite each `NAME: task` in the long form."""
+    assignments = Sequence(node.where)
+    for item in as_list(node):
+        if not isinstance(item, Mapping) or not item:
+            raise expected("{NAME: task} or {agent: NAME, task: ...}", item)
+        if "agent" in item and "task" in item:
+            assignments.append(item)
+            continue
+        for name, where in item.key_places().items():
+            pass_on(item[name])
+            agent = Scalar.text(name, where)
+            assignments.append(Mapping(where, [("agent", agent), ("task", item[name])]))
+    return assignments
+
+
+Assignments = Annotated[list[Assignment], ONE_OR_MORE, BeforeValidator(_assignments)]
+
+
+_KIND_FIELDS = {field for kind in KINDS.values() for field in kind.fields}
+
+
+class ErrorSpec(Part):
+    type: Annotated[str, one_of("error", Literal[*KINDS])] = "unknown_error"
+    message: Text | None = None
+    retry: Annotated[Retry, one_of("retry", Retry)] | None = None
+    retry_after: Duration = 0
+    mcp_server_name: String | None = None
+    credential_id: String | None = None
+    vault_id: String | None = None
+    repository_url: String | None = None
+    event_id: String | None = None
+    content_index: Annotated[int, integer(0, 10**6)] | None = None
+
+    short_key = "type"
+
+    @property
+    def kind(self) -> ErrorKind:
+        return KINDS[self.type]
+
+    @model_validator(mode="after")
+    def _as_the_service_would(self) -> Self:
+        if self.retry and self.retry not in self.kind.retries:
+            allowed = " or ".join(self.kind.retries)
+            raise InvalidError(self.where, f"on the service, {self.type} is only ever {allowed}")
+        if foreign := sorted(self.model_fields_set & _KIND_FIELDS - set(self.kind.fields)):
+            raise InvalidError(self.where, f'{self.type} has no "{foreign[0]}"')
+        return self
+
+
+class Refusal(Part):
+    category: Annotated[Category, one_of("category", Category)] | None = None
+    explanation: Text | None = None
+
+
+class Tokens(Part):
+    input_tokens: TokenCount = 0
+    output_tokens: TokenCount = 0
+    cache_creation_input_tokens: TokenCount = 0
+    cache_read_input_tokens: TokenCount = 0
+
+
+class Consultation(Part):
+    text: Text
+    hold: Name | None = None
+    fails: Flag = False
+
+    short_key = "text"
+
+
+class WorkflowError(Part):
+    type: Annotated[WorkflowErrorType, one_of("error", WorkflowErrorType)] = "program_error"
+    message: String = "The workflow failed."
+
+    short_key = "type"
+
+
+class Phase(Part):
+    name: Name
+    description: String | None = None
+    assignments: Assignments = Field(default=[], alias="delegate")
+    error: WorkflowError | None = None
+
+
+class WorkflowPlan(Part):
+    name: Name
+    description: String | None = None
+    phases: list[Phase] = Field(default=[])
+    timeout: Duration = 24 * 3600
+    wait: Flag = True

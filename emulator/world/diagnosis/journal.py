@@ -1,0 +1,71 @@
+"""The API calls that a world has received."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from pydantic_core import from_json
+
+from emulator.base.wire import Json, check_finite
+from emulator.world.diagnosis.masking import masked
+
+MAX_ENTRIES = 1000
+MAX_BODY_BYTES = 64 * 1024
+
+
+@dataclass(eq=False, slots=True)
+class JournalEntry:
+    """It is parsed and masked only when it is read, which most never are."""
+
+    method: str
+    path: str
+    query: str
+    api_key: str = field(repr=False)
+    name: str = ""
+    body: bytes = field(default=b"", repr=False)
+    size: int = 0
+    status: int | None = None
+    applied: bool = False
+    error: str | None = None
+
+    def keep_body(self, body: bytes) -> None:
+        self.body, self.size = body[:MAX_BODY_BYTES], len(body)
+
+    def view(self) -> Json:
+        shown = {"path": self.path, "query": unquote(self.query), "error": self.error}
+        return {
+            **masked(shown, self.api_key),
+            "applied": self.applied,
+            "body": masked(self._body(), self.api_key),
+            "method": self.method,
+            "name": self.name or None,
+            "status": self.status,
+        }
+
+    def _body(self) -> object:
+        if not self.size:
+            return None
+        try:
+            body = from_json(self.body)
+            check_finite(body)
+        except ValueError:  # An upload, a body that was cut at the limit, or no JSON at all.
+            return {"omitted_bytes": self.size}
+        return body
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.entries: deque[JournalEntry] = deque(maxlen=MAX_ENTRIES)
+
+    def begin(self, method: str, path: str, query: str, api_key: str) -> JournalEntry:
+        self.entries.append(entry := JournalEntry(method, path, query, api_key))
+        return entry
+
+    def was_applied_before(self, retry: JournalEntry, attempts: int) -> bool:
+        """Whether one of the attempts that this request repeats had taken effect."""
+        same = [
+            entry
+            for entry in self.entries
+            if entry is not retry and (entry.path, entry.body) == (retry.path, retry.body)
+        ]
+        return any(entry.applied for entry in same[-attempts:])

@@ -1,0 +1,73 @@
+"""A scenario's settings, as answers to the engine's choices."""
+
+import random
+
+from emulator.engine.choices import Choices, Policy, QuirkShows
+from emulator.engine.features.patience import Grace
+from emulator.engine.pauses import Latency, Moment
+from emulator.engine.scheduler import NextThread
+from emulator.engine.state import Thread
+from emulator.scenario.settings import Settings, Timing
+
+# In seconds, for the primary and for a child.
+_LATENCIES = {
+    Moment.START: (0.13, 0.28),
+    Moment.READING: (0.06, 0.17),
+    Moment.MODEL_REQUEST: (0.6, 0.6),
+    Moment.THINKING: (0.6, 0.6),
+    Moment.WRITING: (0.2, 0.2),
+    Moment.AFTER_REQUEST: (0.1, 0.1),
+    Moment.TOOL: (1.0, 1.0),
+    Moment.RETRY: (1.0, 1.0),
+    Moment.GRADING: (2.0, 2.0),
+}
+
+
+def choices_for(settings: Settings, *first: Policy) -> Choices:
+    """The policies in `first` are asked before those of the settings."""
+    policies = [*first, _Quirks(settings)]
+    if settings.seed:
+        policies.append(_Shuffled(settings.seed))
+    if settings.timing.mode == "patient":
+        policies.append(_Patient(settings.timing))
+    if settings.timing.mode == "realistic":
+        policies.append(_Realistic())
+    return Choices(*policies)
+
+
+class _Quirks:
+    points = (QuirkShows,)
+
+    def __init__(self, settings: Settings) -> None:
+        self._quirks = settings.quirks
+
+    def answer(self, point: QuirkShows) -> int | None:
+        return int(getattr(self._quirks, point.quirk.key)) or None
+
+
+class _Shuffled:
+    points = (NextThread,)
+
+    def __init__(self, seed: int) -> None:
+        self._dice = random.Random(seed)
+
+    def answer(self, point: NextThread) -> Thread:
+        return self._dice.choice(point.runnable)
+
+
+class _Patient:
+    points = (Grace,)
+
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
+
+    def answer(self, point: Grace) -> float:
+        return self._timing.grace if point.kind == "session_grace" else self._timing.child_grace
+
+
+class _Realistic:
+    points = (Latency,)
+
+    def answer(self, point: Latency) -> float:
+        of_primary, of_child = _LATENCIES[point.moment]
+        return of_primary if point.thread.is_primary else of_child

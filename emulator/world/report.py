@@ -1,0 +1,138 @@
+"""The state of a world, for someone whose test is not doing what they expected."""
+
+from collections.abc import Iterator
+
+from emulator.base.text import printable, quoted
+from emulator.base.wire import Json
+from emulator.engine.features.patience import Patience
+from emulator.engine.state import Session, Thread
+from emulator.world.diagnosis import waits
+from emulator.world.diagnosis.findings import finding
+from emulator.world.diagnosis.masking import masked
+from emulator.world.diagnosis.timeline import summary
+from emulator.world.world import World
+
+_SESSIONS_SHOWN, _EVENTS_SHOWN, _REFUSALS_SHOWN = 5, 30, 5
+
+
+def diagnose(world: World) -> Json:
+    sessions = [
+        {
+            "id": record.id,
+            "scenario": record.scenario.name,
+            "status": record.session.status,
+            "threads": [thread_state(thread) for thread in record.session.threads.values()],
+        }
+        for record in world.sessions.played()
+    ]
+    return {"errors": world.findings.errors, "warnings": warnings(world), "sessions": sessions}
+
+
+def thread_state(thread: Thread) -> Json:
+    turn = waits.current_turn(thread)
+    return {
+        "agent_name": thread.agent["name"],
+        "id": thread.id,
+        "is_primary": thread.is_primary,
+        "line": str(turn.moves.where) if turn else None,
+        "name": thread.name,
+        "session_id": thread.session.id,
+        "status": thread.status,
+        "stop_reason": thread.lifecycle.stop_reason if thread.status == "idle" else None,
+        "waits_for": waits.waits_for(thread),
+    }
+
+
+def warnings(world: World) -> list[Json]:
+    """Those about what has happened, and those that hold only as long as the present state does."""
+    present = [
+        finding(code, printable(f"{message} (session {record.id})"))
+        for record in world.sessions
+        for code, message in _loose_ends(record.session)
+    ]
+    recorded = world.findings.warnings
+    return [*recorded, *(each for each in present if each not in recorded), *_unused(world)]
+
+
+def explain(world: World) -> str:
+    """Who waits for what, and what has gone wrong."""
+    records = world.sessions.played()[-_SESSIONS_SHOWN:]
+    lines = [line for record in records for line in waits.explain(record.session)]
+    return str(masked("\n".join([*(lines or ["no session has been created"]), *_problems(world)])))
+
+
+def with_timelines(world: World) -> str:
+    """`explain`, with each thread's timeline and the warnings."""
+    lines = [] if world.sessions.played() else ["no session has been created"]
+    for record in world.sessions.played()[-_SESSIONS_SHOWN:]:
+        session, seed = record.session, record.settings.seed
+        origin = f"scenario {quoted(record.scenario.name)}" + (
+            "" if seed is None else f", seed {seed}"
+        )
+        lines.append(printable(f"session {session.id} is {session.status} ({origin})"))
+        names = {thread.id: thread.name for thread in session.threads.values()}
+        for thread in session.threads.values():
+            lines += [
+                f"  {waits.describe(thread)}",
+                *(f"      {e}" for e in _timeline(thread, names)),
+            ]
+    lines += _problems(world)
+    lines += [f"warning {each['code']}: {each['message']}" for each in warnings(world)]
+    return str(masked("\n".join(lines)))
+
+
+def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
+    events = [event for event in thread.log.history if not event.type.startswith("span.model_")]
+    if len(events) > _EVENTS_SHOWN:
+        yield f"({len(events) - _EVENTS_SHOWN} earlier events)"
+    for event in events[-_EVENTS_SHOWN:]:
+        yield f"{printable(event.type):<33} {summary(event.data, names)}".rstrip()
+    for event in thread.session.traffic.queue if thread.is_primary else ():
+        yield f"{event.type:<33} {summary(event.data, names)} (queued)"
+
+
+def _problems(world: World) -> list[str]:
+    lines = world.faults.outages()
+    for entry in [entry for entry in world.journal.entries if entry.error][-_REFUSALS_SHOWN:]:
+        shown = entry.view()
+        reason = shown["error"].replace("\n", " ")
+        lines.append(printable(f"refused {entry.method} {shown['path']}: {entry.status} {reason}"))
+    return lines + [f"error {each['code']}: {each['message']}" for each in world.findings.errors]
+
+
+def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
+    if session.status == "terminated":
+        return
+    if session.running:
+        names = ", ".join(quoted(thread.name) for thread in session.running)
+        yield "left_running", f"{names} still running; on the service, that costs money"
+    for call in session.open_calls:
+        if call.lacks_answer:
+            caller = f"{call.use.where}: {quoted(call.thread.name)} called {quoted(call.use.name)}"
+            yield "unanswered_call", f"{caller} ({call.id}), and got no {call.needed_answer}"
+    for thread in session.threads.values():
+        for cursor in thread.log.cursors:
+            yield from session.feature(Patience).stream_warnings(thread, cursor)
+
+
+def _unused(world: World) -> Iterator[Json]:
+    """A server's whole library is not expected to be used, but what a test loaded or ran is."""
+    played = {record.scenario for record in world.sessions.played()}
+    expected = {
+        name: scenario
+        for name, scenario in world.library.scenarios.items()
+        if scenario in played or scenario not in world.setup.scenarios
+    }
+    for scenario in expected.values():
+        for key, entry in scenario.document.agents.items():
+            for rule in entry.turns or ():
+                if id(rule) not in world.library.taken_turns:
+                    message = f"{rule.where}: no message took this turn of {quoted(key)}"
+                    yield finding("unused_turn", printable(message))
+    for armed in world.faults.armed:
+        fault = armed.fault
+        if not (armed.fired or fault.optional) and armed.scenario in (None, *expected):
+            target = fault.request or f"the stream {quoted(fault.stream or '')}"
+            yield finding(
+                "unused_fault", printable(f"{fault.where}: the fault on {target} never fired")
+            )

@@ -1,0 +1,51 @@
+"""Scenario files, checked as far as that can be done before they run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from emulator.base.clock import Clock
+from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.ids import Ids
+from emulator.base.text import quoted
+from emulator.resources.account import Account
+from emulator.scenario.loading import Source, draft, read_chain, scenario_files
+from emulator.scenario.model import Scenario
+from emulator.world.scenarios.declared import declare
+
+
+@dataclass
+class Checked:
+    scenarios: dict[str, Scenario] = field(default_factory=dict)
+    errors: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
+    scenario, errors = draft(chain, loaded)
+    try:
+        declare(
+            scenario, Account("check", Clock(), Ids())
+        )  # What it declares must pass the API's rules.
+    except ScenarioError as error:
+        errors = [*errors, *error.problems]
+    if errors:
+        raise ScenarioError(errors, scenario.warnings)
+    return scenario
+
+
+def read_scenarios(paths: Iterable[Path]) -> Checked:
+    report = Checked()
+    for path in scenario_files(paths):
+        try:
+            scenario = build_checked(read_chain(path), report.scenarios)
+        except ScenarioError as error:
+            report.errors += [each for each in error.problems if each not in report.errors]
+            report.warnings += [each for each in error.warnings if each not in report.warnings]
+            continue
+        report.warnings += [each for each in scenario.warnings if each not in report.warnings]
+        if earlier := report.scenarios.pop(scenario.name, None):
+            message = f"replaces {earlier.document.where.file}, also named {quoted(scenario.name)}"
+            report.warnings.append(Problem(Where(str(path)), message))
+        report.scenarios[scenario.name] = scenario
+    return report

@@ -1,0 +1,1 @@
+"""What acts on a world by itself: deployments, dreams, work queues and webhooks."""

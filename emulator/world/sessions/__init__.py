@@ -1,0 +1,1 @@
+"""Sessions as a resource, around those of the engine."""

@@ -1,0 +1,130 @@
+"""One session as the API shows it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from emulator.base.clock import format_time
+from emulator.base.errors import ApiError
+from emulator.base.ids import is_well_formed
+from emulator.base.wire import Json
+from emulator.engine import inputs, views
+from emulator.engine.choices import Quirk
+from emulator.engine.features.patience import Patience
+from emulator.engine.log import Event
+from emulator.engine.state import Session, Thread
+from emulator.resources.collection import Record
+from emulator.resources.paging import Listing
+from emulator.scenario.model import Scenario
+from emulator.scenario.settings import Settings
+from emulator.schema.common import Order, PageQuery, Status
+from emulator.schema.events import UserEvent
+from emulator.schema.sessions import ThreadListQuery
+from emulator.world.sessions.sandbox import Sandbox
+
+
+@dataclass
+class StatusLag:
+    """Reads that trail the truth. They count requests rather than time, so they never flake."""
+
+    changes_seen: int = 0
+    left: int = 0
+
+    def catch_up(self, session: Session) -> None:
+        self.changes_seen, self.left = session.lifecycle.changes, 0
+
+    def read(self, session: Session) -> Status:
+        if self.changes_seen != session.lifecycle.changes:
+            self.changes_seen = session.lifecycle.changes
+            self.left = session.choices.quirk(Quirk.STATUS_LAG)
+        if not self.left or session.status == "terminated":
+            return session.status
+        self.left -= 1
+        return session.lifecycle.previous
+
+
+@dataclass
+class HistoryLag:
+    shown: int = 0
+    lagged: int = 0
+
+    def read(self, thread: Thread, *, first_page: bool) -> list[Event]:
+        """The history less its latest model request, unless a list has already shown more."""
+        history = thread.log.history
+        if first_page and self.shown < len(history):
+            if self.lagged < thread.session.choices.quirk(Quirk.HISTORY_LAG):
+                self.lagged += 1
+                newest_first = reversed(range(self.shown, len(history)))
+                starts = (i for i in newest_first if history[i].type == "span.model_request_start")
+                self.shown = next(starts, self.shown)
+            else:
+                self.shown, self.lagged = len(history), 0
+        return history[: self.shown]
+
+
+@dataclass(eq=False, kw_only=True)
+class SessionRecord(Record):
+    session: Session
+    scenario: Scenario
+    settings: Settings
+    sandbox: Sandbox
+    environment_id: str
+    title: str | None
+    metadata: dict[str, str]
+    deployment_id: str | None = None
+    status_lag: StatusLag = field(default_factory=StatusLag)
+    history_lags: dict[Thread, HistoryLag] = field(default_factory=dict)
+
+    def read(self) -> Json:
+        return self.view() | {"status": self.status_lag.read(self.session)}
+
+    def view(self) -> Json:
+        session = self.session
+        return {
+            **super().view(),
+            **views.session_state(session),
+            **({"deployment_id": self.deployment_id} if self.deployment_id else {}),
+            "agent": session.agent,
+            "environment_id": self.environment_id,
+            "metadata": self.metadata,
+            "resources": [resource.view() for resource in self.sandbox.resources],
+            "status": session.status,
+            "title": self.title,
+            "type": "session",
+            "updated_at": format_time(max(self.updated_at, session.lifecycle.updated_at)),
+            "vault_ids": self.sandbox.vault_ids,
+        }
+
+    def send(self, events: Sequence[UserEvent]) -> list[Json]:
+        return inputs.send(self.session, [self.sandbox.with_rubric_text(each) for each in events])
+
+    def thread(self, thread_id: str) -> Thread:
+        if not is_well_formed("sthr", thread_id):
+            raise ApiError(f"Invalid thread ID: {thread_id}")
+        if thread_id not in self.session.threads:
+            raise ApiError(f"Thread not found: {thread_id}", status=404)
+        return self.session.threads[thread_id]
+
+    def page_of_events(
+        self, thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
+    ) -> Json:
+        events = history = thread.log.history
+        if self.session.choices.quirk(Quirk.HISTORY_LAG):
+            lag = self.history_lags.setdefault(thread, HistoryLag())
+            events = lag.read(thread, first_page=query.page is None)
+        if len(events) == len(history):
+            self.session.feature(Patience).note_listed(thread)
+            # Time filters compare `processed_at`, which a queued event does not have.
+            if thread.is_primary and self.session.traffic.queue and query.period() == (None, None):
+                events = events + self.session.traffic.queue
+        listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
+        page = listing.page(query, order, lambda event: not types or event.type in types)
+        return page.view(attrgetter("data"))
+
+    def page_of_threads(self, query: ThreadListQuery) -> Json:
+        threads = list(self.session.threads.values())
+        listing = Listing(f"{self.id}/threads", threads, attrgetter("created_at"))
+        page = listing.page(
+            query, "asc", lambda t: not query.statuses or t.status in query.statuses
+        )
+        return page.view(views.thread_view)

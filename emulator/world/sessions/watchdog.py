@@ -1,0 +1,128 @@
+"""Ends a hang with its diagnosis.
+
+A session is stuck when a client has waited on it for `stuck_after`, nothing has happened, nothing
+is scheduled, and `_cannot_move` finds a cause, such as an unanswered call or a closed hold. This is
+measured in real time, so a test that advances the clock does not trip it.
+"""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from emulator.base.clock import SECOND, Clock, Timer
+from emulator.base.errors import ApiError
+from emulator.engine.features.patience import Patience
+from emulator.engine.log import Cursor
+from emulator.engine.state import Session
+from emulator.world.diagnosis import waits
+from emulator.world.diagnosis.findings import Findings, Observer
+from emulator.world.faults import Faults
+from emulator.world.sessions.records import SessionRecord
+
+# Two reads far apart may be a look before and after some other work.
+_READS_THAT_ARE_POLLING = 3
+
+
+@dataclass
+class _Lull:
+    """What the client has done since something last happened in a session."""
+
+    since: int
+    first_read: int = 0
+    reads: int = 0
+    diagnosis: str | None = None
+
+
+class Watchdog:
+    def __init__(
+        self, clock: Clock, findings: Findings, observer: Observer, faults: Faults
+    ) -> None:
+        self._clock, self._findings, self._observer = clock, findings, observer
+        self._faults = faults
+        self.times_stuck = 0
+        self._lulls: WeakKeyDictionary[SessionRecord, _Lull] = WeakKeyDictionary()
+        self._timers: dict[SessionRecord, Timer] = {}
+
+    def note_stream(self, record: SessionRecord, cursor: Cursor) -> None:
+        if not _limit(record):
+            return
+        if self._faults.outages():  # Reconnecting again and again is polling too.
+            self._count_read(record)
+        if diagnosis := self._lull(record).diagnosis:
+            _fail(cursor, diagnosis)
+        elif record not in self._timers:
+            self._check_streams(record)
+
+    def note_read(self, record: SessionRecord) -> None:
+        if _limit(record) and (diagnosis := self._count_read(record).diagnosis):
+            raise ApiError(hint=diagnosis)
+
+    def give_up_on_reply(self, seconds: float) -> ApiError:
+        """A fault has held a reply back for this long."""
+        return ApiError(hint=self._declare(seconds, []))
+
+    def _count_read(self, record: SessionRecord) -> _Lull:
+        lull, now = self._lull(record), self._clock.real_now
+        lull.first_read, lull.reads = lull.first_read or now, lull.reads + 1
+        if lull.reads >= _READS_THAT_ARE_POLLING and now - lull.first_read >= _limit(record):
+            self._declare_if_stuck(record)
+        return lull
+
+    def _check_streams(self, record: SessionRecord) -> None:
+        self._timers.pop(record, None)
+        if not (cursors := _cursors(record.session)):
+            return
+        now, limit = self._clock.real_now, _limit(record)
+        due = (
+            max(record.session.traffic.active_at, min(cursor.opened_at for cursor in cursors))
+            + limit
+        )
+        if due <= now:
+            self._declare_if_stuck(record)
+            due = now + limit
+        self._timers[record] = self._clock.at_real(due, lambda: self._check_streams(record))
+
+    def _declare_if_stuck(self, record: SessionRecord) -> None:
+        lull = self._lull(record)
+        if lull.diagnosis or self._observer.is_debugging():
+            return
+        if _cannot_move(record.session, outage=bool(self._faults.outages())):
+            lull.diagnosis = self._declare(_limit(record) / SECOND, waits.explain(record.session))
+            for cursor in _cursors(record.session):
+                _fail(cursor, lull.diagnosis)
+
+    def _declare(self, seconds: float, lines: list[str]) -> str:
+        headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
+        diagnosis = "\n".join([headline, *lines, *self._faults.outages()])
+        self.times_stuck += 1
+        self._findings.error("stuck", diagnosis)
+        return f"stuck: {diagnosis}"
+
+    def _lull(self, record: SessionRecord) -> _Lull:
+        lull = self._lulls.get(record)
+        if lull is None or lull.since != record.session.traffic.active_at:
+            lull = self._lulls[record] = _Lull(record.session.traffic.active_at)
+        return lull
+
+
+def _fail(cursor: Cursor, diagnosis: str) -> None:
+    """A stream ends with the words in which a read is refused."""
+    cursor.fail(str(ApiError(hint=diagnosis)))
+
+
+def _limit(record: SessionRecord) -> int:
+    return round((record.settings.timing.stuck_after or 0) * SECOND)
+
+
+def _cursors(session: Session) -> list[Cursor]:
+    logs = (thread.log for thread in session.threads.values())
+    return [cursor for log in logs for cursor in log.cursors if cursor.error is None]
+
+
+def _cannot_move(session: Session, *, outage: bool) -> bool:
+    pauses = {thread.pause.kind for thread in session.running if thread.pause}
+    scheduled = pauses & {"sleep", "latency", "session_grace", "child_grace"}
+    if scheduled or session.status == "terminated":
+        return False
+    late = any(map(session.feature(Patience).late_stream, session.threads.values()))
+    causes = (outage, late, "hold" in pauses, session.open_calls, session.last_error)
+    return any(causes) or waits.stalled_streams(session)
