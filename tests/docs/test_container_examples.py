@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from ruamel.yaml import YAML
 
-from emulator.cli.commands import serve
+from emulator.cli.commands.serve import serve
 from tests.docs.examples import the
 from tests.harness.api import ROOT
 from tests.harness.events import texts

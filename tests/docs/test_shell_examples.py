@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from benchmarks import servers
-from emulator.cli.commands import serve
+from emulator.cli.commands.serve import serve
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, Api
 from tests.harness.events import message, of_type, texts

@@ -1,0 +1,20 @@
+"""One module for each subcommand. Each imports what it needs when it runs, to start quickly."""
+
+import io
+import sys
+
+import click
+
+from emulator.cli.commands import check, demo, import_, run, schema, serve
+
+
+@click.group(
+    commands=[check.check, demo.demo, import_.import_, run.run, schema.schema, serve.serve],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="managed-agents-emulator")
+def main() -> None:
+    """A local, scriptable emulator of the Claude Managed Agents API."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # For consoles that are not UTF-8.

@@ -1,0 +1,9 @@
+import click
+
+
+@click.command()
+def demo() -> None:
+    """Play a multi-agent session over HTTP, and print each stream."""
+    from emulator.cli.demo import play
+
+    play()

@@ -1,0 +1,65 @@
+"""What several subcommands take, and the server's setup that it describes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from emulator.base.errors import ScenarioError
+
+if TYPE_CHECKING:
+    from emulator.world.world import Setup
+
+PATHS = click.Path(path_type=Path)
+_ENV_PREFIX = "AGENTS_EMULATOR_"
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def option(flag: str, **attributes: Any) -> Callable[[F], F]:
+    """Every option is also an environment variable, for containers."""
+    variable = _ENV_PREFIX + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_envvar=True, **attributes)
+
+
+def server_options(command: F) -> F:
+    options: list[Callable[[F], F]] = [
+        click.argument(
+            "paths", nargs=-1, type=PATHS, metavar="[PATH]...", envvar=_ENV_PREFIX + "SCENARIOS"
+        ),
+        option("--timing", metavar="MODE", help="patient, instant or realistic."),
+        option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
+        option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
+        option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),
+        option(
+            "--webhook", multiple=True, metavar="URL", help="Sends every world's webhooks here."
+        ),
+        option("--webhook-secret", metavar="SECRET", help="Signs them. Has a fixed default."),
+    ]
+    for add in reversed(options):
+        command = add(command)
+    return command
+
+
+def read_setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
+    from emulator.base.webhooks import DEFAULT_SECRET, Receiver
+    from emulator.scenario.settings import parse_settings
+    from emulator.world.scenarios.files import read_scenarios
+    from emulator.world.world import Setup
+
+    urls, secret = settings.pop("webhook"), settings.pop("webhook_secret") or DEFAULT_SECRET
+    try:
+        webhooks = tuple(Receiver(url, secret) for url in urls)
+        overrides = parse_settings({k: v for k, v in settings.items() if v is not None}, "option")
+    except (ScenarioError, ValueError) as error:
+        raise click.UsageError(str(error)) from None
+    report = read_scenarios(paths)
+    for line in [*report.errors, *(warning.as_warning() for warning in report.warnings)]:
+        click.echo(line, err=True)
+    if report.errors:
+        sys.exit(1)
+    return Setup(tuple(report.scenarios.values()), overrides, webhooks=webhooks)

@@ -1,0 +1,50 @@
+import os
+import signal
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from emulator.cli.commands.options import option, read_setup, server_options
+
+_PORT = click.IntRange(0, 65535)
+
+
+@click.command()
+@server_options
+@option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@option("--port", type=_PORT, default=4100, show_default=True, help="0 takes any free port.")
+@option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
+@option("--quiet", is_flag=True, help="Prints only warnings and errors.")
+def serve(
+    paths: tuple[Path, ...],
+    host: str,
+    port: int,
+    watch: bool,
+    quiet: bool,
+    cors: tuple[str, ...],
+    **settings: object,
+) -> None:
+    """Serve scenario files, or folders of them. The first line of output is the URL."""
+    if watch and not paths:
+        raise click.UsageError("--watch needs a scenario file or folder to watch")
+    # Looking for plugins reads every package's metadata, and one would instrument our models.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    from emulator.cli.console import Console
+    from emulator.cli.watcher import Watcher
+    from emulator.server.app import App
+    from emulator.server.serving import BindError, Server
+
+    console = Console(quiet)
+    watchers = [Watcher(paths, console)] if watch else []
+    app = App(replace(read_setup(paths, settings), observer=console), cors)
+    try:
+        server = Server(app, host, port)
+    except BindError as error:
+        raise click.ClickException(str(error)) from None
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: server.stop())
+    click.echo(server.url)
+    with console:
+        console.note(f"the inspector is at {server.url}/")
+        server.run(*(watcher.run(app.worlds) for watcher in watchers))
