@@ -16,6 +16,7 @@ ENV PATH=/opt/emulator/bin:$PATH \
     AGENTS_EMULATOR_SCENARIOS=/scenarios
 USER 10001:10001
 EXPOSE 4100
-HEALTHCHECK --interval=2s --timeout=2s --retries=15 CMD ["python3", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['AGENTS_EMULATOR_PORT'])); c.request('GET', '/_emulator/health'); raise SystemExit(c.getresponse().status != 200)"]
+# The variable is no port if a link to a service of our name has overwritten it.
+HEALTHCHECK --interval=2s --timeout=2s --retries=15 CMD ["python3", "-c", "import http.client, os; p = os.environ.get('AGENTS_EMULATOR_PORT', ''); c = http.client.HTTPConnection('127.0.0.1', int(p) if p.isdigit() else 4100); c.request('GET', '/_emulator/health'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["agents-emulator"]
 CMD ["serve"]

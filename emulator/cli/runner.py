@@ -4,20 +4,18 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import click
 
 from emulator.base.text import printable
-from emulator.base.wire import Json
 from emulator.exploring.plans import Plan
 from emulator.scenario.settings import layer, parse_settings
 from emulator.server.app import App
 from emulator.server.serving import Server
 from emulator.testing import sdk
 from emulator.testing.in_process import TEST_DEFAULTS
-from emulator.world import report
 from emulator.world.diagnosis.findings import Observer
 from emulator.world.world import Setup
 
@@ -26,33 +24,31 @@ _DEBUGGERS = ("--pdb", "--trace", "--inspect", "--inspect-brk", "--inspect-wait"
 
 
 class Runner(Observer):
-    def __init__(self, setup: Setup, command: Sequence[str], cors: Sequence[str]) -> None:
+    def __init__(
+        self, setup: Setup, command: Sequence[str], cors: Sequence[str], fail_on: Collection[str]
+    ) -> None:
         self._setup = replace(setup, defaults=TEST_DEFAULTS, observer=self)
-        self._command, self._cors = command, cors
-        self._errors: list[str] = []
+        self._command, self._cors, self._fail_on = command, cors, fail_on
         self._signals: list[int] = []
-
-    def error(self, finding: Json) -> None:
-        self._errors.append(f"emulator: {finding['code']}: {finding['message']}")
 
     def is_debugging(self) -> bool:
         return any(word.partition("=")[0] in _DEBUGGERS for word in self._command)
 
     def run(self, plan: Plan | None, *, quiet: bool = False) -> int:
-        """The command's status, or 1 if it succeeded although a scenario failed."""
+        """The command's status, or 1 if it succeeded although the verdict is a failure."""
         planned = parse_settings(plan.settings() if plan else {}, "--replay")
         app = App(replace(self._setup, overrides=layer(self._setup.overrides, planned)), self._cors)
-        self._errors = []
-        world = app.worlds.get("").world  # It is read only once the server's thread has ended.
         with Server(app) as server:
             variables = sdk.variables_for(server.url, "emulator")
+            variables["AGENTS_EMULATOR_URL"] = server.url
             if webhooks := self._setup.webhooks:
                 variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
             status = self._execute(variables, quiet)
-        if not quiet and (status or self._errors):
-            story = [f"emulator:\n{report.with_timelines(world)}"] if world.journal.entries else []
-            click.echo("\n".join([*story, *self._errors]), err=True)
-        return status or int(bool(self._errors))
+        verdict = app.worlds.verdict()  # Only now, since the server's thread has ended.
+        failed = not verdict.passes(self._fail_on)
+        if not quiet and (status or failed or verdict.has_warnings):
+            click.echo(verdict.text(self._fail_on, every_world=bool(status)), err=True)
+        return status or int(failed)
 
     def explore(self, seeds: int, *, cuts: bool) -> int:
         """Run quietly under each seed. The first to fail is reduced, and run again in the open."""

@@ -1,12 +1,14 @@
 """Requests to the control API."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
 from emulator.schema.common import AnyObject, Params, QueryInt, Text
 
 DEFAULT_TIMEOUT = 10.0
+VERDICT_FAILED = 409
+"""Not a 5xx, which `curl --retry` would ask about again."""
 
 
 class ScenarioQuery(Params):
@@ -76,6 +78,11 @@ class WebhookSend(Params):
     id: Text
     session_thread_id: Text | None = None
     vault_id: Text | None = None
+
+
+class VerdictQuery(Params):
+    fail_on: str = ""
+    scope: Literal["server", "world"] = "server"
 
 
 class InspectorQuery(Params):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from emulator.base.errors import OWN_WORDS
+from emulator.schema.control import VERDICT_FAILED
 
 _SLACK_SECONDS, _LONGEST_WAIT = 30, 86_400
 _ADDRESS = re.compile(r"([\w.-]+|\[.+\])(:[0-9]{0,5})?")
@@ -55,6 +56,8 @@ class Connections:
         is_json = answer.content_type == "application/json"
         if answer.status == 200:
             return json.loads(answer.content) if is_json else answer.content.decode()
+        if answer.status == VERDICT_FAILED and not is_json:
+            raise EmulatorError(answer.content.decode().rstrip())
         try:
             message = json.loads(answer.content)["error"]["message"].removeprefix(OWN_WORDS)
         except (ValueError, LookupError, TypeError):

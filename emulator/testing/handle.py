@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import secrets
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
 import anyio.to_thread
@@ -274,6 +274,17 @@ class Emulator:
     def report(self) -> str:
         """The diagnosis as text, with each thread's timeline."""
         return str(self._call("GET", "report"))
+
+    def verdict(
+        self, *, fail_on: str | Iterable[str] = (), scope: Literal["server", "world"] = "server"
+    ) -> str:
+        """Raise if a world in the scope has had an error, or a warning that `fail_on` names."""
+        codes = fail_on if isinstance(fail_on, str) else ",".join(fail_on)
+        return str(self._call("GET", "verdict", fail_on=codes, scope=scope)).rstrip()
+
+    def worlds(self) -> list[dict[str, Any]]:
+        """The server's worlds, the most recently used first."""
+        return self._list("worlds")
 
     def _list(self, path: str, **arguments: str | None) -> list[dict[str, Any]]:
         return list(self._call("GET", path, **arguments)["data"])

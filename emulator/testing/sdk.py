@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from emulator.base.webhooks import DEFAULT_SECRET
 from emulator.testing.control_client import EmulatorError
 
 # Other `ANTHROPIC_` variables, such as an agent's id or a model, are the application's own.
@@ -24,6 +25,9 @@ def variables_for(url: str, api_key: str) -> dict[str, str]:
     return {
         "ANTHROPIC_API_KEY": api_key,
         "ANTHROPIC_BASE_URL": url,
+        # A key that the emulator did not issue may do whatever a worker does.
+        "ANTHROPIC_ENVIRONMENT_KEY": api_key,
+        "ANTHROPIC_WEBHOOK_SIGNING_KEY": DEFAULT_SECRET,
         "NO_PROXY": exempt,
         "no_proxy": exempt,
     }

@@ -5,16 +5,26 @@ import sys
 
 import click
 
-from emulator.cli.commands import check, demo, import_, run, schema, serve
+from emulator.cli.commands import check, demo, import_, run, schema, serve, verdict
+from emulator.cli.commands.options import forget_service_link
 
 
 @click.group(
-    commands=[check.check, demo.demo, import_.import_, run.run, schema.schema, serve.serve],
+    commands=[
+        check.check,
+        demo.demo,
+        import_.import_,
+        run.run,
+        schema.schema,
+        serve.serve,
+        verdict.verdict,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="managed-agents-emulator")
 def main() -> None:
     """A local, scriptable emulator of the Claude Managed Agents API."""
+    forget_service_link()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # For consoles that are not UTF-8.

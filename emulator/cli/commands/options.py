@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +17,9 @@ if TYPE_CHECKING:
     from emulator.world.world import Setup
 
 PATHS = click.Path(path_type=Path)
+DEFAULT_PORT = 4100
 _ENV_PREFIX = "AGENTS_EMULATOR_"
+_PORT_VARIABLE = _ENV_PREFIX + "PORT"
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -24,6 +28,38 @@ def option(flag: str, **attributes: Any) -> Callable[[F], F]:
     """Every option is also an environment variable, for containers."""
     variable = _ENV_PREFIX + flag.removeprefix("--").replace("-", "_").upper()
     return click.option(flag, envvar=variable, show_envvar=True, **attributes)
+
+
+def forget_service_link() -> None:
+    """Kubernetes and Docker's links put the address of a service of our name in our variable."""
+    if re.match(r"(tcp|udp|sctp)://", os.environ.get(_PORT_VARIABLE, "")):
+        del os.environ[_PORT_VARIABLE]
+
+
+def _own_url() -> str:
+    """Where `serve` listens under these variables, which `docker exec` shares with it."""
+    return f"http://127.0.0.1:{os.environ.get(_PORT_VARIABLE) or DEFAULT_PORT}"
+
+
+def _warning_codes(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> frozenset[str]:
+    from emulator.world.verdict import warning_codes
+
+    try:
+        return warning_codes(words)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+url_option = option(
+    "--url", default=_own_url, metavar="URL", help="The server. By default, that on this machine."
+)
+fail_on_option = option(
+    "--fail-on",
+    multiple=True,
+    metavar="CODE",
+    callback=_warning_codes,
+    help="Fails on this warning too, or on all.",
+)
 
 
 def server_options(command: F) -> F:

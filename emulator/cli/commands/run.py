@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from emulator.cli.commands.options import option, read_setup, server_options
+from emulator.cli.commands.options import fail_on_option, option, read_setup, server_options
 
 
 class _WithCommand(click.Command):
@@ -21,6 +21,7 @@ class _WithCommand(click.Command):
 
 @click.command(cls=_WithCommand)
 @server_options
+@fail_on_option
 @option("--explore", type=click.IntRange(1), metavar="N", help="Repeats it under N seeds.")
 @option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
 @option("--replay", metavar="PLAN", help="Runs under one plan that --explore has printed.")
@@ -28,6 +29,7 @@ def run(
     paths: tuple[Path, ...],
     command: list[str],
     cors: tuple[str, ...],
+    fail_on: frozenset[str],
     explore: int | None,
     cuts: bool,
     replay: str | None,
@@ -48,5 +50,5 @@ def run(
         plan = Plan.parse(replay) if replay else None
     except ValueError as error:
         raise click.UsageError(f"--replay: {error}") from None
-    runner = Runner(read_setup(paths, settings), command, cors)
+    runner = Runner(read_setup(paths, settings), command, cors, fail_on)
     sys.exit(runner.explore(explore, cuts=cuts) if explore and not plan else runner.run(plan))

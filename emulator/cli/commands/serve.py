@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from emulator.cli.commands.options import option, read_setup, server_options
+from emulator.cli.commands.options import DEFAULT_PORT, option, read_setup, server_options
 
 _PORT = click.IntRange(0, 65535)
 
@@ -13,7 +13,9 @@ _PORT = click.IntRange(0, 65535)
 @click.command()
 @server_options
 @option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@option("--port", type=_PORT, default=4100, show_default=True, help="0 takes any free port.")
+@option(
+    "--port", type=_PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free port."
+)
 @option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
 @option("--quiet", is_flag=True, help="Prints only warnings and errors.")
 def serve(

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.text import nearest
-from emulator.server.control import inspecting, services, steering
+from emulator.server.control import all_worlds, inspecting, services, steering
 from emulator.server.inspector import routes as inspector
 from emulator.server.web.replies import read_body
 from emulator.server.web.routing import Router
@@ -13,10 +13,15 @@ from emulator.server.web.worlds import Worlds, api_key
 
 PREFIX = "/_emulator"
 
+_GROUPS = (
+    steering,
+    inspecting,
+    services,
+    all_worlds,
+    inspector,
+)
 _router = Router()
-_router.routes = [
-    route for each in (steering, inspecting, services, inspector) for route in each.routes.routes
-]
+_router.routes = [route for each in _GROUPS for route in each.routes.routes]
 
 
 async def handle(request: Request, worlds: Worlds) -> Response:

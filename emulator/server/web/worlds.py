@@ -6,7 +6,9 @@ from emulator.base import limits
 from emulator.base.clock import monotonic
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_worker_key, world_name_of
+from emulator.base.wire import Json
 from emulator.server.web.driver import Driver
+from emulator.world.verdict import Verdict
 from emulator.world.world import Setup, World
 
 WORLD_PREFIX = "emu-"
@@ -27,6 +29,7 @@ class Worlds:
         self.setup = setup
         self.default_name = DEFAULT_WORLD
         self.live: dict[str, Driver] = {}
+        self._ended = Verdict()
         self._swept_at = monotonic()
 
     def get(self, key: str) -> Driver:
@@ -52,7 +55,31 @@ class Worlds:
 
     def free(self, name: str) -> None:
         if driver := self.live.pop(name, None):
-            driver.close()
+            try:
+                self._ended.add(driver.world)
+            finally:
+                driver.close()
+
+    def verdict(self) -> Verdict:
+        """On every world since the start."""
+        return self._ended.including(driver.world for driver in self.live.values())
+
+    def listed(self) -> list[Json]:
+        """The live worlds, the most recently used first."""
+        drivers = sorted(self.live.values(), key=lambda driver: driver.used_at, reverse=True)
+        return [self._view(driver) for driver in drivers]
+
+    def _view(self, driver: Driver) -> Json:
+        world = driver.world
+        return {
+            "errors": len(world.findings.errors),
+            "idle_seconds": round(monotonic() - driver.used_at, 3),
+            "is_default": world.name == self.default_name,
+            "name": world.name,
+            "open_streams": world.runtime.open_streams,
+            "requests": len(world.journal.entries),
+            "sessions": len(world.sessions.played()),
+        }
 
     def _expire(self, now: float) -> None:
         self._swept_at = now
@@ -74,5 +101,6 @@ class Worlds:
         return key if key.startswith(WORLD_PREFIX) else self.default_name
 
     def close(self) -> None:
+        self._ended = self.verdict()
         while self.live:
             self.live.popitem()[1].close()
