@@ -3,6 +3,7 @@ ARG BASE=python:3.13-slim
 FROM ${BASE} AS build
 COPY pyproject.toml README.md /source/
 COPY emulator /source/emulator
+COPY pytest_agents_emulator /source/pytest_agents_emulator
 RUN python3 -m venv /opt/emulator \
     && /opt/emulator/bin/pip install --no-cache-dir /source \
     && /opt/emulator/bin/pip uninstall -y pip

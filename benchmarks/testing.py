@@ -31,7 +31,7 @@ def fixture(rounds: int = 9) -> Iterator[Row]:
     [bare], [with_ours], [with_theirs] = interleaved(
         rounds,
         partial(_pytest, "test_bare"),
-        partial(_pytest, "test_emulator", "-p", "emulator.testing.plugin"),
+        partial(_pytest, "test_emulator", "-p", "pytest_agents_emulator"),
         partial(_pytest, "test_aimock", "-p", "aimock_pytest.plugin"),
     )
     cost, peer_cost = with_ours - bare, with_theirs - bare

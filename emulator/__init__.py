@@ -12,7 +12,7 @@ __all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
 
 
 def __getattr__(name: str) -> object:
-    # pytest imports this package in every project that has it installed, so it must cost nothing.
+    # The commands import this package too, and need no handle.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from emulator.testing import handle

@@ -1,1 +1,1 @@
-"""The `Emulator` handle, and the pytest plugin."""
+"""The `Emulator` handle, and what is behind the pytest plugin."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ class SharedServer:
         self._cleanup.close()
 
     @contextmanager
-    def world_for(self, item: pytest.Item) -> Iterator[FixtureWorld]:
+    def world_for(self, item: pytest.Item, markers: list[pytest.Mark]) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
@@ -72,8 +73,8 @@ class SharedServer:
             try:
                 if self._fixed_key:
                     direct.reset()
-                emulator._start = partial(_prepare, direct, item)
-                yield FixtureWorld(emulator, direct, _prepare(direct, item))
+                emulator._start = partial(_prepare, direct, item, markers)
+                yield FixtureWorld(emulator, direct, _prepare(direct, item, markers))
             finally:
                 self._server.call_soon(partial(self._server.app.worlds.free, key))
 
@@ -108,9 +109,8 @@ def _new_key() -> str:
     return TEST_PREFIX + secrets.token_hex(8)
 
 
-def _prepare(emulator: Emulator, item: pytest.Item) -> list[str]:
-    """Apply the test's markers, from the module's inwards, and return their `fail_on`."""
-    markers = list(item.iter_markers("scenario"))[::-1]
+def _prepare(emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark]) -> list[str]:
+    """Apply the test's `scenario` markers in order, and return their `fail_on`."""
     settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
     fail_on = settings.pop("fail_on", [])
     fail_on = [fail_on] if isinstance(fail_on, str) else list(fail_on)
@@ -138,11 +138,11 @@ def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:
         dict.fromkeys(base / scenario for base in (item.path.parent, item.config.rootpath))
     )
     for path in places:
-        if path.exists():
+        if os.path.exists(path):  # noqa: PTH110 (Path.exists raises if the name is too long)
             # Messages then give short paths, which a terminal can open.
             with suppress(ValueError):
                 return path.relative_to(Path.cwd())
             return path
-    nearby = [each.name for path in places for each in path.parent.glob(f"*{path.suffix}")]
+    nearby = [each.name for path in places for each in path.parent.glob(f"*{escape(path.suffix)}")]
     advice = f"; {suggest(places[0].name, nearby)}" if nearby else ""
     raise EmulatorError(f"no scenario at {' or '.join(map(str, places))}{advice}")

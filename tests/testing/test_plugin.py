@@ -182,7 +182,7 @@ def test_unused_it_imports_neither_the_server_nor_the_sdk(pytester):
         import sys
 
         def test_it():
-            assert "emulator.testing.plugin" in sys.modules
+            assert "pytest_agents_emulator" in sys.modules
             assert not {"anthropic", "pydantic", "starlette", "uvicorn"} & set(sys.modules)
     """)
     pytester.runpytest_subprocess(*ALONE).assert_outcomes(passed=1)

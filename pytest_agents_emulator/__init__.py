@@ -1,0 +1,159 @@
+"""The pytest plugin's hooks. The work is in `emulator.testing.fixture`.
+
+pytest imports this in every run, also in a project that has a package `emulator` of its own. So it
+stands outside ours, and imports ours only for a test that needs it, after `_require_our_package`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_agents_emulator import markers, short_name
+
+if TYPE_CHECKING:
+    from emulator.testing.fixture import FixtureWorld, SharedServer
+    from emulator.testing.handle import Emulator
+
+_SERVER: pytest.StashKey[SharedServer] = pytest.StashKey()
+_WORLD: pytest.StashKey[FixtureWorld] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    short_name.offer(pluginmanager)
+    parser.addini(
+        markers.PREFIX_OPTION,
+        "Put this before the names of the emulator's markers, if the project has its own.",
+        default="",
+    )
+    parser.addini(
+        "emulator_autostart",
+        "Point the Anthropic SDK at the emulator before any conftest loads, for the whole run.",
+        type="bool",
+        default=False,
+    )
+    parser.getgroup("emulator").addoption(
+        "--emulator-replay", metavar="PLAN", help="Run under one plan that `explore` has printed."
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if early_config.getini("emulator_autostart"):
+        try:
+            _shared_server(early_config)
+        except pytest.fail.Exception as failure:
+            raise pytest.UsageError(failure.msg) from None
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    markers.declare(config)
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    return markers.clashes(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if marker := markers.closest(metafunc.definition, "explore"):
+        with markers.may_be_the_projects(metafunc.definition, "explore"):
+            _require_our_package()
+            from emulator.testing.explore_marker import plans
+
+            drawn = plans(marker, metafunc.config)
+        ids = [f"seed{each.seed}" for each in drawn]
+        metafunc.parametrize("_emulator_first", drawn, ids=ids, indirect=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    if not isinstance(item, pytest.Function) or not hasattr(item, "callspec"):
+        return None
+    if not markers.closest(item, "explore"):
+        return None
+    from emulator.testing.explore_marker import run
+
+    run(item, nextitem)
+    return True
+
+
+@pytest.fixture
+def agents_emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
+    """A fresh world on a local emulator of Claude Managed Agents, which the SDK is pointed at."""
+    item = request.node
+    with _shared_server(request.config).world_for(item, markers.every(item, "scenario")) as world:
+        item.stash[_WORLD] = world
+        yield world.emulator
+        del item.stash[_WORLD]
+
+
+@pytest.fixture(autouse=True)
+def _emulator_first(request: pytest.FixtureRequest) -> None:
+    """Set the environment before a fixture of the user's builds a client from it."""
+    item = request.node
+    # `explore` parametrizes this fixture.
+    explored = hasattr(request, "param")
+    if not explored and markers.closest(item, "explore"):
+        with markers.may_be_the_projects(item, "explore"):
+            pytest.fail("explore cannot repeat a unittest method; use a function", pytrace=False)
+    needed = (
+        explored
+        or "agents_emulator" in request.fixturenames
+        or markers.closest(item, "scenario")
+        or request.config.getini("emulator_autostart")
+    )
+    if needed or "emulator" in request.fixturenames:
+        is_ours = short_name.is_ours(request)
+        if needed or is_ours:
+            with markers.may_be_the_projects(item, "scenario"):
+                request.getfixturevalue("agents_emulator")
+        if is_ours:
+            request.getfixturevalue("emulator")  # The project may have extended it.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    if (world := item.stash.get(_WORLD, None)) and (problems := world.problems()):
+        pytest.fail(problems, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and (world := item.stash.get(_WORLD, None)):
+        report.sections.append(("emulator", world.emulator.report()))
+    return report
+
+
+def pytest_enter_pdb(config: pytest.Config) -> None:
+    if server := config.stash.get(_SERVER, None):
+        server.observer.entered_pdb.set()
+
+
+def _shared_server(config: pytest.Config) -> SharedServer:
+    if _SERVER not in config.stash:
+        _require_our_package()
+        from emulator.testing.fixture import SharedServer
+
+        config.stash[_SERVER] = server = SharedServer(config)
+        config.add_cleanup(server.close)
+    return config.stash[_SERVER]
+
+
+def _require_our_package() -> None:
+    found = find_spec("emulator")
+    ours = Path(__file__).parents[1] / "emulator" / "__init__.py"
+    if found and found.origin and Path(found.origin).resolve() != ours.resolve():
+        pytest.fail(
+            f"emulator: the fixture cannot start, because `import emulator` finds {found.origin} "
+            "and not the Managed Agents emulator. Rename that, or leave out the fixture and its "
+            "markers and run the emulator around pytest: agents-emulator run SCENARIO -- pytest",
+            pytrace=False,
+        )
