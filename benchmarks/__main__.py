@@ -7,6 +7,7 @@ import re
 import resource
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -26,13 +27,14 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "streams": capacity.streams,
     "worlds": capacity.worlds,
 }
+_PARTS = {name: partial(growth.ratio, name) for name in growth.RATIOS}
 _OPEN_FILES = 4096
 _PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _BEGIN, _END = "<!-- generated: figures -->\n", "<!-- end: figures -->"
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
+@click.argument("names", nargs=-1, type=click.Choice([*MEASURES, *_PARTS]))
 @click.option("--write", is_flag=True, help="Also puts the table into docs/performance.md.")
 def main(names: tuple[str, ...], write: bool) -> None:
     """Take the named measures, or all of them. A missed target does not change the exit status."""
@@ -48,7 +50,7 @@ def main(names: tuple[str, ...], write: bool) -> None:
     lines = [f"{_machine()}\n\n{HEADING}"]
     click.echo(lines[0])
     for name in names or MEASURES:
-        for row in MEASURES[name]():
+        for row in (MEASURES | _PARTS)[name]():
             click.echo(row)
             lines.append(str(row))
     if write:

@@ -1,4 +1,4 @@
-"""What ten times the events, sessions or worlds cost, each on a new server."""
+"""What ten times as much of something costs, each on a new server."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -6,14 +6,28 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import calls, servers
+from benchmarks import calls, servers, workloads
 from benchmarks.load import Connection, request
+from benchmarks.ratios import Ratio, tenfold
 from benchmarks.table import Row, interleaved, milliseconds
 
 _WARM_UP_STEPS = 20
 _PAGE_ROUNDS, _PAGE_READS = 51, 5
 # What "the same" allows for the difference between two processes.
 _PAGE_TOLERANCE = 1.2
+
+RATIOS = {
+    "long-message": Ratio(
+        "A 10 MB message",
+        workloads.long_message,
+        "with `--quiet`",
+        partial(workloads.long_message, "--quiet"),
+        at_most=2,
+    ),
+    "workflow-runs": tenfold("workflow runs of 100 agents", 3, workloads.workflow_runs),
+    "parallel-calls": tenfold("parallel calls", 500, workloads.parallel_calls),
+}
+"""The rows that only compare two times. Each can be measured alone, by its name."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,12 @@ def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
                 f"the same (at most {_PAGE_TOLERANCE}x)",
                 page_10 <= _PAGE_TOLERANCE * page,
             )
+    for name in RATIOS:
+        yield from ratio(name, rounds)
+
+
+def ratio(name: str, rounds: int = 5) -> Iterator[Row]:
+    yield RATIOS[name].row(rounds)
 
 
 def _grow(dimension: _Dimension, steps: int) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The servers under test, each a process of its own on a free loopback port."""
 
+import json
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmarks import peer
 
@@ -31,9 +33,18 @@ class Server:
         return int(kibibytes) * 1024 / 1e6
 
 
-def emulator() -> AbstractContextManager[Server]:
+def emulator(scenarios: Path = SCENARIO, *options: str) -> AbstractContextManager[Server]:
     program = Path(sys.executable).with_name("agents-emulator")
-    return _running(program, "serve", SCENARIO, "--port", "0")
+    return _running(program, "serve", scenarios, "--port", "0", *options)
+
+
+@contextmanager
+def playing(scenario: object, *options: str) -> Iterator[Server]:
+    """The emulator, with a scenario that is given as data."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "scenario.json")).write_text(json.dumps(scenario))
+        with emulator(path, *options) as server:
+            yield server
 
 
 def aimock() -> AbstractContextManager[Server]:
