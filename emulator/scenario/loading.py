@@ -1,7 +1,7 @@
-"""From text, data or files to a sound `Scenario`, with `extends` resolved."""
+"""From text or data to a sound `Scenario`, with `extends` resolved."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from pathlib import Path
 
@@ -10,13 +10,33 @@ from emulator.base.text import canonical, quoted, suggest
 from emulator.scenario import checks
 from emulator.scenario.fields import examine, expected
 from emulator.scenario.model import Document, Scenario
-from emulator.scenario.nodes import Mapping, Node, Scalar, from_data, merge
+from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, from_data, merge
 from emulator.scenario.reader import MAX_BYTES, decode, read
 from emulator.scenario.settings import Quirks, Timing
 
 SUFFIXES = (".yaml", ".yml", ".json")
 # A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
 _REMEMBERED = 64
+
+
+@dataclass(frozen=True, eq=False)
+class ConfigFile:
+    """A file that an agent's `config` names."""
+
+    nodes: Mapping
+    errors: list[Problem]
+    warnings: list[Problem]
+    file: str
+    text: str
+
+    @classmethod
+    @lru_cache(maxsize=_REMEMBERED)
+    def from_bytes(cls, content: bytes, file: str) -> "ConfigFile":
+        text = decode(content, file)
+        nodes, errors, warnings = read(text, file, if_empty="the config file is empty")
+        if not isinstance(nodes, Mapping):
+            raise ScenarioError([*errors, expected("an agent's config, a mapping", nodes).problem])
+        return cls(nodes, errors, warnings, file, text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +50,8 @@ class Source:
     warnings: list[Problem]
     file: str
     text: str | None
+    configs: dict[str, ConfigFile] = field(default_factory=dict)
+    """By the names that it gives them."""
 
     @classmethod
     def from_bytes(cls, content: bytes, file: str, name: str) -> "Source":
@@ -76,6 +98,58 @@ class Source:
         name = self.nodes.get("extends")
         return name if type(name) is Scalar else None
 
+    @property
+    def config_names(self) -> list[Scalar]:
+        return list(_named_configs(self.nodes).values())
+
+    def with_configs(self, configs: dict[str, ConfigFile]) -> "Source":
+        return _with_configs(self, tuple(configs.items())) if configs else self
+
+    def whole(self) -> Mapping:
+        """Its nodes, with each config file in the place of its name."""
+        agents = self.nodes.get("agents")
+        if not isinstance(agents, Mapping) or not (named := _named_configs(self.nodes)):
+            return self.nodes
+        entries = Mapping(agents.where, agents.items())
+        for key, name in named.items():
+            config = self.configs[name].nodes if name in self.configs else _not_sent(name)
+            entries[key] = merge(agents[key], Mapping(agents[key].where, [("config", config)]))
+        return Mapping(self.nodes.where, (self.nodes | {"agents": entries}).items())
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _with_configs(source: Source, configs: tuple[tuple[str, ConfigFile], ...]) -> Source:
+    errors = [*source.errors, *(error for _, each in configs for error in each.errors)]
+    warnings = [*source.warnings, *(warning for _, each in configs for warning in each.warnings)]
+    return replace(source, configs=dict(configs), errors=errors, warnings=warnings)
+
+
+def _named_configs(document: Mapping) -> dict[str, Scalar]:
+    """The file names that stand for a config, by their agents' keys."""
+    agents = document.get("agents")
+    return {
+        key: name
+        for key, entry in (agents.items() if isinstance(agents, Mapping) else ())
+        if isinstance(entry, Mapping)
+        and type(name := entry.get("config")) is Scalar
+        and isinstance(name.value, str)
+    }
+
+
+def _not_sent(name: Scalar) -> Flawed:
+    advice = "the server opens no files: send it along in a bundle, as `load` and `push` do"
+    return Flawed.of(
+        Problem(name.where, f"the config file {quoted(name)} is missing; {advice}"), name
+    )
+
+
+def full_name(name: str, loaded: Iterable[str]) -> str | None:
+    """That name, or else the last that ends in it: "happy" also finds "refunds/happy"."""
+    name, names = canonical(name), list(loaded)
+    if name in names:
+        return name
+    return next((each for each in reversed(names) if each.endswith(f"/{name}")), None)
+
 
 def build(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     """The first source, on top of those that it extends. The last may extend a loaded scenario."""
@@ -92,8 +166,8 @@ def draft(chain: list[Source], loaded: dict[str, Scenario]) -> tuple[Scenario, l
         return _draft(tuple(chain), None)
     if type(base) is not Scalar:
         problem = expected("a name", base).problem
-    elif canonical(base) in loaded:
-        return _draft(tuple(chain), loaded[canonical(base)])
+    elif name := full_name(base, loaded):
+        return _draft(tuple(chain), loaded[name])
     else:
         advice = suggest(base, loaded) if loaded else "load it first, or put it beside this file"
         problem = Problem(base.where, f"no scenario {quoted(base)} to extend; {advice}")
@@ -102,7 +176,7 @@ def draft(chain: list[Source], loaded: dict[str, Scenario]) -> tuple[Scenario, l
 
 @lru_cache(maxsize=_REMEMBERED)
 def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenario, list[Problem]]:
-    layers = [source.nodes for source in reversed(chain)]
+    layers = [source.whole() for source in reversed(chain)]
     nodes = reduce(_extend, [extended.nodes, *layers] if extended else layers)
     errors = [error for source in chain for error in source.errors]
     if (document := examine(Document, nodes, errors)) is None:

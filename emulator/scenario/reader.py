@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml import nodes as yaml
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner, ScannerError
 
 from emulator.base import limits
 from emulator.base.errors import Problem, ScenarioError, Where
@@ -26,6 +27,7 @@ MAX_BYTES = 2 * 1024 * 1024
 MAX_NODES = 200_000
 MAX_CHARACTERS = limits.WORLD_BYTES  # No world could play more.
 
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _COMMA = "quote text that contains a comma"
 _TEXT_STEPS = ("say", "report", "advise")
 _CORE_TAG = "tag:yaml.org,2002:"
@@ -57,13 +59,19 @@ def decode(content: bytes, source: str, max_bytes: int = MAX_BYTES) -> str:
         raise ScenarioError.at(Where(source, line), "not UTF-8; save the file as UTF-8") from None
 
 
-def read(text: str, source: str) -> tuple[Node, list[Problem], list[Problem]]:
+def read(
+    text: str, source: str, if_empty: str = "the scenario is empty; it needs `agents`"
+) -> tuple[Node, list[Problem], list[Problem]]:
     """The document, the errors that could be read past, and warnings."""
     text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
     if _is_json(text):
         text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
     reader = _Reader(text, source)
-    return reader.convert(_compose(text, source), depth=0), reader.problems, reader.warnings
+    return (
+        reader.convert(_compose(text, source, if_empty), depth=0),
+        reader.problems,
+        reader.warnings,
+    )
 
 
 def _is_json(text: str) -> bool:
@@ -73,14 +81,24 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _compose(text: str, source: str) -> Any:
-    line = 1
+class _ShallowScanner(Scanner):
+    """The scanner looks ahead of the composer, at a cost of the square of the open brackets."""
+
+    def fetch_flow_collection_start(self, *args: Any, **keywords: Any) -> None:
+        if self.flow_level > MAX_DEPTH:
+            raise ScannerError(problem=_TOO_DEEP, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(*args, **keywords)
+
+
+def _compose(text: str, source: str, if_empty: str) -> Any:
+    line, parser = 1, YAML(typ="safe", pure=True)
+    parser.Scanner = _ShallowScanner
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            root = YAML(typ="safe", pure=True).compose(text)
+            root = parser.compose(text)
         if root is not None:
             return root
-        problem = "the scenario is empty; it needs `agents`"
+        problem = if_empty
         if text.strip() and "\n" not in text:
             problem += " (if curl has joined its lines, post it with --data-binary)"
     except MarkedYAMLError as error:
@@ -99,7 +117,7 @@ def _compose(text: str, source: str) -> Any:
         line = text.count("\n", 0, error.position) + 1
         problem = f"the control character U+{error.character:04X} is not allowed"
     except RecursionError:
-        problem = f"nested more than {MAX_DEPTH} levels deep"
+        problem = _TOO_DEEP
     except (AssertionError, ValueError, OverflowError) as error:  # A bad directive or escape.
         problem = f"not valid YAML: {error}"
     raise ScenarioError.at(Where(source, line), problem)
@@ -150,7 +168,7 @@ class _Reader:
         where = self._where(node)
         self._count += 1
         if depth > MAX_DEPTH:
-            raise ScenarioError.at(where, f"nested more than {MAX_DEPTH} levels deep")
+            raise ScenarioError.at(where, _TOO_DEEP)
         if self._count > MAX_NODES:
             raise ScenarioError.at(where, f"more than {MAX_NODES} values, with aliases expanded")
         if isinstance(node, yaml.MappingNode):

@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from emulator.scenario.loading import Source, build, read_chain
+from emulator.scenario.finding import read_scenario
+from emulator.scenario.loading import build
 from emulator.scenario.model import Scenario
 from emulator.scenario.nodes import to_data
 
@@ -14,9 +15,9 @@ SCENARIOS = [*sorted((HERE.parents[1] / "scenarios").glob("*.yaml")), HERE / "ev
 
 @cache
 def data_of(path: Path) -> Any:
-    return to_data(Source.from_file(path).nodes)
+    return to_data(read_scenario(path).chain[0].nodes)
 
 
 @cache
 def scenarios() -> dict[str, Scenario]:
-    return {path.stem: build(read_chain(path), {}) for path in SCENARIOS}
+    return {path.stem: build(read_scenario(path).whole_chain(), {}) for path in SCENARIOS}

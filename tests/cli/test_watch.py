@@ -1,7 +1,19 @@
+import asyncio
+import os
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from emulator.cli.console import Console
+from emulator.cli.watcher import Watcher
+from emulator.server.web.worlds import Worlds
+from emulator.world.scenarios.files import read_scenarios
 from emulator.world.world import Setup, World
 from tests.harness.api import Api
 from tests.harness.commands import invoke, serving
 from tests.harness.events import message, texts
+from tests.harness.folders import with_config, write_files
 from tests.harness.rig import scenario_from
 
 
@@ -44,6 +56,105 @@ def test_a_save_reaches_new_sessions_of_every_world_and_a_broken_one_does_not(tm
 
         save(tmp_path / "new.yml", saying("three"), process, 'loaded "new"')
         assert api.answer(agent.id) == ["three"]
+
+
+class Watched:
+    """A watcher that looks when it is told to. Files are saved at second 1, 2, 3 and so on."""
+
+    def __init__(self, files, *paths):
+        self._seconds = count(1)
+        self._write(files)
+        paths = list(map(Path, paths or ["."]))
+        self._watcher = Watcher(paths, (), Console(quiet=True))
+        self.worlds = Worlds(Setup(tuple(read_scenarios(paths).scenarios.values())))
+        self.world = self.worlds.get("").world
+
+    def save(self, files):
+        self._write(files)
+        asyncio.run(self._watcher.refresh(self.worlds))
+        assert list(self.world.library.scenarios.values()) == list(self.worlds.setup.scenarios)
+        return {file: save.view() for file, save in self.worlds.saves.items()}
+
+    def _write(self, files):
+        write_files(Path(), files)
+        for name in files:
+            os.utime(name, (0, next(self._seconds)))
+
+
+@pytest.fixture
+def watched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Watched
+
+
+FAMILY = {"base.yaml": saying("one"), "own.yaml": f"extends: base\n{saying('own')}"}
+BROKEN = saying("x").replace("say", "sya")
+
+
+def test_a_broken_base_changes_nothing_though_the_broken_part_is_overridden(watched):
+    server = watched(FAMILY)
+    before = server.worlds.setup
+    saves = server.save({"base.yaml": BROKEN})
+    assert server.worlds.setup is before
+    assert saves == {
+        "base.yaml": {
+            "file": "base.yaml",
+            "number": 1,
+            "saved_at": "1970-01-01T00:00:03.000000Z",
+            "problems": [
+                {
+                    "file": "base.yaml",
+                    "line": 3,
+                    "message": 'unknown step "sya"; did you mean "say"?',
+                }
+            ],
+            "warnings": [],
+            "loaded": [],
+            "in_use": "1970-01-01T00:00:01.000000Z",
+        }
+    }
+
+
+def test_a_save_that_waits_for_its_broken_base_is_loaded_once_that_is_mended(watched):
+    server = watched(FAMILY)
+    server.save({"base.yaml": BROKEN})
+    saves = server.save({"own.yaml": FAMILY["own.yaml"] + "\nseed: 7"})
+    assert saves["own.yaml"]["problems"] == saves["base.yaml"]["problems"] != []
+    saves = server.save({"base.yaml": saying("two")})
+    assert [save["loaded"] for save in saves.values()] == [["own"], ["base", "own"]]
+    assert all(not s["problems"] and s["in_use"] == s["saved_at"] for s in saves.values())
+    assert server.world.library.scenarios["own"].document.seed == 7
+
+
+def test_a_good_save_that_breaks_an_extending_file_loads_and_blames_that_file(watched):
+    server = watched(FAMILY | {"own.yaml": "extends: base\nagents: {helper: {id: mine}}"})
+    saves = server.save({"base.yaml": saying("two").replace("helper", "aide")})
+    assert (saves["base.yaml"]["loaded"], saves["base.yaml"]["problems"]) == (["base"], [])
+    assert [each["file"] for each in saves["own.yaml"]["problems"]] == ["own.yaml"]
+
+
+def test_a_config_file_outside_the_folder_is_watched_too(watched):
+    server = watched({"fixer.yaml": "name: A", "s/fix.yaml": with_config("../fixer.yaml")}, "s")
+    (save,) = server.save({"fixer.yaml": "name: B"}).values()
+    assert save["loaded"] == ["fix"]
+    (save,) = server.save({"fixer.yaml": "name: C\ntols: []"}).values()
+    assert save["problems"][0]["line"] == 2
+    assert server.world.account.agents.get("agent_fixer").versions[-1]["name"] == "B"
+    Path("fixer.yaml").unlink()
+    assert "no such file" in server.save({})["s/fix.yaml"]["problems"][0]["message"]
+
+
+def test_a_second_file_of_one_stem_renames_the_first(watched):
+    server = watched({"a/happy.yaml": saying("a")})
+    server.save({"b/happy.yaml": saying("b")})
+    assert list(server.world.library.scenarios) == ["a/happy", "b/happy"]
+
+
+def test_a_new_file_that_is_broken_has_no_version_in_use_and_is_forgotten_when_deleted(watched):
+    server = watched(FAMILY)
+    assert server.save({"new.yaml": "agents: ["})["new.yaml"]["in_use"] is None
+    Path("new.yaml").unlink()
+    assert server.save({}) == {}
 
 
 def test_a_changed_file_is_reloaded_though_an_unchanged_store_has_its_id():

@@ -4,7 +4,8 @@ import unicodedata
 import pytest
 
 from emulator.base.errors import ScenarioError
-from emulator.scenario.loading import Source, build, read_chain
+from emulator.scenario.finding import read_scenario
+from emulator.scenario.loading import Source, build
 from emulator.scenario.nodes import to_data
 from emulator.scenario.settings import parse_settings
 from emulator.world.scenarios.files import read_scenarios
@@ -91,6 +92,11 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
 )
 def test_a_bad_document_gives_its_cause(text, expected):
     assert expected in problems(text)
+
+
+def test_deep_nesting_is_refused_where_it_passes_the_limit():
+    """Scanning on to the end of the brackets would take seconds."""
+    assert problems("a: " + "[\n" * 5000) == "test.yaml:66: nested more than 64 levels deep"
 
 
 def test_every_unknown_setting_is_reported():
@@ -211,7 +217,7 @@ def test_extends_merges_key_by_key_and_keeps_each_files_lines(tmp_path):
     (tmp_path / "own.yaml").write_text(
         "extends: base\ntiming: {grace: 2s}\nagents: {a: {script: []}}"
     )
-    scenario = build(read_chain(tmp_path / "own.yaml"), {})
+    scenario = build(read_scenario(tmp_path / "own.yaml").chain, {})
     timing, agents = scenario.document.timing, scenario.document.agents
     assert (scenario.name, timing.mode, timing.grace) == ("own", "instant", 2)
     assert (agents["a"].id, agents["a"].script) == ("kept", [])

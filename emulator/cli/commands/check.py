@@ -3,16 +3,17 @@ from pathlib import Path
 
 import click
 
-from emulator.cli.commands.options import PATHS
+from emulator.cli.commands.options import PATHS, exclude_option
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
-def check(paths: tuple[Path, ...]) -> None:
+@exclude_option
+def check(paths: tuple[Path, ...], exclude: tuple[str, ...]) -> None:
     """Validate scenarios. Exits with 1 if any is unsound."""
     from emulator.world.scenarios.files import read_scenarios
 
-    report = read_scenarios(paths)
+    report = read_scenarios(paths, exclude)
     for error in report.errors:
         click.echo(error)
     for warning in report.warnings:

@@ -53,6 +53,9 @@ def _warning_codes(_: click.Context, __: click.Parameter, words: tuple[str, ...]
 url_option = option(
     "--url", default=_own_url, metavar="URL", help="The server. By default, that on this machine."
 )
+exclude_option = option(
+    "--exclude", multiple=True, metavar="GLOB", help="Skips what matches when searching a folder."
+)
 fail_on_option = option(
     "--fail-on",
     multiple=True,
@@ -67,6 +70,7 @@ def server_options(command: F) -> F:
         click.argument(
             "paths", nargs=-1, type=PATHS, metavar="[PATH]...", envvar=_ENV_PREFIX + "SCENARIOS"
         ),
+        exclude_option,
         option("--timing", metavar="MODE", help="patient, instant or realistic."),
         option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
         option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
@@ -87,13 +91,14 @@ def read_setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
     from emulator.world.scenarios.files import read_scenarios
     from emulator.world.world import Setup
 
+    exclude = settings.pop("exclude")
     urls, secret = settings.pop("webhook"), settings.pop("webhook_secret") or DEFAULT_SECRET
     try:
         webhooks = tuple(Receiver(url, secret) for url in urls)
         overrides = parse_settings({k: v for k, v in settings.items() if v is not None}, "option")
     except (ScenarioError, ValueError) as error:
         raise click.UsageError(str(error)) from None
-    report = read_scenarios(paths)
+    report = read_scenarios(paths, exclude)
     for line in [*report.errors, *(warning.as_warning() for warning in report.warnings)]:
         click.echo(line, err=True)
     if report.errors:

@@ -2,6 +2,7 @@ import os
 import signal
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -25,7 +26,7 @@ def serve(
     watch: bool,
     quiet: bool,
     cors: tuple[str, ...],
-    **settings: object,
+    **settings: Any,
 ) -> None:
     """Serve scenario files, or folders of them. The first line of output is the URL."""
     if watch and not paths:
@@ -38,7 +39,7 @@ def serve(
     from emulator.server.serving import BindError, Server
 
     console = Console(quiet)
-    watchers = [Watcher(paths, console)] if watch else []
+    watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
     app = App(replace(read_setup(paths, settings), observer=console), cors)
     try:
         server = Server(app, host, port)

@@ -1,7 +1,5 @@
 """The control routes that change a world."""
 
-import asyncio
-
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted, suggest
@@ -9,31 +7,26 @@ from emulator.base.wire import Json
 from emulator.engine import pauses
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
-from emulator.schema.control import Advance, AnyKeys, Bundle, ScenarioQuery, Wait
+from emulator.schema.bundles import Bundle
+from emulator.schema.control import Advance, AnyKeys, ScenarioQuery, Wait
+from emulator.server.control.bundles import read_bundle, read_source
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
 from emulator.world.world import World
-
-_PARSED_IN_PLACE_BYTES = 16 * 1024
 
 routes = Router()
 
 
 @routes.add("scenarios.load", "POST /_emulator/scenarios")
 async def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json:
-    return _load(world, [await _read(body, query.name, query.name)], NO_SETTINGS)
+    return _load(world, [await read_source(body, query.name, query.name)], NO_SETTINGS)
 
 
 @routes.add("scenarios.load_bundle", "POST /_emulator/bundles")
 async def load_bundle(world: World, body: Bundle) -> Json:
     """What `Emulator.load` sends, so that problems name the user's files and lines."""
-    chain = [
-        await _read(source.content.encode(), source.file, source.name)
-        if isinstance(source.content, str)
-        else Source.from_data(source.content, source.file, source.name)
-        for source in body.sources
-    ]
+    chain = await read_bundle(body)
     return _load(world, chain, parse_settings(body.settings, "<settings>"))
 
 
@@ -94,13 +87,6 @@ def drop_world(worlds: Worlds, key: str) -> Json:
     """A world is made on first use, so freeing it and returning it to its start are one thing."""
     worlds.drop(key)
     return {}
-
-
-async def _read(content: bytes, file: str, name: str) -> Source:
-    """A large file takes seconds to parse, which other worlds should not have to wait for."""
-    if len(content) < _PARSED_IN_PLACE_BYTES:
-        return Source.from_bytes(content, file, name)
-    return await asyncio.to_thread(Source.from_bytes, content, file, name)
 
 
 def _load(world: World, chain: list[Source], overrides: Settings) -> Json:

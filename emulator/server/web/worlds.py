@@ -8,6 +8,7 @@ from emulator.base.errors import ApiError
 from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
 from emulator.server.web.driver import Driver
+from emulator.server.web.saves import Save
 from emulator.world.verdict import Verdict
 from emulator.world.world import Setup, World
 
@@ -29,6 +30,8 @@ class Worlds:
         self.setup = setup
         self.default_name = DEFAULT_WORLD
         self.live: dict[str, Driver] = {}
+        self.saves: dict[str, Save] = {}
+        """Under `--watch`, the latest save of each file, oldest first."""
         self._ended = Verdict()
         self._swept_at = monotonic()
 

@@ -9,7 +9,8 @@ from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.ids import Ids
 from emulator.base.text import quoted
 from emulator.resources.account import Account
-from emulator.scenario.loading import Source, draft, read_chain, scenario_files
+from emulator.scenario.finding import find_scenarios
+from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import Scenario
 from emulator.world.scenarios.declared import declare
 
@@ -24,9 +25,8 @@ class Checked:
 def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     scenario, errors = draft(chain, loaded)
     try:
-        declare(
-            scenario, Account("check", Clock(), Ids())
-        )  # What it declares must pass the API's rules.
+        # What it declares must pass the API's rules.
+        declare(scenario, Account("check", Clock(), Ids()))
     except ScenarioError as error:
         errors = [*errors, *error.problems]
     if errors:
@@ -34,11 +34,11 @@ def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     return scenario
 
 
-def read_scenarios(paths: Iterable[Path]) -> Checked:
+def read_scenarios(paths: Iterable[Path], exclude: Iterable[str] = ()) -> Checked:
     report = Checked()
-    for path in scenario_files(paths):
+    for found in find_scenarios(paths, exclude):
         try:
-            scenario = build_checked(read_chain(path), report.scenarios)
+            scenario = build_checked(found.whole_chain(), report.scenarios)
         except ScenarioError as error:
             report.errors += [each for each in error.problems if each not in report.errors]
             report.warnings += [each for each in error.warnings if each not in report.warnings]
@@ -46,6 +46,6 @@ def read_scenarios(paths: Iterable[Path]) -> Checked:
         report.warnings += [each for each in scenario.warnings if each not in report.warnings]
         if earlier := report.scenarios.pop(scenario.name, None):
             message = f"replaces {earlier.document.where.file}, also named {quoted(scenario.name)}"
-            report.warnings.append(Problem(Where(str(path)), message))
+            report.warnings.append(Problem(Where(str(found.path)), message))
         report.scenarios[scenario.name] = scenario
     return report

@@ -1,0 +1,72 @@
+"""How a client's scenario files reach the server, which never opens a path that a request names."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.wire import Json
+from emulator.scenario.bundles import SentFiles, bundle_of_data, bundles_of
+from emulator.scenario.loading import ConfigFile, Source
+from emulator.schema.bundles import Bundle, Preparation, SourceParams
+from emulator.server.web.routing import Router
+
+_PARSED_IN_PLACE_BYTES = 16 * 1024
+
+T = TypeVar("T")
+
+routes = Router()
+
+
+@routes.add("scenarios.prepare_bundles", "POST /_emulator/bundles/prepare")
+async def prepare_bundles(body: Preparation) -> Json:
+    """Search and read a client's files on its behalf, so that it needs no YAML parser."""
+    if bool(body.paths) == (body.scenario is not None):
+        raise ApiError(hint='give either "paths" or "scenario"')
+    return await asyncio.to_thread(_prepare, body)
+
+
+def _prepare(body: Preparation) -> Json:
+    files = SentFiles({Path(path): sent.found for path, sent in body.files.items()})
+    try:
+        if body.scenario is None:
+            bundles = bundles_of(map(Path, body.paths), body.exclude, files)
+        else:
+            source = Source.from_data(body.scenario, "<object>", "scenario")
+            bundles = [bundle_of_data(source, files=files)]
+    except ScenarioError:
+        if not files.needed:
+            raise
+    if files.needed:
+        return {"needs": sorted(path.as_posix() for path in files.needed), "bundles": []}
+    return {"needs": [], "bundles": bundles}
+
+
+async def read_bundle(bundle: Bundle) -> list[Source]:
+    """The scenario, followed by those that it extends."""
+    return [await _read_sent(each) for each in bundle.sources]
+
+
+async def read_source(content: bytes, file: str, name: str) -> Source:
+    return await _parse(partial(Source.from_bytes, file=file, name=name), content)
+
+
+async def _read_sent(sent: SourceParams) -> Source:
+    if isinstance(sent.content, str):
+        source = await read_source(sent.content.encode(), sent.file, sent.name)
+    else:
+        source = Source.from_data(sent.content, sent.file, sent.name)
+    configs = {
+        name: await _parse(partial(ConfigFile.from_bytes, file=each.file), each.content.encode())
+        for name, each in sent.configs.items()
+    }
+    return source.with_configs(configs)
+
+
+async def _parse(parser: Callable[[bytes], T], content: bytes) -> T:
+    """A large file takes seconds to parse, which other worlds should not have to wait for."""
+    if len(content) < _PARSED_IN_PLACE_BYTES:
+        return parser(content)
+    return await asyncio.to_thread(parser, content)
