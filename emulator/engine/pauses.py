@@ -5,6 +5,7 @@ from enum import Enum
 
 from emulator.base.text import quoted
 from emulator.engine.choices import Point
+from emulator.engine.holds import Holds
 from emulator.engine.players import Action
 from emulator.engine.state import Pause, PauseKind, Runtime, Thread, Turn
 from emulator.engine.turns import perform
@@ -60,22 +61,25 @@ def _sleep(action: Sleep, thread: Thread, turn: Turn) -> None:
 
 
 def hold(thread: Thread, name: str) -> None:
-    runtime = thread.session.runtime
-    if name not in runtime.released:
-        held = runtime.held.setdefault(name, [])
+    if not thread.session.holds.is_open(name):
+        held = thread.session.runtime.held.setdefault(name, [])
         held.append(thread)
         waits_for = f"the release of the hold {quoted(name)}"
         pause(thread, Pause("hold", waits_for, lambda: held.remove(thread), hold=name))
 
 
-def release(runtime: Runtime, name: str) -> None:
-    runtime.released.add(name)
+def release(runtime: Runtime, name: str, *scopes: Holds) -> None:
+    """In these scopes, or else in the whole world."""
+    for scope in scopes or (runtime.holds,):
+        scope.set(name, is_open=True)
     for thread in list(runtime.held.get(name, ())):
-        resume(thread)
+        if thread.session.holds.is_open(name):
+            resume(thread)
 
 
-def close(runtime: Runtime, name: str) -> None:
-    runtime.released.discard(name)
+def close(runtime: Runtime, name: str, *scopes: Holds) -> None:
+    for scope in scopes or (runtime.holds,):
+        scope.set(name, is_open=False)
 
 
 def sleep(thread: Thread, seconds: float) -> None:

@@ -14,6 +14,7 @@ from emulator.base.ids import Ids
 from emulator.base.wire import Json
 from emulator.engine.choices import Choices
 from emulator.engine.files import FileSystem
+from emulator.engine.holds import Holds
 from emulator.engine.log import Event, Log
 from emulator.engine.permissions import ToolKind
 from emulator.engine.players import Cast, Moves, Permission, Player, Seen, ToolUse
@@ -38,7 +39,7 @@ class Runtime:
 
     clock: Clock
     findings: Findings
-    released: set[str] = field(default_factory=set)
+    holds: Holds = field(default_factory=Holds)
     held: dict[str, list[Thread]] = field(default_factory=dict)
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
@@ -382,6 +383,7 @@ class Session:
         # The session's id is already random or seeded, and other sessions cannot shift these.
         self.ids = Ids(session_id)
         self.files = FileSystem()
+        self.holds = Holds(runtime.holds)
         self.usage = Usage(bills_runtime=True)
         self.lifecycle = SessionStatus()
         self.traffic = Traffic(self.clock.real_now)
@@ -399,6 +401,10 @@ class Session:
 
     def feature(self, kind: type[F]) -> F:
         return next(each for each in self.features if isinstance(each, kind))
+
+    def recast(self, player: Player, cast: Cast, choices: Choices) -> None:
+        """Hand it to other players, before its first message."""
+        self.primary.player, self.cast, self.choices = player, cast, choices
 
     def replace_agent(self, agent: Json) -> None:
         self.primary.agent = agent

@@ -29,6 +29,7 @@ Cut = Literal["eof", "reset", "error", "stall"]
 _EVENT_TYPES = (*get_args(EventType), "event_start", "event_delta")
 _REQUEST_KEYS = {"status", "applied", "retry_after", "delay", "drop"}
 _STREAM_KEYS = {"after", "cut"}
+_WITHOUT_SESSION = ("sessions.create", "sessions.list")
 
 
 def _after(node: Node) -> str | int:
@@ -77,6 +78,13 @@ class Fault(Part):
         if self.status and self.drop:
             raise InvalidError(self.where, 'a dropped connection carries no "status"')
         return self
+
+    @property
+    def can_strike_a_session(self) -> bool:
+        """Whether it is on a stream, or on a route that has a session in its path."""
+        if self.request is None or self.request == ANY:
+            return True
+        return self.request.startswith("sessions.") and self.request not in _WITHOUT_SESSION
 
     @property
     def fails_request(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from emulator.schema.common import AnyObject, Params, QueryInt, Text
+from emulator.schema.common import AnyObject, Params, QueryBool, QueryInt, Text
 
 DEFAULT_TIMEOUT = 10.0
 VERDICT_FAILED = 409
@@ -41,6 +41,17 @@ class Wait(Params):
 
 class SessionSelector(Params):
     session: Text | None = None
+    """An id, or a scenario's name for all the sessions that play it."""
+
+
+class SessionWait(Wait, SessionSelector):
+    pass
+
+
+class FaultCreate(SessionSelector):
+    """Its other keys are checked as they would be in a scenario."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 class ThreadSelector(SessionSelector):
@@ -56,8 +67,21 @@ class EventWait(Wait, ThreadSelector):
     count: Annotated[int, Field(ge=1)] = 1
 
 
-class RequestSelector(Params):
+class SentSelector(SessionSelector):
+    type: Text | None = None
+
+
+class RequestSelector(SessionSelector):
     name: Text | None = None
+
+
+class RequestWait(SessionWait):
+    name: Text
+    count: Annotated[int, Field(ge=1)] = 1
+
+
+class TimelineQuery(SessionSelector):
+    normalized: QueryBool = False
 
 
 class Advance(Params):

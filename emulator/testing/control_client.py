@@ -42,10 +42,10 @@ class Connections:
         self._idle: list[http.client.HTTPConnection] = []
 
     def call(self, key: str, method: str, path: str, arguments: dict[str, Any]) -> Any:
-        """Arguments that are None are left out. A GET carries them in its query."""
+        """Arguments that are None are left out. A GET or DELETE carries them in its query."""
         arguments = {name: value for name, value in arguments.items() if value is not None}
         target, body = f"{self._parts.path}/_emulator/{path}", None
-        if method == "GET":
+        if method in ("GET", "DELETE"):
             target += f"?{urlencode(arguments)}"
         else:
             body = json.dumps(arguments, default=str).encode()

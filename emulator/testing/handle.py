@@ -54,7 +54,8 @@ class Emulator:
 
     Keywords are settings, such as `timing` or `seed`, and override those of every scenario.
     Wherever a method takes `thread`, that is an id, an `as` name or an agent's name, and the
-    default is the primary. `session` is an id, and is needed only if there are several.
+    default is the primary. `session` is an id, or the name of a scenario for all the sessions
+    that play it. It is needed only to tell several apart.
     """
 
     url: str
@@ -164,23 +165,35 @@ class Emulator:
             for warning in loaded["warnings"]:
                 warnings.warn(warning, stacklevel=2)
 
+    def activate(self, name: str) -> None:
+        """Make new sessions prefer this loaded scenario."""
+        self._call("POST", f"scenarios/{_segment(name, 'scenario')}/activate")
+
+    def unload(self, name: str) -> None:
+        """Remove a scenario, with its faults and what it declares. Its sessions play on."""
+        self._call("DELETE", f"scenarios/{_segment(name, 'scenario')}")
+
     def configure(self, **settings: Any) -> None:
         """Override settings of every scenario, for the sessions that are created from now on."""
         if settings:
             self._call("POST", "settings", **settings)
 
-    def release(self, *names: str) -> None:
+    def release(self, *names: str, session: str | None = None) -> None:
         """Open these holds. They stay open until `close_hold`."""
         for name in names:
-            self._call("POST", _hold(name, "release"))
+            self._call("POST", _hold(name, "release"), session=session)
 
-    def close_hold(self, *names: str) -> None:
+    def close_hold(self, *names: str, session: str | None = None) -> None:
         for name in names:
-            self._call("POST", _hold(name, "close"))
+            self._call("POST", _hold(name, "close"), session=session)
 
-    def fault(self, **keys: Any) -> None:
+    def fault(self, *, session: str | None = None, **keys: Any) -> None:
         """Add a fault, with the keys that it has in a scenario."""
-        self._call("POST", "faults", **keys)
+        self._call("POST", "faults", session=session, **keys)
+
+    def clear_faults(self, *, session: str | None = None) -> None:
+        """Remove the faults, also those of scenarios, and end the outages that they have begun."""
+        self._call("DELETE", "faults", session=session)
 
     def advance(self, seconds: float) -> None:
         """Move the world's clock on, and run what falls due."""
@@ -193,10 +206,12 @@ class Emulator:
 
     # Waiting for it
 
-    def wait_held(self, *names: str, timeout: float = DEFAULT_TIMEOUT) -> None:
+    def wait_held(
+        self, *names: str, session: str | None = None, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
         """Block until a thread is at each of these holds."""
         for name in names:
-            self._call("POST", _hold(name, "wait"), timeout=timeout)
+            self._call("POST", _hold(name, "wait"), session=session, timeout=timeout)
 
     def wait_for(
         self,
@@ -211,8 +226,22 @@ class Emulator:
         where = {"thread": thread, "session": session}
         return dict(self._call("POST", "wait", type=type, count=count, timeout=timeout, **where))
 
-    async def async_wait_held(self, *names: str, timeout: float = DEFAULT_TIMEOUT) -> None:
-        wait = partial(self.wait_held, *names, timeout=timeout)
+    def wait_for_request(
+        self,
+        name: str,
+        *,
+        count: int = 1,
+        session: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> dict[str, Any]:
+        """Block until the journal holds `count` such calls, and return that one."""
+        wanted = {"name": name, "count": count, "session": session}
+        return dict(self._call("POST", "requests/wait", timeout=timeout, **wanted))
+
+    async def async_wait_held(
+        self, *names: str, session: str | None = None, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
+        wait = partial(self.wait_held, *names, session=session, timeout=timeout)
         await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
 
     async def async_wait_for(
@@ -229,6 +258,17 @@ class Emulator:
         )
         return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
 
+    async def async_wait_for_request(
+        self,
+        name: str,
+        *,
+        count: int = 1,
+        session: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> dict[str, Any]:
+        wait = partial(self.wait_for_request, name, count=count, session=session, timeout=timeout)
+        return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
+
     # Looking at it
 
     def thread(self, name: str | None = None, *, session: str | None = None) -> ThreadState:
@@ -243,13 +283,21 @@ class Emulator:
         """The thread's history, as its stream showed it."""
         return self._list("events", type=type, thread=thread, session=session)
 
-    def sent(self, type: str | None = None) -> list[Event]:
+    def sent(self, type: str | None = None, *, session: str | None = None) -> list[Event]:
         """The events that clients sent and the emulator accepted, as they were sent."""
-        return self._list("sent", type=type)
+        return self._list("sent", type=type, session=session)
 
-    def requests(self, name: str | None = None) -> list[dict[str, Any]]:
+    def requests(
+        self, name: str | None = None, *, session: str | None = None
+    ) -> list[dict[str, Any]]:
         """The journal of API calls. `name` is an SDK method, such as `sessions.create`."""
-        return self._list("requests", name=name)
+        return self._list("requests", name=name, session=session)
+
+    def timeline(
+        self, *, session: str | None = None, normalized: bool = False
+    ) -> list[dict[str, Any]]:
+        """The requests and all threads' events, in order. `normalized` suits a snapshot test."""
+        return self._list("timeline", session=session, normalized="true" if normalized else None)
 
     def webhooks(
         self, type: str | None = None, *, timeout: float = DEFAULT_TIMEOUT
@@ -267,13 +315,13 @@ class Emulator:
         """Mistakes of the client that the service would let pass, each a `code` and a `message`."""
         return list(self.diagnosis()["warnings"])
 
-    def diagnosis(self) -> dict[str, Any]:
+    def diagnosis(self, *, session: str | None = None) -> dict[str, Any]:
         """`errors`, `warnings`, and `sessions` with what each thread waits for."""
-        return dict(self._call("GET", "diagnosis"))
+        return dict(self._call("GET", "diagnosis", session=session))
 
-    def report(self) -> str:
+    def report(self, *, session: str | None = None) -> str:
         """The diagnosis as text, with each thread's timeline."""
-        return str(self._call("GET", "report"))
+        return str(self._call("GET", "report", session=session))
 
     def verdict(
         self, *, fail_on: str | Iterable[str] = (), scope: Literal["server", "world"] = "server"
@@ -298,9 +346,13 @@ class Emulator:
 
 
 def _hold(name: str, action: str) -> str:
+    return f"holds/{_segment(name, 'hold')}/{action}"
+
+
+def _segment(name: str, noun: str) -> str:
     if not isinstance(name, str):
-        raise EmulatorError(f"expected each hold's name as an argument of its own, not {name!r}")
-    return f"holds/{quote(name, safe='')}/{action}"
+        raise EmulatorError(f"expected each {noun}'s name as an argument of its own, not {name!r}")
+    return quote(name, safe="")
 
 
 def _thread_state(data: dict[str, Any]) -> ThreadState:

@@ -1,18 +1,23 @@
 """The points at which HTTP can go wrong, and the faults that a world has armed for them."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from emulator.base.text import canonical, quoted
 from emulator.engine.choices import Point
-from emulator.engine.state import Runtime, Thread
+from emulator.engine.holds import Holds
+from emulator.engine.state import Runtime, Session, Thread
 from emulator.scenario.faults import ANY, PRIMARY, Fault
+from emulator.scenario.model import Scenario
 
 
 @dataclass(frozen=True)
 class RequestArrives(Point[Fault | None]):
     route: str
+    session: Session | None = None
     orderly = None
 
     @property
@@ -47,87 +52,160 @@ class EventWasStreamed(Point[Fault | None]):
         return f"stream.{self.thread.name}.{self.event_type}"
 
 
+_FaultPoint = RequestArrives | StreamIsOpen | EventWasStreamed
+
+
 @dataclass(eq=False)
 class Armed:
-    fault: Fault
-    scenario: str | None
-    """It applies only where this scenario is the chosen one."""
-    skipped: int = 0
-    fired: int = 0
+    """A fault, and what it has done. A session of None stands for the routes that have none."""
 
-    def fires(self) -> bool:
-        if self.skipped < self.fault.skip:
-            self.skipped += 1
-            return False
-        self.fired += 1
-        return True
+    fault: Fault
+    holds: Holds
+    """Those that end it where there is no session."""
+    scenario: str | None = None
+    """It applies only where this scenario is the chosen one."""
+    session: Session | None = None
+    """It applies only to this one."""
+    counts_each_session: bool = False
+    is_from_setup: bool = False
+    is_cleared: bool = False
+    cleared_for: set[Session] = field(default_factory=set)
+    struck: set[Session | None] = field(default_factory=set)
+    _chances: Counter[Session | None] = field(default_factory=Counter)
+
+    def times_fired(self, session: Session | None) -> int:
+        return max(0, self._chances[self._counted_as(session)] - self.fault.skip)
+
+    def fires(self, session: Session | None) -> bool:
+        self._chances[self._counted_as(session)] += 1
+        if fires := self.times_fired(session) > 0:
+            self.struck.add(session)
+        return fires
+
+    def is_over(self, session: Session | None) -> bool:
+        holds, until = session.holds if session else self.holds, self.fault.until
+        is_released = until is not None and holds.is_open(until)
+        return is_released or self.is_cleared or session in self.cleared_for
+
+    def covers(self, scenario: str, session: Session | None) -> bool:
+        return self.scenario in (None, scenario) and self.session in (None, session)
+
+    def is_live(self, scenario: str, session: Session | None) -> bool:
+        unlimited = self.fault.times is None and self.fault.until is not None
+        has_more = unlimited or self.times_fired(session) < (self.fault.times or 1)
+        return has_more and self.covers(scenario, session) and not self.is_over(session)
+
+    def blocks(self, session: Session | None) -> bool:
+        """Whether it has begun for this session, or for any, and only a release will end it."""
+        concerned = self.struck
+        if session:
+            concerned = concerned & ({session} if self.counts_each_session else {session, None})
+        return self.fault.until is not None and not all(map(self.is_over, concerned))
+
+    def _counted_as(self, session: Session | None) -> Session | None:
+        return session if self.counts_each_session else None
 
 
 class Faults:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.armed: list[Armed] = []
+        self._was_cleared = False
 
     @property
     def holds(self) -> set[str]:
         return {each.fault.until for each in self.armed if each.fault.until}
 
-    def arm(self, faults: list[Fault], scenario: str | None = None) -> None:
-        """A scenario's faults replace those that it had before."""
-        self.armed = [each for each in self.armed if scenario is None or each.scenario != scenario]
-        self.armed += [Armed(fault, scenario) for fault in faults]
+    def arm(
+        self,
+        faults: list[Fault],
+        scenario: Scenario | None = None,
+        scenario_holds: Holds | None = None,
+        *,
+        session: Session | None = None,
+        is_from_setup: bool = False,
+    ) -> None:
+        """A server's scenario is armed on first use, but as if the world had begun with that."""
+        if not faults or (is_from_setup and self._was_cleared):
+            return
+        holds = Holds(self._runtime.holds, scenario_holds or Holds())
+        name, is_own = scenario.name if scenario else None, False
+        self.armed += [Armed(each, holds, name, session, is_own, is_from_setup) for each in faults]
+        self.armed.sort(key=lambda each: not each.is_from_setup)
 
-    def is_over(self, fault: Fault) -> bool:
-        return fault.until in self._runtime.released
+    def disarm(self, scenario: str) -> None:
+        """What its faults have begun goes on, unlike after `clear`."""
+        self.armed = [each for each in self.armed if each.scenario != scenario]
 
-    def outages(self) -> list[str]:
-        """The faults that have begun and that only a release will end, in words."""
+    def clear(self, scenario: str | None = None) -> None:
+        """All faults, or those of one scenario."""
+        self._was_cleared |= scenario is None
+        self._clear(lambda armed: scenario in (None, armed.scenario))
+
+    def spare(self, session: Session) -> None:
+        """Clear the session's own faults, and exempt it from all others."""
+        self._clear(lambda armed: armed.session is session)
+        for armed in self.armed:
+            armed.cleared_for.add(session)
+
+    def ending(self, fault: Fault, session: Session | None) -> Callable[[], bool]:
+        """For a fault that has just struck: what tells when it has been released or cleared."""
+        armed = next((each for each in self.armed if each.fault is fault), None)
+        return partial((armed or Armed(fault, self._runtime.holds)).is_over, session)
+
+    def outages(self, session: Session | None = None) -> list[str]:
+        """The faults that only a release will end, in words: this session's, or else all."""
         return [
             f"the fault at {armed.fault.where} lasts until the hold {quoted(hold)} is released"
             for armed in self.armed
-            if (hold := armed.fault.until) and armed.fired and not self.is_over(armed.fault)
+            if (hold := armed.fault.until) and armed.blocks(session)
         ]
 
-    def live(self, scenario: str) -> Iterator[Armed]:
+    def _clear(self, is_meant: Callable[[Armed], bool]) -> None:
         for armed in self.armed:
-            fault = armed.fault
-            unlimited = fault.times is None and fault.until is not None
-            has_more = unlimited or armed.fired < (fault.times or 1)
-            if has_more and armed.scenario in (None, scenario) and not self.is_over(fault):
-                yield armed
+            armed.is_cleared = is_meant(armed)
+        self.armed = [each for each in self.armed if not each.is_cleared]
 
 
 class FaultPolicy:
     """A world's faults, as they apply where one scenario is the chosen one."""
 
-    def __init__(self, faults: Faults, scenario: str) -> None:
+    def __init__(self, faults: Faults, scenario: Scenario) -> None:
         self._faults, self._scenario = faults, scenario
 
     @property
     def points(self) -> tuple[type[Point[Any]], ...]:
         return (RequestArrives, StreamIsOpen, EventWasStreamed) if self._faults.armed else ()
 
-    def answer(self, point: RequestArrives | StreamIsOpen | EventWasStreamed) -> Fault | None:
-        live = self._faults.live(self._scenario)
-        return next((armed.fault for armed in live if _strikes(armed, point)), None)
+    def answer(self, point: _FaultPoint) -> Fault | None:
+        session = point.session if isinstance(point, RequestArrives) else point.thread.session
+        live = (each for each in self._faults.armed if each.is_live(self._scenario.name, session))
+        return next((armed.fault for armed in live if self._strikes(armed, point)), None)
+
+    def _strikes(self, armed: Armed, point: _FaultPoint) -> bool:
+        fault = armed.fault
+        if isinstance(point, RequestArrives):
+            return fault.request in (point.route, ANY) and armed.fires(point.session)
+        if not self._is_on_stream(fault, point.thread):
+            return False
+        session = point.thread.session
+        if isinstance(point, EventWasStreamed):
+            return fault.after in (point.event_type, point.count) and armed.fires(session)
+        is_outage = fault.until is not None and armed.times_fired(session) > 0
+        if (fault.after is not None and not is_outage) or armed in point.spared_by:
+            return False
+        if not (fires := armed.fires(session)):
+            point.spared_by.add(armed)
+        return fires
+
+    def _is_on_stream(self, fault: Fault, thread: Thread) -> bool:
+        if fault.stream == PRIMARY and thread.is_primary:
+            return True
+        names = {ANY, thread.id, thread.alias, *agent_names(thread, self._scenario)} - {None}
+        return fault.stream in names
 
 
-def _strikes(armed: Armed, point: RequestArrives | StreamIsOpen | EventWasStreamed) -> bool:
-    fault = armed.fault
-    if isinstance(point, RequestArrives):
-        return fault.request in (point.route, ANY) and armed.fires()
-    if not _is_on_stream(fault, point.thread):
-        return False
-    if isinstance(point, EventWasStreamed):
-        return fault.after in (point.event_type, point.count) and armed.fires()
-    is_outage = fault.until is not None and armed.fired > 0
-    if (fault.after is not None and not is_outage) or armed in point.spared_by:
-        return False
-    if not (fires := armed.fires()):
-        point.spared_by.add(armed)
-    return fires
-
-
-def _is_on_stream(fault: Fault, thread: Thread) -> bool:
-    names = {ANY, thread.id, thread.alias, canonical(thread.agent["name"])} - {None}
-    return fault.stream in names or (fault.stream == PRIMARY and thread.is_primary)
+def agent_names(thread: Thread, scenario: Scenario) -> set[str]:
+    """Its agent's name in the API, and in the scenario, where a `config` may have set another."""
+    name = canonical(thread.agent["name"])
+    return {name, scenario.key_for(name) or name, thread.role or name}

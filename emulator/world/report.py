@@ -54,9 +54,9 @@ def warnings(world: World) -> list[Json]:
     return [*recorded, *(each for each in present if each not in recorded), *_unused(world)]
 
 
-def explain(world: World) -> str:
+def explain(world: World, session: str | None = None) -> str:
     """Who waits for what, and what has gone wrong."""
-    records = world.sessions.played()[-_SESSIONS_SHOWN:]
+    records = world.sessions.played(session)[-_SESSIONS_SHOWN:]
     lines = [line for record in records for line in waits.explain(record.session)]
     return str(masked("\n".join([*(lines or ["no session has been created"]), *_problems(world)])))
 
@@ -131,7 +131,7 @@ def _unused(world: World) -> Iterator[Json]:
                     yield finding("unused_turn", printable(message))
     for armed in world.faults.armed:
         fault = armed.fault
-        if not (armed.fired or fault.optional) and armed.scenario in (None, *expected):
+        if not (armed.struck or fault.optional) and armed.scenario in (None, *expected):
             target = fault.request or f"the stream {quoted(fault.stream or '')}"
             yield finding(
                 "unused_fault", printable(f"{fault.where}: the fault on {target} never fired")

@@ -55,7 +55,7 @@ class World:
         self.dreams = DreamService(self.account, self.sessions, self.library, self.watchdog)
         self.self_hosting = SelfHosting(self.account, self.sessions)
 
-        self.faults.arm(setup.overrides.faults)
+        self.faults.arm(setup.overrides.faults, is_from_setup=True)
         for receiver in setup.webhooks:
             self.webhooks.register(receiver)
         for scenario in setup.scenarios:
@@ -77,10 +77,18 @@ class World:
                 thread.log.end()
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
-        self.library.load(scenario, overrides)
+        loaded = self.library.load(scenario, overrides)
         for name in scenario.holds:
-            pauses.close(self.runtime, name)
-        self.faults.arm(layer(scenario.document, overrides).faults, scenario.name)
+            pauses.close(self.runtime, name, loaded.holds)
+        self.faults.disarm(scenario.name)
+        self.faults.arm(layer(scenario.document, overrides).faults, scenario, loaded.holds)
+
+    def unload(self, name: str) -> None:
+        """The sessions that play it go on, but without its faults."""
+        name = self.library.named(name).scenario.name
+        self.library.unload(name)
+        self.faults.clear(name)
+        self.alert_streams()
 
     def reload(self, scenario: Scenario) -> None:
         """Load it, but keep what the client has put in the stores that it declares as before."""
@@ -94,7 +102,7 @@ class World:
 
     def alert_streams(self) -> None:
         """Let the open streams see whether a fault has begun or ended."""
-        for record in self.sessions if self.faults.armed else ():
+        for record in self.sessions if self.runtime.open_streams else ():
             for thread in record.session.threads.values():
                 thread.log.notify()
 

@@ -116,7 +116,7 @@ def test_an_outage_that_is_never_released_ends_in_a_diagnosis(api, fault, attemp
 @pytest.mark.parametrize(
     ("meanwhile", "reason"),
     [
-        (lambda driver: driver.world.watchdog.give_up_on_reply(1), "a session is stuck"),
+        (lambda driver: driver.world.watchdog.give_up_on_reply(1, None), "a session is stuck"),
         (Driver.close, "the world was reset or freed"),
     ],
 )

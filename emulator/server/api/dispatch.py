@@ -54,9 +54,10 @@ async def _answer(
             _warn_of_duplicate(world, entry, request)
             return response
 
-        if fault := faulting.choose(world, route.name, request, body):
+        if strike := faulting.choose(world, route.name, request, body):
+            fault = strike.fault
             entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
-            response = await faulting.inflict(fault, driver, act, request_id)
+            response = await faulting.inflict(strike, driver, act, request_id)
         else:
             response = await act()
     except ApiError as error:

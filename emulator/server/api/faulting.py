@@ -1,6 +1,7 @@
 """What a fault does to a request."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -13,6 +14,7 @@ from emulator.schema.sessions import SessionCreate
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import hang_up, refusal
 from emulator.world.faults import RequestArrives
+from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 _MESSAGES = {
@@ -32,24 +34,34 @@ class _Dropped(Response):
             pass
 
 
-def choose(world: World, route: str, request: Request, body: bytes) -> Fault | None:
+@dataclass(frozen=True)
+class Strike:
+    fault: Fault
+    record: SessionRecord | None
+    is_over: Callable[[], bool]
+
+
+def choose(world: World, route: str, request: Request, body: bytes) -> Strike | None:
     session_id = request.path_params.get("session_id")
-    choices = world.choices_at(session_id)
+    record, choices = world.sessions.find(session_id or ""), world.choices_at(session_id)
     if route == "sessions.create" and choices.may_depart(RequestArrives):
         loaded = world.sessions.scenario_for(parse_body(SessionCreate, body))
         choices = world.sessions.choices_for(loaded)
-    fault = choices.ask(RequestArrives(route))
-    if fault and fault.until and (record := world.sessions.find(session_id or "")):
+    session = record.session if record else None
+    if (fault := choices.ask(RequestArrives(route, session))) is None:
+        return None
+    if fault.until and record:
         world.watchdog.note_read(record)  # Retrying through an outage is polling.
-    return fault
+    return Strike(fault, record, world.faults.ending(fault, session))
 
 
 async def inflict(
-    fault: Fault, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
+    strike: Strike, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
 ) -> Response:
+    fault = strike.fault
     await driver.run_to_rest()  # Time passes even for a request that is never acted on.
     response = await act() if fault.applied or not fault.fails_request else None
-    stuck = await _linger(fault, driver)
+    stuck = await _linger(strike, driver)
     if response is not None and not (fault.fails_request or stuck):
         return response
     if discard := getattr(response, "discard", None):  # A stream that nobody will now read.
@@ -70,19 +82,20 @@ async def inflict(
     return response
 
 
-async def _linger(fault: Fault, driver: Driver) -> ApiError | None:
+async def _linger(strike: Strike, driver: Driver) -> ApiError | None:
     """Hold the reply back, for `delay` or else for `until`. The result is a hang's diagnosis."""
-    world = driver.world
+    world, fault, record = driver.world, strike.fault, strike.record
     if fault.delay:
         elapsed: list[bool] = []
         world.clock.after(fault.delay, lambda: elapsed.append(True))
         await driver.run_to_rest()
         await driver.until(lambda: elapsed or None, fault.delay + 1)
     elif not fault.fails_request:
-        patience = world.library.settings(world.library.preferred).timing.stuck_after
-        while not await driver.until(lambda: world.faults.is_over(fault) or None, patience or 60):
+        settings = record.settings if record else world.library.settings(world.library.preferred)
+        patience = settings.timing.stuck_after
+        while not await driver.until(lambda: strike.is_over() or None, patience or 60):
             if driver.closed:
                 break
             if patience and not world.setup.observer.is_debugging():
-                return world.watchdog.give_up_on_reply(patience)
+                return world.watchdog.give_up_on_reply(patience, record)
     return None

@@ -40,7 +40,7 @@ class EventStream(StreamingResponse):
         self, world: World, record: SessionRecord, thread: Thread, query: StreamQuery
     ) -> None:
         self._thread, self._faults, self._arrived = thread, world.faults, asyncio.Event()
-        self._choices, self._patience = thread.session.choices, thread.session.feature(Patience)
+        self._session, self._patience = thread.session, thread.session.feature(Patience)
         self._delivered = 0
         # Placed before the headers go out, so a client that has them misses nothing.
         self._cursor = self._patience.open_stream(thread, self._arrived.set, query.event_deltas)
@@ -62,7 +62,7 @@ class EventStream(StreamingResponse):
         cursor, is_open = self._cursor, StreamIsOpen(self._thread)
         try:
             while not cursor.is_over:
-                fault = self._choices.ask(is_open)
+                fault = self._session.choices.ask(is_open)
                 if not fault and cursor.has_unread:
                     events, fault = self._read()
                     yield b"".join([_frame(event.data) for event in events])
@@ -72,19 +72,19 @@ class EventStream(StreamingResponse):
                 if fault and not await self._survives(fault):
                     break
         except Exception as bug:
-            cursor.fail(OWN_WORDS + scheduler.report_bug(self._thread.session.runtime, bug))
+            cursor.fail(OWN_WORDS + scheduler.report_bug(self._session.runtime, bug))
         if cursor.error is not None:
             error = {"type": "api_error", "message": cursor.error}
             yield _frame({"type": "error", "error": error}, name="error")
 
     def _read(self) -> tuple[list[Event], Fault | None]:
-        may_be_cut = self._choices.may_depart(EventWasStreamed)
+        may_be_cut = self._session.choices.may_depart(EventWasStreamed)
         events = self._cursor.read(1 if may_be_cut else _EVENTS_PER_WRITE)
         self._delivered += len(events)
         if not events:
             return events, None
         streamed = EventWasStreamed(self._thread, events[-1].type, self._delivered)
-        return events, self._choices.ask(streamed)
+        return events, self._session.choices.ask(streamed)
 
     async def _survives(self, fault: Fault) -> bool:
         """Cut the stream. Only a stall can end, when its hold is released."""
@@ -95,11 +95,11 @@ class EventStream(StreamingResponse):
             hang_up(self._scope)
             await asyncio.Future()  # Until the disconnect cancels this.
         elif fault.cut == "stall":
-            cursor.stalled = True
-            while not (self._faults.is_over(fault) or cursor.error or cursor.log.ended):
+            cursor.stalled, is_over = True, self._faults.ending(fault, self._session)
+            while not (is_over() or cursor.error or cursor.log.ended):
                 await self._next_change()
             cursor.stalled = False
-            return self._faults.is_over(fault)
+            return is_over()
         return False
 
     async def _next_change(self) -> None:

@@ -56,7 +56,9 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     def is_over() -> bool:
         return selection.is_over(world, body.thread, body.session)
 
-    reason = await driver.wait(lambda: len(found()) >= body.count or is_over(), body.timeout)
+    reason = await driver.wait(
+        lambda: len(found()) >= body.count or is_over(), body.timeout, body.session
+    )
     if len(so_far := found()) >= body.count:
         return so_far[body.count - 1]
     if is_over() and not driver.closed:
@@ -67,7 +69,7 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     )
     if (meant := nearest(body.type, get_args(EventType))) and meant != body.type:
         problem += f"; did you mean {quoted(meant)}?"
-    raise driver.wait_failed(problem)
+    raise driver.wait_failed(problem, body.session)
 
 
 @routes.add("events", "GET /_emulator/events")

@@ -1,23 +1,39 @@
 """Which session and thread a test means."""
 
 from emulator.base.errors import ApiError
-from emulator.base.text import canonical, printable, quoted
+from emulator.base.text import canonical, printable, quoted, suggest
 from emulator.engine.state import Session, Thread
+from emulator.world.faults import agent_names
+from emulator.world.scenarios.library import Loaded
 from emulator.world.world import World
 
 
-def sessions(world: World, session_id: str | None) -> list[Session]:
-    return [each.session for each in world.sessions.played() if session_id in (None, each.id)]
+def sessions(world: World, session: str | None) -> list[Session]:
+    """By id, or by the name of the scenario that they play; all by default."""
+    return [each.session for each in world.sessions.played(session)]
+
+
+def scenario(world: World, session: str) -> Loaded | None:
+    """The loaded scenario, where `session` is a name and so covers its future sessions too."""
+    return world.library.find(session)
+
+
+def check(world: World, session: str | None) -> None:
+    if session is None or scenario(world, session) or sessions(world, session):
+        return
+    ids = [each.id for each in world.sessions.played()]
+    advice = suggest(session, [*ids, *world.library.scenarios])
+    raise ApiError(status=404, hint=f"no session or scenario {quoted(session)}; {advice}")
 
 
 def find_thread(world: World, name: str | None, session_id: str | None) -> Thread | None:
     """By id, `as` name or agent's name; the primary by default. None if there is none yet."""
-    candidates = sessions(world, session_id)
-    threads = [thread for session in candidates for thread in session.threads.values()]
-    wanted = canonical(name or "primary")
-    matches = [t for t in threads if name and wanted in (t.id, t.alias)]
-    matches = matches or [t for t in threads if name and wanted == canonical(t.agent["name"])]
-    matches = matches or [session.primary for session in candidates if wanted == "primary"]
+    records, wanted = world.sessions.played(session_id), canonical(name or "primary")
+    threads = {t: r.scenario for r in records for t in r.session.threads.values() if name}
+    matches = [t for t in threads if wanted in (t.id, t.alias)]
+    matches = matches or [t for t in threads if wanted == canonical(t.agent["name"])]
+    matches = matches or [t for t, played in threads.items() if wanted in agent_names(t, played)]
+    matches = matches or [record.session.primary for record in records if wanted == "primary"]
     if len(matches) > 1:
         raise ApiError(
             hint=f"{len(matches)} threads match {quoted(wanted)}; choose one by its id, "

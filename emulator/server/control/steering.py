@@ -5,10 +5,20 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.base.wire import Json
 from emulator.engine import pauses
+from emulator.engine.holds import Holds
+from emulator.engine.state import Thread
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
 from emulator.schema.bundles import Bundle
-from emulator.schema.control import Advance, AnyKeys, ScenarioQuery, Wait
+from emulator.schema.control import (
+    Advance,
+    AnyKeys,
+    FaultCreate,
+    ScenarioQuery,
+    SessionSelector,
+    SessionWait,
+)
+from emulator.server.control import selection
 from emulator.server.control.bundles import read_bundle, read_source
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
@@ -36,6 +46,12 @@ def activate_scenario(world: World, name: str) -> Json:
     return {"name": name}
 
 
+@routes.add("scenarios.unload", "DELETE /_emulator/scenarios/{name}")
+def unload_scenario(world: World, name: str) -> Json:
+    world.unload(name)
+    return {"name": name}
+
+
 @routes.add("settings", "POST /_emulator/settings")
 def configure(world: World, body: AnyKeys) -> Json:
     world.configure(parse_settings(body.model_dump(), "<settings>"))
@@ -43,37 +59,61 @@ def configure(world: World, body: AnyKeys) -> Json:
 
 
 @routes.add("faults", "POST /_emulator/faults")
-def add_fault(world: World, body: AnyKeys) -> Json:
-    world.configure(parse_settings({"faults": [body.model_dump()]}, "<control>"))
+def add_fault(world: World, body: FaultCreate) -> Json:
+    [fault] = parse_settings({"faults": [body.model_extra]}, "<control>").faults
+    if body.session is None:
+        world.faults.arm([fault])
+    elif record := world.sessions.find(body.session):
+        if not fault.can_strike_a_session:
+            raise ApiError(hint=f"{fault.request} is no request to one session")
+        world.faults.arm([fault], session=record.session)
+    else:
+        selection.check(world, body.session)
+        loaded = world.library.named(body.session)
+        world.faults.arm([fault], loaded.scenario, loaded.holds)
+    world.alert_streams()
+    return {}
+
+
+@routes.add("faults.clear", "DELETE /_emulator/faults")
+def clear_faults(world: World, query: SessionSelector) -> Json:
+    selection.check(world, query.session)
+    if query.session is None:
+        world.faults.clear()
+    else:
+        if loaded := selection.scenario(world, query.session):
+            world.faults.clear(loaded.scenario.name)
+        for session in selection.sessions(world, query.session):
+            world.faults.spare(session)
+    world.alert_streams()
     return {}
 
 
 @routes.add("holds.wait", "POST /_emulator/holds/{name}/wait")
-async def wait_for_hold(driver: Driver, name: str, body: Wait) -> Json:
-    world = driver.world
-    name = _known_hold(world, name)
-    reason = await driver.wait(lambda: world.runtime.held.get(name), body.timeout)
-    if not world.runtime.held.get(name):
-        released = ", which is already released" if name in world.runtime.released else ""
-        problem = f"no thread came to the hold {quoted(name)}{released} ({reason})"
-        raise driver.wait_failed(problem)
-    return _hold_view(world, name)
+async def wait_for_hold(driver: Driver, name: str, body: SessionWait) -> Json:
+    hold = _Hold(driver.world, name, body.session)
+    reason = await driver.wait(hold.threads, body.timeout, body.session)
+    if not hold.threads():
+        released = ", which is already released" if hold.is_open() else ""
+        problem = f"no thread came to the hold {quoted(hold.name)}{released} ({reason})"
+        raise driver.wait_failed(problem, body.session)
+    return hold.view()
 
 
 @routes.add("holds.release", "POST /_emulator/holds/{name}/release")
-def release_hold(world: World, name: str) -> Json:
-    name = _known_hold(world, name)
-    pauses.release(world.runtime, name)
+def release_hold(world: World, name: str, body: SessionSelector) -> Json:
+    hold = _Hold(world, name, body.session)
+    pauses.release(world.runtime, hold.name, *hold.scopes())
     world.alert_streams()
-    return _hold_view(world, name)
+    return hold.view()
 
 
 @routes.add("holds.close", "POST /_emulator/holds/{name}/close")
-def close_hold(world: World, name: str) -> Json:
-    name = _known_hold(world, name)
-    pauses.close(world.runtime, name)
+def close_hold(world: World, name: str, body: SessionSelector) -> Json:
+    hold = _Hold(world, name, body.session)
+    pauses.close(world.runtime, hold.name, *hold.scopes())
     world.alert_streams()
-    return _hold_view(world, name)
+    return hold.view()
 
 
 @routes.add("clock.advance", "POST /_emulator/clock/advance")
@@ -95,15 +135,45 @@ def _load(world: World, chain: list[Source], overrides: Settings) -> Json:
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 
 
-def _known_hold(world: World, name: str) -> str:
-    name = canonical(name)
-    # A session keeps its scenario, and so its holds, when another replaces it.
-    known = world.library.holds | world.faults.holds | world.runtime.held.keys()
-    if name not in known and not any(name in r.scenario.holds for r in world.sessions):
-        raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
-    return name
+class _Hold:
+    """One hold, in the whole world or in the sessions that a test has selected."""
 
+    def __init__(self, world: World, name: str, session: str | None) -> None:
+        self.name, self._world, self._session = canonical(name), world, session
+        selection.check(world, session)
+        # A session keeps its scenario, and so its holds, when another replaces it.
+        known = world.library.holds | world.faults.holds | world.runtime.held.keys()
+        if self.name not in known and all(
+            self.name not in r.scenario.holds for r in world.sessions
+        ):
+            raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
 
-def _hold_view(world: World, name: str) -> Json:
-    held = [thread.id for thread in world.runtime.held.get(name, ())]
-    return {"name": name, "released": name in world.runtime.released, "threads": held}
+    def scopes(self) -> list[Holds]:
+        if self._session is None:
+            return [self._world.runtime.holds]
+        loaded = selection.scenario(self._world, self._session)
+        sessions = selection.sessions(self._world, self._session)
+        return [*(each.holds for each in sessions), *([loaded.holds] if loaded else [])]
+
+    def threads(self) -> list[Thread]:
+        held = self._world.runtime.held.get(self.name, [])
+        if self._session is None:
+            return held
+        sessions = selection.sessions(self._world, self._session)
+        return [thread for thread in held if thread.session in sessions]
+
+    def is_open(self) -> bool:
+        """For a session, as it sees the hold. Otherwise, as a new session would."""
+        world, session = self._world, self._session
+        loaded = world.library.preferred if session is None else selection.scenario(world, session)
+        views = [Holds(world.runtime.holds, loaded.holds)] if loaded else self.scopes()
+        return all(each.is_open(self.name) for each in views)
+
+    def view(self) -> Json:
+        threads = self.threads()
+        return {
+            "name": self.name,
+            "released": self.is_open(),
+            "sessions": list(dict.fromkeys(thread.session.id for thread in threads)),
+            "threads": [thread.id for thread in threads],
+        }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.text import canonical
 from emulator.engine import scheduler
 from emulator.server.web.webhook_client import WebhookClient
 from emulator.world import report
@@ -45,36 +46,39 @@ class Driver:
             await asyncio.sleep(0)
 
     async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
-        """What `find` returns once it returns something, or None after the timeout.
-
-        A session that gets stuck ends the wait too, since its diagnosis is the better message.
-        """
-        changed, stuck_before = asyncio.Event(), self.world.watchdog.times_stuck
+        """What `find` returns once it returns something, or None after the timeout."""
+        changed = asyncio.Event()
         self._waiters.add(changed)
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     while find() is None and not self.closed:
-                        if self.world.watchdog.times_stuck > stuck_before:
-                            break
                         changed.clear()
                         await changed.wait()
         finally:
             self._waiters.discard(changed)
         return find()
 
-    async def wait(self, is_decided: Callable[[], object], timeout: float) -> str:
-        """Like `until`, but the result is why the wait ended, for when it is still not decided."""
-        stuck_before = self.world.watchdog.times_stuck
-        await self.until(lambda: is_decided() or None, timeout)
+    async def wait(
+        self, is_decided: Callable[[], object], timeout: float, session: str | None = None
+    ) -> str:
+        """A test's wait. The result is why it ended, for when it is still not decided.
+
+        It also ends if that session, or any, gets stuck, whose diagnosis is the better message.
+        """
+        times_stuck, key = self.world.watchdog.times_stuck, session and canonical(session)
+        before = times_stuck[key]
+        await self.until(lambda: is_decided() or times_stuck[key] > before or None, timeout)
         if self.closed:
             return "the world was reset or freed"
-        if self.world.watchdog.times_stuck > stuck_before:
-            return "a session is stuck"
-        return f"timeout {timeout:g} s"
+        return "a session is stuck" if times_stuck[key] > before else f"timeout {timeout:g} s"
 
-    def wait_failed(self, problem: str) -> ApiError:
-        return ApiError(status=408, hint=f"{problem}\n{report.explain(self.world)}")
+    def wait_failed(self, problem: str, session: str | None = None) -> ApiError:
+        return ApiError(status=408, hint=f"{problem}\n{report.explain(self.world, session)}")
+
+    def wake_waiters(self) -> None:
+        for waiter in self._waiters:
+            waiter.set()
 
     @contextlib.contextmanager
     def recording_bugs(self) -> Iterator[None]:
@@ -106,8 +110,7 @@ class Driver:
         self._alarm = None
         if seconds is not None:
             self._alarm = asyncio.get_running_loop().call_later(seconds, self._ring)
-        for waiter in self._waiters:
-            waiter.set()
+        self.wake_waiters()
         if not self.closed:
             self._webhook_client.take(self.world.webhooks.take_due())
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any
 
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.engine.holds import Holds
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection
 from emulator.scenario.loading import Source, build
@@ -21,6 +22,7 @@ class Loaded:
     scenario: Scenario
     overrides: Settings
     declared: Declared
+    holds: Holds = field(default_factory=Holds)
 
 
 def built_in(name: str, agent: str, script: list[object]) -> Loaded:
@@ -63,10 +65,11 @@ class Library:
         if overrides.seed is not None:
             self._account.ids.seed = overrides.seed
 
-    def load(self, scenario: Scenario, overrides: Settings) -> None:
-        declared = declare(scenario, self._account)
+    def load(self, scenario: Scenario, overrides: Settings) -> Loaded:
+        loaded = Loaded(scenario, overrides, declare(scenario, self._account))
         self.unload(scenario.name)
-        self.activate(Loaded(scenario, overrides, declared))
+        self.activate(loaded)
+        return loaded
 
     def activate(self, loaded: Loaded) -> None:
         self.loaded.pop(loaded.scenario.name, None)
@@ -102,6 +105,9 @@ class Library:
         collection.remove(collection.get(record_id))
         for loaded in self.loaded.values():
             loaded.declared.records.pop((collection, record_id), None)
+
+    def find(self, name: str) -> Loaded | None:
+        return self.loaded.get(canonical(name))
 
     def named(self, name: str, status: int = 404) -> Loaded:
         if canonical(name) not in self.loaded:

@@ -5,7 +5,7 @@ from functools import partial
 from operator import attrgetter
 
 from emulator.base.errors import ApiError
-from emulator.base.text import quoted
+from emulator.base.text import canonical, quoted
 from emulator.base.wire import Json
 from emulator.engine import routing, stopping
 from emulator.engine.choices import Choices
@@ -45,12 +45,14 @@ class Sessions(Collection[SessionRecord]):
         self._account, self._library, self._faults = account, library, faults
         self._deleted: deque[SessionRecord] = deque(maxlen=_DELETED_KEPT)
 
-    def played(self) -> list[SessionRecord]:
-        """For a test to inspect: all sessions, even those that the client has cleaned up."""
-        return sorted([*self._deleted, *self], key=attrgetter("created_at"))
+    def played(self, id_or_scenario: str | None = None) -> list[SessionRecord]:
+        """For a test to inspect: the sessions, even those that the client has cleaned up."""
+        wanted = id_or_scenario and canonical(id_or_scenario)
+        records = (r for r in [*self._deleted, *self] if wanted in (None, r.id, r.scenario.name))
+        return sorted(records, key=attrgetter("created_at"))
 
     def choices_for(self, loaded: Loaded) -> Choices:
-        faults = FaultPolicy(self._faults, loaded.scenario.name)
+        faults = FaultPolicy(self._faults, loaded.scenario)
         return policies.choices_for(self._library.settings(loaded), faults)
 
     def create(self, params: SessionCreate) -> SessionRecord:
@@ -100,6 +102,7 @@ class Sessions(Collection[SessionRecord]):
             async_tools=params.async_tools.type == "enabled",
             on_failure=lambda: self.archive(record),
         )
+        session.holds.follow(self.runtime.holds, loaded.holds)
         sandbox = Sandbox(self._account, session, environment.id)
         resources = sandbox.prepare(params)
         record: SessionRecord = SessionRecord(

@@ -5,6 +5,7 @@ is scheduled, and `_cannot_move` finds a cause, such as an unanswered call or a 
 measured in real time, so a test that advances the clock does not trip it.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -38,14 +39,15 @@ class Watchdog:
     ) -> None:
         self._clock, self._findings, self._observer = clock, findings, observer
         self._faults = faults
-        self.times_stuck = 0
+        self.times_stuck = Counter[str | None]()
+        """By session id, by scenario name, and under None in all."""
         self._lulls: WeakKeyDictionary[SessionRecord, _Lull] = WeakKeyDictionary()
         self._timers: dict[SessionRecord, Timer] = {}
 
     def note_stream(self, record: SessionRecord, cursor: Cursor) -> None:
         if not _limit(record):
             return
-        if self._faults.outages():  # Reconnecting again and again is polling too.
+        if self._faults.outages(record.session):  # Reconnecting again and again is polling too.
             self._count_read(record)
         if diagnosis := self._lull(record).diagnosis:
             _fail(cursor, diagnosis)
@@ -56,9 +58,9 @@ class Watchdog:
         if _limit(record) and (diagnosis := self._count_read(record).diagnosis):
             raise ApiError(hint=diagnosis)
 
-    def give_up_on_reply(self, seconds: float) -> ApiError:
+    def give_up_on_reply(self, seconds: float, record: SessionRecord | None) -> ApiError:
         """A fault has held a reply back for this long."""
-        return ApiError(hint=self._declare(seconds, []))
+        return ApiError(hint=self._declare(seconds, record))
 
     def _count_read(self, record: SessionRecord) -> _Lull:
         lull, now = self._lull(record), self._clock.real_now
@@ -85,15 +87,17 @@ class Watchdog:
         lull = self._lull(record)
         if lull.diagnosis or self._observer.is_debugging():
             return
-        if _cannot_move(record.session, outage=bool(self._faults.outages())):
-            lull.diagnosis = self._declare(_limit(record) / SECOND, waits.explain(record.session))
+        if _cannot_move(record.session, outage=bool(self._faults.outages(record.session))):
+            lull.diagnosis = self._declare(_limit(record) / SECOND, record)
             for cursor in _cursors(record.session):
                 _fail(cursor, lull.diagnosis)
 
-    def _declare(self, seconds: float, lines: list[str]) -> str:
+    def _declare(self, seconds: float, record: SessionRecord | None) -> str:
         headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
-        diagnosis = "\n".join([headline, *lines, *self._faults.outages()])
-        self.times_stuck += 1
+        session = record.session if record else None
+        lines = waits.explain(session) if session else []
+        diagnosis = "\n".join([headline, *lines, *self._faults.outages(session)])
+        self.times_stuck.update([None, record.id, record.scenario.name] if record else [None])
         self._findings.error("stuck", diagnosis)
         return f"stuck: {diagnosis}"
 
