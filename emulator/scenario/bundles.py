@@ -53,7 +53,7 @@ class SentFiles:
     def __init__(self, found: Mapping[Path, bytes | list[str] | str]) -> None:
         self._found = found
         self.needed: set[Path] = set()
-        """The paths that were asked for and have not been sent. They count as missing for now."""
+        """The paths that were asked for and have not been sent. Reading them fails for now."""
 
     def content(self, path: Path) -> bytes:
         if isinstance(found := self._at(path), list):
@@ -68,7 +68,7 @@ class SentFiles:
     def _at(self, path: Path) -> bytes | list[str]:
         if path not in self._found:
             self.needed.add(path)
-        if isinstance(found := self._found.get(path, "ENOENT"), str):
+        if isinstance(found := self._found.get(path, "EAGAIN"), str):
             codes = {name: code for code, name in errno.errorcode.items()}
             raise _error(codes.get(found, errno.EIO))
         return found

@@ -11,7 +11,6 @@ from emulator.base.errors import Problem, Where
 from emulator.scenario.reader import MAX_BYTES
 
 SUFFIXES = (".yaml", ".yml", ".json")
-_NEVER_SEARCHED = (".*", "node_modules")
 
 
 class Files(Protocol):
@@ -57,12 +56,12 @@ def list_files(paths: Iterable[Path], exclude: Iterable[str] = (), files: Files 
     A pattern in `exclude` is matched against the end of each path that is found.
     """
     listing = Listing()
-    skipped = [*_NEVER_SEARCHED, *(each for each in exclude if Path(each).parts)]
+    skipped = ["node_modules", *(each for each in exclude if Path(each).parts)]
 
     def search(folder: Path) -> Iterator[Path]:
         for name in sorted(files.entries(folder), key=lambda name: name.rstrip("/")):
             path = folder / name
-            if any(map(path.match, skipped)):
+            if name.startswith(".") or any(map(path.match, skipped)):
                 continue
             if name.endswith("/"):
                 try:
