@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -78,8 +78,7 @@ class Watcher:
             if each.scenario:
                 self._load(each.found.path, each.scenario, worlds)
         self._record(saved, attempts, worlds.saves)
-        for driver in list(worlds.live.values()):
-            await driver.run_to_rest()
+        await worlds.run_to_rest()
 
     def _read(self, saved: set[Path], current: Sequence[Scenario]) -> list[_Attempt]:
         """The scenarios that the saves affect. None is built on a file that is broken."""
@@ -114,13 +113,7 @@ class Watcher:
     def _load(self, path: Path, scenario: Scenario, worlds: Worlds) -> None:
         former, self._names[path] = self._names.get(path), scenario.name
         given_up = None if former in self._names.values() else former
-        others = (s for s in worlds.setup.scenarios if s.name not in (scenario.name, given_up))
-        worlds.setup = replace(worlds.setup, scenarios=(*others, scenario))
-        for driver in worlds.live.values():
-            driver.world.setup = worlds.setup
-            driver.world.reload(scenario)
-            if given_up:
-                driver.world.library.unload(given_up)
+        worlds.load(scenario, in_place_of=given_up)
         self._console.note(f"loaded {quoted(scenario.name)} for new sessions", "green")
 
     def _record(self, saved: set[Path], attempts: list[_Attempt], saves: dict[str, Save]) -> None:

@@ -30,6 +30,10 @@ class Bundle(Params):
     settings: AnyObject = Field(default={})
 
 
+class Push(Params):
+    bundles: Annotated[list[Bundle], Field(min_length=1)]
+
+
 class AtPath(Params):
     """What a client has found at a path: a file, a folder, or an error such as ENOENT."""
 

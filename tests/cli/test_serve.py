@@ -1,4 +1,5 @@
 import socket
+import subprocess
 
 from tests.harness.api import SCENARIOS, Api
 from tests.harness.commands import invoke, serving
@@ -36,3 +37,12 @@ def test_serve_names_a_port_in_use():
 
 def test_serve_names_the_nearest_timing():
     assert 'did you mean "instant"?' in invoke("serve", "--timing", "instnt").stderr
+
+
+def test_serve_can_stop_with_the_process_that_holds_its_input():
+    with serving("--exit-with-stdin", stdin=subprocess.PIPE) as (process, url):
+        print("ignored", file=process.stdin, flush=True)
+        with Api(url, "any") as api:
+            assert api.look("health") == {"status": "ok"}
+        process.stdin.close()
+        assert process.wait() == 0

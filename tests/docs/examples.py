@@ -11,6 +11,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 KINDS = {
     "test": ("python", r"^(async )?def test_"),
     "export": ("python", r"\.jsonl"),
+    "actions service": ("yaml", r"^runs-on:"),
     "compose": ("yaml", r"^services:"),
     "actions": ("yaml", r"^steps:"),
     "modeline": ("yaml", r"\A# yaml-language-server: .*\n\Z"),
@@ -19,6 +20,7 @@ KINDS = {
     "install": ("sh", r"\Apip install "),
     "dev": ("sh", r"\Apython3 scripts/dev\.py "),
     "benchmarked": ("sh", r"\Aagents-emulator serve benchmarks/"),
+    "compose job": ("sh", r"^docker compose "),
     "docker": ("sh", r"\Adocker "),
     "control": ("sh", r"\Acontrol\(\)"),
     "mistake": ("sh", r"\AMISTAKE="),

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from emulator.cli.commands.serve import serve
 from tests.docs.examples import the
-from tests.harness.api import ROOT
+from tests.harness.api import ROOT, Api
 from tests.harness.events import texts
 from tests.harness.plays import REVIEWED
 
@@ -29,9 +29,10 @@ def docker(line):
     """An option that is not known here is not tried, and so is an error."""
     parser = argparse.ArgumentParser("docker")
     parser.add_argument("action", choices=["build", "run"])
-    for flag in ("-t", "-p", "-v"):
+    for flag in ("-t", "-p", "-v", "-e", "--name"):
         parser.add_argument(flag)
-    parser.add_argument("-d", "--rm", action="store_true")
+    for flag in ("-d", "--rm"):
+        parser.add_argument(flag, action="store_true")
     parser.add_argument("subject")
     return parser.parse_intermixed_args(shlex.split(line)[1:])
 
@@ -40,10 +41,27 @@ def yaml(kind):
     return YAML(typ="safe", pure=True).load(the(kind))
 
 
+# Stands in for what the recipes do to a container that is running.
+DOCKER = """#!/bin/sh -e
+case "$*" in
+  "exec emulator "*) shift 2; AGENTS_EMULATOR_PORT=$(cat port) "$@" ;;
+  "compose exec -T emulator "*) shift 4; AGENTS_EMULATOR_PORT=$(cat port) "$@" ;;
+  "compose run --rm tests") npm test ;;
+  "logs emulator" | "compose logs emulator") echo "(the log)" ;;
+  "compose down") ;;
+  *) exit 125 ;;
+esac
+"""
+# The team's script cannot be played, but the reader's suite does not notice.
+BROKEN = "environments: [env_team]\nagents: {lead: {id: agent_lead, script: [report: Hi]}}"
+FAILED = 'in world "default", my-scenarios/team.yaml:2: '
+
+
 @contextmanager
-def container(shell, volume, variables=None):
+def container(shell, published, volume=None, variables=None):
     """While it is healthy, the shell's curl reaches it whatever host and port a URL names."""
-    source, target, _ = volume.replace("$PWD", ".").split(":")
+    assert (published, IMAGE["EXPOSE"]) == (f"127.0.0.1:{PORT}:{PORT}", PORT)
+    source, target, _ = (volume or ":/scenarios:").replace("$PWD", ".").split(":")
     assert target == VARIABLES["AGENTS_EMULATOR_SCENARIOS"]
     variables = VARIABLES | (variables or {})
     assert variables.keys() <= {option.envvar for option in serve.params}
@@ -54,13 +72,34 @@ def container(shell, volume, variables=None):
         health_check = json.loads(IMAGE["HEALTHCHECK"].partition(" CMD ")[2])
         shell.run(shlex.join(health_check), AGENTS_EMULATOR_PORT=port)
         (shell.folder / ".curlrc").write_text(f'connect-to = "::127.0.0.1:{port}"\n')
-        yield
+        (shell.folder / "port").write_text(port)
+        (shell.folder / "bin/docker").write_text(DOCKER)
+        (shell.folder / "bin/docker").chmod(0o755)
+        yield port
 
 
 def docker_run(shell, build, run):
     assert (build.action, run.action, run.subject) == ("build", "run", build.t)
-    assert {*run.p.split(":")[-2:], IMAGE["EXPOSE"]} == {PORT}
-    return container(shell, run.v)
+    return container(shell, run.p, run.v, dict([run.e.split("=")] if run.e else []))
+
+
+def attempt(shell, script, **variables):
+    """Whether it succeeded, and what it printed."""
+    output = shell.run(f"bash -ec {shlex.quote(script)} && echo 0 || echo 1", **variables)
+    return output.endswith("0\n"), output[:-2]
+
+
+def job(shell, steps, port):
+    """Like `attempt`, for the steps of a workflow."""
+    assert set(re.findall(r"[\w.]+:[0-9]+", str(steps))) == {f"127.0.0.1:{PORT}"}
+    passing, output = True, ""
+    for step in steps:
+        is_due = {None: passing, "failure()": not passing, "${{ !cancelled() }}": True}
+        if is_due[step.get("if")]:
+            script = step["run"].replace(f":{PORT}", f":{port}")
+            passed, printed = attempt(shell, script, **step.get("env", {}))
+            passing, output = passing and passed, output + printed
+    return passing, output
 
 
 def answers(shell):
@@ -82,19 +121,35 @@ def test_docker_serves_what_is_mounted(shell):
     assert answers(shell) == [[REVIEWED]]
 
 
-def test_under_compose_the_tests_reach_it_by_the_services_name(shell):
-    services = yaml("compose")["services"]
-    [name] = services["tests"]["depends_on"]
-    [volume] = services[name]["volumes"]
-    assert services["tests"]["environment"]["ANTHROPIC_BASE_URL"] == f"http://{name}:{PORT}"
-    with container(shell, volume, services[name]["environment"]):
-        shell.run("npm test", **services["tests"]["environment"])
-    assert answers(shell) == [[REVIEWED]]
+def test_under_compose_a_scenario_error_fails_the_job_and_brings_the_log(shell):
+    (shell.folder / "my-scenarios/team.yaml").write_text(BROKEN)
+    emulator, tests = yaml("compose")["services"].values()
+    assert (list(tests["depends_on"]), tests["command"]) == (["emulator"], "npm test")
+    assert tests["environment"]["ANTHROPIC_BASE_URL"] == f"http://emulator:{PORT}"
+    with container(shell, *emulator["ports"], *emulator["volumes"], emulator["environment"]):
+        passed, output = attempt(shell, the("compose job"), **tests["environment"])
+    assert (passed, FAILED in output, output.endswith("(the log)\n")) == (False, True, True)
 
 
-def test_the_steps_of_the_workflow_succeed(shell):
+def test_a_workflow_passes_with_its_verdict_and_fails_after_a_scenario_error(shell):
     build, run, *steps = yaml("actions")["steps"]
-    assert set(re.findall(r"[\w.]+:[0-9]+", str(steps))) == {f"localhost:{PORT}"}
-    with docker_run(shell, docker(build["run"]), docker(run["run"])):
-        output = "".join(shell.run(step["run"], **step.get("env", {})) for step in steps)
-    assert (json.loads(output), answers(shell)) == ({"status": "ok"}, [[REVIEWED]])
+    assert docker(run["run"]).name == "emulator"
+    with docker_run(shell, docker(build["run"]), docker(run["run"])) as port:
+        passed, output = job(shell, steps, port)
+        assert (passed, answers(shell)) == (True, [[REVIEWED]])
+        assert output.endswith("no scenario error or stuck session in 1 world\n")
+
+        with Api(f"http://127.0.0.1:{port}", "test") as api:
+            api.control("reset")
+            api.load(BROKEN, "my-scenarios/team.yaml")
+        passed, output = job(shell, steps, port)
+    assert (passed, FAILED in output, output.endswith("(the log)\n")) == (False, True, True)
+
+
+def test_a_service_gets_its_scenarios_by_a_push_and_can_fail_the_job(shell):
+    (shell.folder / "my-scenarios/team.yaml").write_text(BROKEN)
+    workflow = yaml("actions service")
+    service, (_checkout, _install, *steps) = workflow["services"]["emulator"], workflow["steps"]
+    with container(shell, *service["ports"], variables=service["env"]) as port:
+        passed, output = job(shell, steps, port)
+    assert (passed, output.startswith("pushed team\n"), FAILED in output) == (False, True, True)

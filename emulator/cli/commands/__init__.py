@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from emulator.cli.commands import check, demo, import_, run, schema, serve, verdict
+from emulator.cli.commands import check, demo, import_, push, run, schema, serve, verdict
 from emulator.cli.commands.options import forget_service_link
 
 
@@ -14,6 +14,7 @@ from emulator.cli.commands.options import forget_service_link
         check.check,
         demo.demo,
         import_.import_,
+        push.push,
         run.run,
         schema.schema,
         serve.serve,

@@ -1,5 +1,8 @@
 import os
 import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +22,14 @@ _PORT = click.IntRange(0, 65535)
 )
 @option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
 @option("--quiet", is_flag=True, help="Prints only warnings and errors.")
+@option("--exit-with-stdin", is_flag=True, help="Stops when its standard input is closed.")
 def serve(
     paths: tuple[Path, ...],
     host: str,
     port: int,
     watch: bool,
     quiet: bool,
+    exit_with_stdin: bool,
     cors: tuple[str, ...],
     **settings: Any,
 ) -> None:
@@ -47,7 +52,17 @@ def serve(
         raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
+    if exit_with_stdin:
+        threading.Thread(target=_when_stdin_ends, args=[server.stop], daemon=True).start()
     click.echo(server.url)
     with console:
         console.note(f"the inspector is at {server.url}/")
         server.run(*(watcher.run(app.worlds) for watcher in watchers))
+
+
+def _when_stdin_ends(action: Callable[[], None]) -> None:
+    """A parent that is killed can send no signal, but its end of the pipe closes."""
+    with suppress(OSError):
+        while os.read(0, 4096):  # Not `sys.stdin`, whose lock Python wants back at exit.
+            pass
+    action()

@@ -1,5 +1,7 @@
 """A server's worlds, by API key."""
 
+from dataclasses import replace
+
 from starlette.datastructures import Headers
 
 from emulator.base import limits
@@ -7,6 +9,7 @@ from emulator.base.clock import monotonic
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
+from emulator.scenario.model import Scenario
 from emulator.server.web.driver import Driver
 from emulator.server.web.saves import Save
 from emulator.world.verdict import Verdict
@@ -51,6 +54,21 @@ class Worlds:
     def make_default(self, name: str) -> None:
         """The fixture does this for each test's world, for applications with a fixed key."""
         self.default_name = name
+
+    def load(self, scenario: Scenario, *, in_place_of: str | None = None) -> None:
+        """Into every world, present and future. `in_place_of` is a name that it had before."""
+        gone = (scenario.name, in_place_of)
+        others = (each for each in self.setup.scenarios if each.name not in gone)
+        self.setup = replace(self.setup, scenarios=(*others, scenario))
+        for driver in self.live.values():
+            driver.world.setup = self.setup
+            driver.world.reload(scenario)
+            if in_place_of:
+                driver.world.library.unload(in_place_of)
+
+    async def run_to_rest(self) -> None:
+        for driver in list(self.live.values()):
+            await driver.run_to_rest()
 
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""

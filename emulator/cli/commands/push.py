@@ -1,0 +1,30 @@
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from emulator.base.errors import ScenarioError
+from emulator.base.text import printable
+from emulator.cli.commands.options import PATHS, exclude_option, url_option
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
+@url_option
+@exclude_option
+def push(paths: tuple[Path, ...], url: str, exclude: tuple[str, ...]) -> None:
+    """Load scenarios into every world of a server, present and future."""
+    from emulator.scenario.bundles import bundles_of
+    from emulator.testing.control_client import Connections, EmulatorError
+
+    try:
+        bundles = bundles_of(paths, exclude)
+        with closing(Connections(url)) as server:
+            pushed = server.call("emulator", "POST", "push", {"bundles": bundles})
+    except (ScenarioError, EmulatorError) as error:
+        click.echo(error, err=True)
+        sys.exit(1)
+    for warning in pushed["warnings"]:
+        click.echo(f"warning: {warning}", err=True)
+    click.echo(printable(f"pushed {', '.join(pushed['names'])}"))
