@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
-from pathlib import Path
 
-from emulator.base.errors import Problem, ScenarioError, Where
+from emulator.base.errors import Problem, ScenarioError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.scenario import checks
 from emulator.scenario.fields import examine, expected
 from emulator.scenario.model import Document, Scenario
 from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, from_data, merge
-from emulator.scenario.reader import MAX_BYTES, decode, read
+from emulator.scenario.reader import decode, read
 from emulator.scenario.settings import Quirks, Timing
 
-SUFFIXES = (".yaml", ".yml", ".json")
 # A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
 _REMEMBERED = 64
 
@@ -65,15 +63,6 @@ class Source:
     @classmethod
     def from_data(cls, data: object, file: str, name: str) -> "Source":
         return cls._named(from_data(data, file), [], [], name, file, None)
-
-    @classmethod
-    def from_file(cls, path: Path) -> "Source":
-        try:
-            with path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)  # One more shows that it is too large.
-        except OSError as error:
-            raise ScenarioError.at(Where(str(path), 0), _unreadable(path, error)) from None
-        return cls.from_bytes(content, str(path), path.stem)
 
     @classmethod
     def _named(
@@ -184,62 +173,6 @@ def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenar
     warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
     scenario = Scenario(chain[0].name, document, nodes, warnings, document.holds())
     return scenario, [*errors, *checks.errors(document)]
-
-
-def read_chain(path: Path) -> list[Source]:
-    """The file, followed by those beside it that it extends."""
-    paths, chain = [path], [Source.from_file(path)]
-    while (base := chain[-1].extends) and (found := _beside(paths[-1], canonical(base))):
-        if found in paths:
-            circle = " -> ".join(each.name for each in [*paths, found])
-            raise ScenarioError.at(base.where, f"scenarios extend each other: {circle}")
-        paths.append(found)
-        chain.append(Source.from_file(found))
-    return chain
-
-
-def scenario_files(paths: Iterable[Path]) -> list[Path]:
-    """The paths, with each folder replaced by the scenarios in it and below it."""
-    files = []
-    for path in paths:
-        files += _files_in(path, "**/*") if path.is_dir() else [path]
-    return files
-
-
-def neighbours(path: Path) -> list[Path]:
-    """The scenarios in the file's folder, any of which it may extend."""
-    return _files_in(path.parent, "*")
-
-
-def _files_in(folder: Path, pattern: str) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.glob(pattern)
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
-
-
-def _beside(path: Path, name: str) -> Path | None:
-    siblings = [each for each in neighbours(path) if each.name != path.name]
-    by_stem = next((each for each in siblings if canonical(each.stem) == name), None)
-    return by_stem or next((each for each in siblings if _stated_name(each) == name), None)
-
-
-def _stated_name(path: Path) -> str | None:
-    try:
-        source = Source.from_file(path)
-    except ScenarioError:
-        return None
-    return None if source.errors else source.name
-
-
-def _unreadable(path: Path, error: OSError) -> str:
-    if not isinstance(error, FileNotFoundError):
-        return f"cannot be read: {error.strerror}"
-    siblings = [each.name for each in neighbours(path)]
-    return "no such file" + (f"; {suggest(path.name, siblings)}" if siblings else "")
 
 
 def _extend(base: Mapping, own: Mapping) -> Mapping:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from emulator.schema.common import AnyObject, Params, QueryBool, QueryInt, Text
+from emulator.schema.common import Params, QueryBool, QueryInt, Text
 
 DEFAULT_TIMEOUT = 10.0
 VERDICT_FAILED = 409
@@ -13,20 +13,6 @@ VERDICT_FAILED = 409
 
 class ScenarioQuery(Params):
     name: Text = "scenario"
-
-
-class SourceParams(Params):
-    file: Text
-    """A label for messages. The server never opens it."""
-    name: Text
-    content: str | AnyObject
-
-
-class Bundle(Params):
-    """A scenario, followed by those that it extends."""
-
-    sources: Annotated[list[SourceParams], Field(min_length=1, max_length=64)]
-    settings: AnyObject = Field(default={})
 
 
 class AnyKeys(Params):

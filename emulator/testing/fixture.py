@@ -20,8 +20,9 @@ from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError
 from emulator.testing.explore_marker import plan_for
-from emulator.testing.handle import Emulator, ScenarioSource
+from emulator.testing.handle import Emulator
 from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
+from emulator.testing.scenario_sources import ScenarioSource, bundles_for
 from emulator.world.diagnosis.findings import WARNING_CODES
 
 
@@ -123,9 +124,8 @@ def _prepare(emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark]) 
         emulator.configure(**settings)
         if plan := plan_for(item):
             emulator.configure(**plan.settings())
-        for marker in markers:
-            for scenario in marker.args:
-                emulator.load(_locate(scenario, item))
+        scenarios = [_locate(each, item) for marker in markers for each in marker.args]
+        emulator._load(bundles_for(scenarios, folder=item.path.parent))
     except EmulatorError as error:
         raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
     return fail_on

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
 import anyio.to_thread
 
-from emulator.base.errors import ScenarioError
-from emulator.scenario.loading import Source, read_chain, scenario_files
-from emulator.scenario.nodes import to_data
 from emulator.schema.control import DEFAULT_TIMEOUT
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
+from emulator.testing.scenario_sources import ScenarioSource, bundles_for
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
@@ -28,7 +24,6 @@ if TYPE_CHECKING:
 __all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
 
 Event = dict[str, Any]
-ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -73,8 +68,7 @@ class Emulator:
 
             def start() -> None:
                 self.configure(**settings)
-                for scenario in scenarios:
-                    self.load(scenario)
+                self._load(bundles_for(scenarios))
 
             self._start = start
             start()
@@ -143,27 +137,19 @@ class Emulator:
         """Send this world's webhooks to the URL from now on. Returns the signing secret."""
         return str(self._call("POST", "webhooks", url=url, secret=secret)["secret"])
 
-    def load(self, scenario: ScenarioSource, /, **settings: Any) -> None:
-        """Load a file, a folder of files or a dict, in place of any scenario of the same name."""
-        if not isinstance(scenario, str | os.PathLike | Mapping):
-            raise EmulatorError(f"expected a scenario's path or a dict, not {scenario!r}")
-        try:
-            if isinstance(scenario, Mapping):
-                chains = [[Source.from_data(dict(scenario), "<dict>", "scenario")]]
-            else:
-                chains = [read_chain(path) for path in scenario_files([Path(scenario)])]
-        except ScenarioError as error:
-            raise EmulatorError(str(error)) from None
-        if not chains:
-            raise EmulatorError(f"{scenario}: found no .yaml, .yml or .json file")
-        for chain in chains:
-            sources = [
-                {"file": each.file, "name": each.name, "content": each.text or to_data(each.nodes)}
-                for each in chain
-            ]
-            loaded = self._call("POST", "bundles", sources=sources, settings=settings)
-            for warning in loaded["warnings"]:
-                warnings.warn(warning, stacklevel=2)
+    def load(
+        self, scenario: ScenarioSource, /, *, exclude: str | Iterable[str] = (), **settings: Any
+    ) -> None:
+        """Load a file, a folder of files or a dict, in place of any scenario of the same name.
+
+        `exclude` has globs for what to skip in a folder.
+        """
+        self._load(bundles_for([scenario], exclude), **settings)
+
+    def _load(self, bundles: list[dict[str, Any]], /, **settings: Any) -> None:
+        for bundle in bundles:
+            for warning in self._call("POST", "bundles", **bundle, settings=settings)["warnings"]:
+                warnings.warn(warning, stacklevel=3)
 
     def activate(self, name: str) -> None:
         """Make new sessions prefer this loaded scenario."""

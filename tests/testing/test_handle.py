@@ -6,6 +6,7 @@ import pytest
 from emulator import Emulator, EmulatorError, WaitTimeoutError
 from tests.harness.api import SCENARIOS
 from tests.harness.events import SENT, interrupt, message, text, texts
+from tests.harness.folders import saying, with_config, write_files
 
 
 @pytest.fixture(params=["in process", "connected"])
@@ -152,3 +153,25 @@ def test_a_scenarios_warnings_are_python_warnings(emulator, tmp_path):
     (tmp_path / "a.yaml").write_text("agents:\n a:\n  script:\n  - say: Fixed #42")
     with pytest.warns(UserWarning, match='a.yaml:4: "#42" starts a comment'):
         emulator.load(tmp_path)
+
+
+def test_load_sends_config_files_along_and_skips_what_is_excluded(handle, tmp_path):
+    files = {"fix.yaml": with_config("fixer.yaml"), "fixer.yaml": "name: A", "package.json": "{}"}
+    write_files(tmp_path, files)
+    with pytest.raises(EmulatorError, match=r"package\.json: not a scenario"):
+        handle.load(tmp_path)
+    handle.load(tmp_path, exclude="package.json")
+    assert handle.client.beta.agents.retrieve("agent_fixer").name == "A"
+    handle.load(
+        {"agents": {"b": {"id": "b", "config": str(tmp_path / "fixer.yaml"), "script": []}}}
+    )
+    assert handle.client.beta.agents.retrieve("b").name == "A"
+
+
+def test_two_folders_that_hold_a_file_of_one_stem_both_load(tmp_path):
+    write_files(tmp_path, {"a/happy.yaml": saying("x"), "b/happy.yaml": saying("x")})
+    with Emulator(tmp_path / "a", tmp_path / "b") as emulator:
+        emulator.unload("b/happy")
+        emulator.unload("a/happy")
+        with pytest.raises(EmulatorError, match="no scenario"):
+            emulator.unload("a/happy")
