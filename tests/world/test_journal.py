@@ -1,4 +1,7 @@
 import json
+import re
+
+import pytest
 
 from emulator.world.diagnosis.journal import MAX_ENTRIES, Journal
 from tests.harness.api import MODEL, refused
@@ -52,3 +55,58 @@ def test_the_report_and_the_diagnosis_mask_a_secret_in_a_message(api):
     shown = api.http.get("/_emulator/report").text + json.dumps(api.look("diagnosis"))
     assert "Use ***" in shown
     assert "abcdef" not in shown
+
+
+CREDENTIALS = "/v1/vaults/vlt_1/credentials"
+URL = "https://example.com/mcp"
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        (CREDENTIALS, {"auth": {"type": "static_bearer", "bearer": "hunter2", "url": URL}}),
+        (CREDENTIALS, {"auth": {"type": "basic", "pin": ["hunter2", 20252], "url": URL}}),
+        (CREDENTIALS, {"auth": {"refresh": {"refresh": "hunter2", "token_endpoint": URL}}}),
+        (CREDENTIALS, {"auth": "hunter2", "display_name": URL}),
+        (CREDENTIALS + "/vcrd_1", {"value": "hunter2", "metadata": {"docs": URL}}),
+        ("/v1/vaults", {"display_name": URL, "auth": {"value": "hunter2"}}),
+        (
+            "/v1/sessions",
+            {"resources": [{"type": "github_repository", "pat": "hunter2"}], "a": URL},
+        ),
+        ("/v1/sessions/sesn_1/resources/sesrsc_1", {"pat": "hunter2", "url": URL}),
+        ("/v1/agents", {"mcp_servers": [{"url": URL, "headers": {"X-Auth": "hunter2"}}]}),
+    ],
+)
+def test_a_secret_under_a_wrong_key_is_masked_and_the_rest_is_not(api, path, body):
+    assert api.http.post(path, json=body).is_client_error
+    [entry] = api.look("requests")["data"]
+    assert not re.search("hunter2|20252", json.dumps(entry))
+    assert URL in json.dumps(entry["body"])
+
+
+def test_of_a_sound_credential_only_the_secrets_are_masked(api):
+    refresh = {
+        "client_id": "client",
+        "refresh_token": "***",
+        "resource": URL,
+        "scope": "read",
+        "token_endpoint": URL,
+        "token_endpoint_auth": {"type": "client_secret_post", "client_secret": "***"},
+    }
+    oauth = {"access_token": "***", "expires_at": "2099-01-01T00:00:00Z", "refresh": refresh}
+    variable = {
+        "injection_location": {"body": True},
+        "networking": {"type": "limited", "allowed_hosts": ["example.com"]},
+        "secret_name": "PIN",
+        "secret_value": "***",
+    }
+    shown = [
+        {"auth": {"type": "mcp_oauth", "mcp_server_url": URL, **oauth}, "metadata": {"a": "b"}},
+        {"auth": {"type": "environment_variable", **variable}, "display_name": "Pin"},
+    ]
+    path = f"/v1/vaults/{api.beta.vaults.create(display_name='v').id}/credentials"
+    for body in shown:
+        sent = json.loads(json.dumps(body).replace("***", "hunter2"))
+        api.http.post(path, json=sent).raise_for_status()
+    assert [entry["body"] for entry in api.look("requests")["data"][1:]] == shown

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from pydantic_core import from_json
 
 from emulator.base.wire import Json, check_finite
-from emulator.world.diagnosis.masking import masked
+from emulator.world.diagnosis.masking import masked, masked_body
 
 MAX_ENTRIES = 1000
 MAX_BODY_BYTES = 64 * 1024
@@ -36,7 +36,7 @@ class JournalEntry:
         return {
             **masked(shown, self.api_key),
             "applied": self.applied,
-            "body": masked(self._body(), self.api_key),
+            "body": masked_body(self._body(), self.path, self.api_key),
             "method": self.method,
             "name": self.name or None,
             "status": self.status,

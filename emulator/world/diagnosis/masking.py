@@ -1,6 +1,7 @@
 """Hides secrets in what the emulator shows of a request. Users will send real ones by accident."""
 
 import re
+from itertools import islice
 from typing import Any
 
 MASK = "***"
@@ -19,6 +20,16 @@ _SECRET_TEXT = re.compile(
 _SIGN_OF_SECRET = re.compile(rf"{_PREFIXES}|bearer |@|=")
 # A short key is a placeholder such as "test", and masking that word would garble the rest.
 _SHORTEST_REAL_KEY = 16
+# Only its `@` shows that a URL has a password, and that may come 500 characters on.
+_LOOK_AHEAD = 512
+_CHARACTERS_READ, _ITEMS_READ = 4096, 64
+
+_SECRET_HOLDERS = ("environment_variable", "github_repository", "mcp_oauth", "static_bearer")
+_PUBLIC = """
+allowed_hosts client_id display_name expires_at mcp_server_url metadata mount_path name resource
+scope secret_name sha token_endpoint type url
+"""
+_PUBLIC_KEYS = frozenset(_PUBLIC.split())
 
 
 def masked(value: Any, api_key: str = "") -> Any:
@@ -34,6 +45,47 @@ def masked(value: Any, api_key: str = "") -> Any:
     if isinstance(value, list):
         return [masked(item, api_key) for item in value]
     return value
+
+
+def masked_start(value: Any) -> Any:
+    """Enough of the value for one line, at a cost that does not grow with the rest."""
+    if isinstance(value, str):
+        if len(value) <= _CHARACTERS_READ:
+            return masked(value)
+        # The cut may have left half a secret, which does not look like one.
+        start = masked(value[:_CHARACTERS_READ])[:-_LOOK_AHEAD]
+        return f"{start}..."
+    if isinstance(value, dict):
+        return {
+            masked_start(key): MASK if _is_secret(key, item) else masked_start(item)
+            for key, item in islice(value.items(), _ITEMS_READ)
+        }
+    if isinstance(value, list):
+        return [masked_start(item) for item in value[:_ITEMS_READ]]
+    return value
+
+
+def masked_body(body: Any, path: str, api_key: str) -> Any:
+    """A request may be refused for having its secret under a key that does not look like one.
+
+    So wherever a secret belongs, only the keys that are known to be public keep their values.
+    """
+    holds_secret = "/credentials" in path or "/resources/" in path
+    return masked(_only_public(body, holds_secret), api_key)
+
+
+def _only_public(value: Any, holds_secret: bool) -> Any:
+    if isinstance(value, dict):
+        holds_secret = holds_secret or value.get("type") in _SECRET_HOLDERS
+        return {
+            key: item
+            if key in _PUBLIC_KEYS
+            else _only_public(item, holds_secret or key in ("auth", "mcp_servers"))
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_only_public(item, holds_secret) for item in value]
+    return MASK if holds_secret and not isinstance(value, bool | None) else value
 
 
 def _is_secret(key: str, value: object) -> bool:
