@@ -6,6 +6,7 @@ import queue
 import sys
 import threading
 import time
+from collections.abc import Iterator, Mapping
 from typing import Self
 
 import click
@@ -16,7 +17,7 @@ from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.world.diagnosis.findings import Observer
 from emulator.world.diagnosis.journal import JournalEntry
-from emulator.world.diagnosis.masking import masked
+from emulator.world.diagnosis.masking import masked, masked_start
 from emulator.world.diagnosis.timeline import summary
 
 _BACKLOG_LINES = 20_000
@@ -65,22 +66,21 @@ class Console(Observer, logging.Handler):
         if self._quiet:
             return
         target = f"{entry.path}?{entry.query}" if entry.query else entry.path
-        reason = (entry.error or "").replace("\n", " ")
+        reason = masked_start(entry.error or "").replace("\n", " ")
         line = masked(f"{entry.status} {entry.method} {target} {reason}", entry.api_key)
         self._put(_one_line(line), "red" if entry.error else "cyan")
 
     def event(self, thread: Thread, event: Event) -> None:
         if self._quiet:
             return
-        names = {each.id: each.name for each in thread.session.threads.values()}
-        words = summary(event.data, names, masked)
+        words = summary(event.data, _Names(thread.session.threads), masked_start)
         line = f"{thread.session.id[-6:]} {thread.name:<12} {event.type:<33} {words}"
         self.note(line, "bright_black" if event.type.startswith("span.") else None)
 
     def note(self, line: str, colour: str | None = None) -> None:
         """A line that `--quiet` leaves out."""
         if not self._quiet:
-            self._put(_one_line(masked(line)), colour)
+            self._put(_one_line(masked_start(line)), colour)
 
     def say(self, text: str, colour: str | None = None) -> None:
         self._put("\n".join(map(printable, masked(text).split("\n"))), colour)
@@ -118,6 +118,22 @@ class Console(Observer, logging.Handler):
                 click.echo("\n".join(filter(None, batch)), stream)
                 if None in batch:
                     return
+
+
+class _Names(Mapping[str, str]):
+    """The threads' names by id. A dict of them for each event would cost too much in a workflow."""
+
+    def __init__(self, threads: Mapping[str, Thread]) -> None:
+        self._threads = threads
+
+    def __getitem__(self, thread_id: str) -> str:
+        return self._threads[thread_id].name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._threads)
+
+    def __len__(self) -> int:
+        return len(self._threads)
 
 
 def _one_line(text: str) -> str:
