@@ -34,6 +34,8 @@ class App:
         try:
             self.guard.check(request.headers)
             if path == "/" or path.startswith(control.PREFIX):
+                if request.method == "HEAD":  # As health checks send. uvicorn leaves out the body.
+                    request = Request({**request.scope, "method": "GET"}, request.receive)
                 response = await control.handle(request, self.worlds)
             else:
                 response = await dispatch.handle(request, self.worlds, request_id)

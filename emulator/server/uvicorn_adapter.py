@@ -5,18 +5,54 @@ interface also has no way to cut a connection, which faults need.
 """
 
 import asyncio
-from typing import TYPE_CHECKING
+import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, cast
 
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.server import ServerState
 
+from emulator.server.web.descriptors import Descriptors
 from emulator.server.web.replies import HANG_UP
 
-if TYPE_CHECKING:
-    from uvicorn.protocols.http.h11_impl import H11Protocol as AutoHTTPProtocol
+# Not uvicorn's own choice, which falls on other parsers if the user happens to have them.
+if TYPE_CHECKING or find_spec("httptools"):
+    from httptools import HttpRequestParser
+    from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+    class _Http1(HttpToolsProtocol):
+        """Declines an offer to upgrade, which Java's client and `curl --http2` make.
+
+        httptools takes what follows such a request's head for the new protocol, so uvicorn would
+        drop the body. Here the request is parsed again, without the offer.
+        """
+
+        def data_received(self, data: bytes) -> None:
+            while data:
+                self._received, self._again = data, b""
+                super().data_received(data)
+                data, self._received = self._again, b""
+
+        def _should_upgrade(self) -> bool:
+            return any(name == b"upgrade" for name, _ in self.headers)
+
+        def handle_websocket_upgrade(self) -> None:
+            """uvicorn calls this while it handles the exception that says where the head ends."""
+            [end_of_head] = cast(Exception, sys.exception()).args
+            version = self.parser.get_http_version().encode()
+            lines = [b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, version)]
+            lines += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+            self._again = b"\r\n".join([*lines, b"", self._received[end_of_head:]])
+            self.parser = HttpRequestParser(self)
+
 else:
-    from uvicorn.protocols.http.auto import AutoHTTPProtocol
+    from uvicorn.protocols.http.h11_impl import H11Protocol
+
+    class _Http1(H11Protocol):
+        def _unsupported_upgrade_warning(self) -> None:
+            """h11 goes on with HTTP/1.1 by itself, and there is nothing to warn of."""
+
 
 # With uvicorn's 5 s, a client now and then reuses a connection just as the server closes it.
 _KEEP_ALIVE_SECONDS = 75
@@ -29,16 +65,17 @@ class HttpConnections:
     def __init__(self, app: ASGIApp) -> None:
         self._config = _Config(
             app,
+            http=_Protocol,
             interface="asgi3",
             ws="none",
             proxy_headers=False,
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         )
         self._config.load()
-        self._state = ServerState()
+        self._state, self._descriptors = ServerState(), Descriptors()
 
     def accept(self) -> asyncio.Protocol:
-        return _Protocol(self._config, self._state)
+        return _Protocol(self._config, self._state, self._descriptors)
 
     async def close(self) -> None:
         """Let requests finish, then cut off the clients that neither read nor write."""
@@ -58,10 +95,17 @@ class _Config(uvicorn.Config):
         """The loggers belong to the user, who may run a uvicorn of their own."""
 
 
-class _Protocol(AutoHTTPProtocol):
-    def __init__(self, config: uvicorn.Config, server_state: ServerState) -> None:
+class _Protocol(_Http1):
+    def __init__(
+        self, config: uvicorn.Config, server_state: ServerState, descriptors: Descriptors
+    ) -> None:
         super().__init__(config, server_state, app_state={HANG_UP: lambda: self.transport.close()})
-        self.access_log = False
+        self.access_log, self._descriptors = False, descriptors
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        if refusal := self._descriptors.refusal(transport.get_extra_info("socket").fileno()):
+            self.app = refusal
 
     def eof_received(self) -> bool:  # type: ignore[override]
         """Whether to stay open for a client that has closed its sending side.
@@ -70,7 +114,7 @@ class _Protocol(AutoHTTPProtocol):
         this is the only sign that its client has gone.
         """
         cycle = self.cycle
-        is_write = cycle and cycle.scope["method"] != "GET"
+        is_write = cycle and cycle.scope["method"] not in ("GET", "HEAD")
         if is_write and not (cycle.more_body or cycle.response_complete):
             cycle.keep_alive = False
             return True

@@ -42,7 +42,9 @@ def serve(
     from emulator.cli.watcher import Watcher
     from emulator.server.app import App
     from emulator.server.serving import BindError, Server
+    from emulator.server.web.descriptors import raise_limit
 
+    raise_limit()
     console = Console(quiet)
     watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
     app = App(replace(read_setup(paths, settings), observer=console), cors)

@@ -18,6 +18,7 @@ from starlette.routing import compile_path
 from emulator.base.errors import ApiError
 from emulator.schema.common import PageQuery, Params
 from emulator.schema.parsing import parse_body, parse_query
+from emulator.server.web import encodings
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import reply
 
@@ -36,6 +37,8 @@ class Route:
     """The handler reads the body itself, as it arrives."""
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
+        if body or self.multipart:
+            encodings.refuse_compression(request.headers)
         query = self._query(request)
         if isinstance(query, PageQuery):
             query = driver.world.as_served(query, request.path_params.get("session_id"))
@@ -70,7 +73,10 @@ class Route:
         if "body" not in self.parameters and not body:
             return None
         model = self.parameters.get("body", Params)
-        return body if model is bytes else parse_body(model, body)
+        try:
+            return body if model is bytes else parse_body(model, body)
+        except ApiError as error:
+            raise encodings.explained(error, body) from None
 
 
 class Router:
