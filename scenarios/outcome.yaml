@@ -2,7 +2,7 @@
 agents:
   "*":
     grades:
-      - {result: needs_revision, explanation: The second line is too long.}
+      - {result: needs_revision, explanation: The second line is too long., heartbeats: 1}
       - {result: satisfied, hold: grading}
     turns:
       - script: [say: A first draft.]

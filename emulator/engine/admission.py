@@ -56,7 +56,7 @@ def _check_interrupt(session: Session, thread_id: str | None) -> None:
         return
     if not is_well_formed("sthr", thread_id):
         raise ApiError(f"Invalid session_thread_id: {thread_id}")
-    if thread_id not in session.threads:
+    if thread_id not in session.threads or not session.threads[thread_id].kind.is_public:
         raise ApiError(f"Thread not found: {thread_id}", status=404)
     if session.threads[thread_id].status == "terminated":
         raise ApiError(f"Thread {thread_id} is terminated and cannot be interrupted")

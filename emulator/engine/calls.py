@@ -26,11 +26,20 @@ class CallTools(Action):
 
 @turns.perform.register
 def _call_tools(action: CallTools, thread: Thread, turn: Turn) -> None:
+    write(thread, turn, action.uses)
+    spans.end(thread)
+    if not thread.open_calls:
+        pauses.take_time(thread, pauses.Moment.TOOL)
+
+
+def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
+    """Put the calls in the model's reply. They run once its request has ended."""
     session = thread.session
     # Whatever can fail comes first, so that a scenario error leaves no call half made.
-    rulings = [permissions.evaluate(thread.agent, use) for use in action.uses]
-    for use, ruling in zip(action.uses, rulings, strict=True):
+    rulings = [permissions.evaluate(thread.agent, use) for use in uses]
+    for use, ruling in zip(uses, rulings, strict=True):
         call = Call(session.ids.new("sevt"), thread, use, ruling.kind, ruling.permission)
+        call.is_disabled = ruling.evaluation is None
         session.calls[call.id] = call
         turn.calls.append(call)
         event = {
@@ -44,10 +53,7 @@ def _call_tools(action: CallTools, thread: Thread, turn: Turn) -> None:
         }
         routing.publish(thread, {key: value for key, value in event.items() if value is not None})
         spans.write(thread, encode([use.name, use.input]))
-    spans.end(thread)
-    turns.set_aside(thread)
-    if not thread.open_calls:
-        pauses.take_time(thread, pauses.Moment.TOOL)
+    turns.set_aside(thread, turn)
 
 
 def record_answer(call: Call, answer: UserAnswer) -> bool:
@@ -78,6 +84,8 @@ def process_answers(thread: Thread) -> dict[str, Json]:
     processed: dict[str, Json] = {}
     for turn in thread.agenda.waiting:
         for call in turn.calls:
+            if call.unprocessed and call.unprocessed[0].type == "user.tool_confirmation":
+                status.before_confirming(thread)
             processed |= _log_answers(call)
             if call.lacks_answer and not thread.session.async_tools:
                 break
@@ -97,7 +105,8 @@ def answered_turn(thread: Thread) -> Turn | None:
 
 
 def finish(thread: Thread, turn: Turn) -> None:
-    turns.take_up(thread, turn)
+    if all(task.result for task in turn.awaiting):  # The same reply may have given out tasks.
+        turns.take_up(thread, turn)
     for call in turn.calls:
         result = _result(call, turn)
         if call.client_result is None:
@@ -149,6 +158,9 @@ def _result(call: Call, turn: Turn) -> ToolResult:
 
 def _denial(call: Call) -> str:
     name = f"mcp__{call.use.server}__{call.use.name}" if call.kind == "mcp" else call.use.name
+    if call.is_disabled:
+        advice = "Use one of the tool names exactly as listed in your tool definitions."
+        return f"{name} is not an available tool. {advice}"
     if call.confirmation is None:
         return f"Permission to use {name} has been denied."
     message = call.confirmation.get("deny_message")

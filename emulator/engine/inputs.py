@@ -55,6 +55,7 @@ def _message(session: Session, message: UserMessage | UserDefineOutcome | System
     else:
         event = routing.accept(session.primary, message.dump())
         text = text_of(event.data["content"])
+    session.feature(Patience).note_message()
     turns.deliver(session.primary, UserInput(event, text))
     if not isinstance(message, SystemMessage):
         status.wake_for_message(session.primary)

@@ -1,6 +1,6 @@
 """A thread's events: the history that lists show, and the feed that streams follow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from emulator.base.wire import Json
 
@@ -61,6 +61,11 @@ class Cursor:
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)
+
+    def catch_up(self, missed: Iterable[Event]) -> None:
+        """Only the log's one stream can, since the feed is shared."""
+        assert self.log.cursors == [self]
+        self.log.feed += missed
 
     @property
     def has_had_nothing(self) -> bool:

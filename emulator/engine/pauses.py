@@ -15,6 +15,8 @@ class Moment(Enum):
     """What takes time on the service."""
 
     START = "start"
+    FIRST_START = "first_start"
+    """From a new session's start to that of its primary."""
     READING = "reading"
     """From a thread's start to its first event."""
     MODEL_REQUEST = "model_request"
@@ -22,14 +24,16 @@ class Moment(Enum):
     WRITING = "writing"
     """One piece of a message."""
     AFTER_REQUEST = "after_request"
+    SENDING = "sending"
+    """Before each task or report that a model request has written."""
     TOOL = "tool"
     RETRY = "retry"
     GRADING = "grading"
 
 
 @dataclass(frozen=True)
-class Latency(Point[float]):
-    """The seconds that a thread spends at this moment."""
+class Latency(Point[float | Pause]):
+    """The seconds that a thread spends at this moment, or a pause that the policy will end."""
 
     thread: Thread
     moment: Moment
@@ -87,8 +91,11 @@ def sleep(thread: Thread, seconds: float) -> None:
 
 
 def take_time(thread: Thread, moment: Moment) -> None:
-    if thread.pause is None and (seconds := thread.session.choices.ask(Latency(thread, moment))):
-        delay(thread, "latency", seconds, f"a realistic delay of {seconds:g} s")
+    latency = 0 if thread.pause else thread.session.choices.ask(Latency(thread, moment))
+    if isinstance(latency, Pause):
+        pause(thread, latency)
+    elif latency:
+        delay(thread, "latency", latency, f"a realistic delay of {latency:g} s")
 
 
 def delay(thread: Thread, kind: PauseKind, seconds: float, waits_for: str) -> None:

@@ -79,7 +79,12 @@ class Grade:
     result: Verdict = "satisfied"
     explanation: str | None = None
     hold: str | None = None
-    heartbeats: int | None = None
+    heartbeats: int = 0
+    """Sent at once, beside those that come as time passes."""
+    grader: "Player | None" = None
+    """It makes the grader's own calls."""
+    afterwards: "Player | None" = None
+    """It plays the agent's turn after this verdict, in place of the agent's usual player."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,4 +75,6 @@ def add(child: Thread) -> Thread:
         "workflow_run_id": child.workflow_run_id,
     }
     routing.publish(child.session.primary, created)
+    for feature in child.session.features:
+        feature.thread_created(child)
     return child

@@ -108,7 +108,12 @@ def accept(thread: Thread, data: Json) -> Event:
 
 def process(thread: Thread, event: Event) -> Event:
     unqueue(thread.session, event)
-    return publish(thread, _unstamped(event.data))
+    return publish_anew(thread, event)
+
+
+def publish_anew(thread: Thread, queued: Event) -> Event:
+    """It keeps its id, and takes the time at which it is read."""
+    return publish(thread, _unstamped(queued.data))
 
 
 def unqueue(session: Session, event: Event) -> None:
@@ -122,10 +127,19 @@ def log_sent(sender: Thread, receiver: Thread, text: str) -> None:
     publish(sender, sent | {"content": _content(sender, text)})
 
 
-def log_received(sender: Thread, receiver: Thread, text: str) -> None:
-    name = {} if sender.is_primary else {"from_agent_name": sender.agent["name"]}
-    received = {"type": "agent.thread_message_received", "from_session_thread_id": sender.id}
-    publish(receiver, received | name | {"content": _content(sender, text)})
+def received(sender: Thread, text: str) -> Json:
+    return {
+        "type": "agent.thread_message_received",
+        "from_session_thread_id": sender.id,
+        "from_agent_name": sender.agent["name"],
+        "content": _content(sender, text),
+    }
+
+
+def unread(sender: Thread, text: str) -> Event:
+    """A report as a list shows it before it is read: last, though it has a time."""
+    event = _stamped(sender.session, received(sender, text))
+    return Event(event.data, QUEUED + event.position)
 
 
 def _content(sender: Thread, text: str) -> list[Json]:

@@ -12,6 +12,9 @@ from emulator.engine.players import End, NotYet
 from emulator.engine.state import ModelRequest, Pause, Runtime, Session, Thread, ThreadKind, Turn
 from emulator.engine.transitions import State
 
+# They work for a request or an evaluation that is already in flight, so no limit pauses them.
+_PART_OF_A_REQUEST = (ThreadKind.ADVISOR, ThreadKind.GRADER)
+
 
 @dataclass(frozen=True)
 class NextThread(Point[Thread]):
@@ -21,8 +24,14 @@ class NextThread(Point[Thread]):
 
     @property
     def orderly(self) -> Thread:
-        """A model request is what takes time on the service, so all else overtakes it."""
-        return next((each for each in self.runnable if each.request is None), self.runnable[0])
+        """Model requests take the longest on the service, and the one after a report the least."""
+        return min(self.runnable, key=_slowness)
+
+
+def _slowness(thread: Thread) -> int:
+    if thread.request is None:
+        return 0
+    return 1 if thread.request.after_report else 2
 
 
 def run(runtime: Runtime, steps: int) -> bool:
@@ -73,8 +82,7 @@ def _step(thread: Thread) -> None:
     session = thread.session
     try:
         if thread.lifecycle.state is not State.RUNNING:
-            status.start(thread)
-            pauses.take_time(thread, Moment.READING)
+            _start(thread)
         elif thread.request:
             _continue_request(thread, thread.request)
         elif not any(feature.take_step(thread) for feature in session.features):
@@ -88,23 +96,37 @@ def _step(thread: Thread) -> None:
     status.settle(session)
 
 
+def _start(thread: Thread) -> None:
+    if thread.session.lifecycle.announced is None:
+        status.announce_running(thread.session)
+        pauses.take_time(thread, Moment.FIRST_START)
+    if thread.pause is None:
+        status.start(thread)
+        pauses.take_time(thread, Moment.READING)
+
+
 def _between_requests(thread: Thread) -> None:
-    if turn := calls.answered_turn(thread):
+    if thread.agenda.outbox:
+        delegation.send_next(thread)
+    elif turn := calls.answered_turn(thread):
         calls.finish(thread, turn)
     elif thread.is_blocked or not thread.has_work:
         status.rest(thread)
         if thread.kind.has_one_turn and not thread.agenda.waiting:
             stopping.terminate(thread)
-    # A consultation belongs to a request that is already in flight.
-    elif thread.kind is not ThreadKind.ADVISOR and (reason := thread.session.pause_reason):
+    elif thread.kind not in _PART_OF_A_REQUEST and (reason := thread.session.pause_reason):
         status.rest(thread, reason)
     else:
+        after_report = thread.agenda.has_just_reported
         turns.prepare_request(thread)
-        spans.start(thread)
+        spans.start(thread, after_report=after_report)
         pauses.take_time(thread, Moment.MODEL_REQUEST)
 
 
 def _continue_request(thread: Thread, request: ModelRequest) -> None:
+    if mishap := spans.take_mishap(request):
+        turns.perform(mishap, thread, None)
+        return
     if speech.continue_draft(thread, request):
         return
     if not thread.agenda.turns:

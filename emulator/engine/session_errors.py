@@ -12,6 +12,8 @@ class ErrorKind(NamedTuple):
     fields: tuple[str, ...] = ()
     reschedules: bool = True
     """Otherwise the model request did not fail, and the session carries on without something."""
+    breaks_off: bool = False
+    """The thread's history ends in a session idle, even a child's, and nothing terminates."""
 
 
 def _ends_turn(message: str) -> ErrorKind:
@@ -35,7 +37,12 @@ KINDS = {
     "model_overloaded_error": ErrorKind("The model is overloaded."),
     "model_rate_limited_error": ErrorKind("The model request was rate limited."),
     "model_request_failed_error": ErrorKind("The model request failed."),
-    "billing_error": _ends_turn("The credit balance is too low."),
+    "billing_error": ErrorKind(
+        "Your credit balance is too low to access the Anthropic API. Please go to Plans & Billing "
+        "to upgrade or purchase credits.",
+        ("exhausted",),
+        breaks_off=True,
+    ),
     "tool_use_limit_reached_error": _ends_turn("The turn reached its limit of tool rounds."),
     "compaction_limit_reached_error": _ends_turn("Repeated compaction produced no output."),
     "mcp_connection_failed_error": _connection("The MCP server is unreachable.", "mcp_server_name"),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from emulator.base.wire import Json
+from emulator.engine import pauses
+from emulator.engine.choices import Point
 from emulator.engine.players import Action
 from emulator.engine.routing import publish
 from emulator.engine.state import ModelRequest, Thread, Turn
@@ -22,8 +24,32 @@ class Compact(Action):
     pass
 
 
+@dataclass(frozen=True)
+class NextRequest(Action):
+    """The model uses a tool that no event shows, so one request directly follows another."""
+
+
+@dataclass(frozen=True)
+class ModelAnswers(Point[Action | None]):
+    """What befalls a model request before its player is asked, such as a `stopping.Fail`."""
+
+    thread: Thread
+    after_report: bool
+    orderly = None
+
+    @property
+    def name(self) -> str:
+        return f"{'model_after_report' if self.after_report else 'model'}.{self.thread.name}"
+
+
 @perform.register
-def _use_tokens(action: UseTokens, thread: Thread, turn: Turn) -> None:
+def _next_request(action: NextRequest, thread: Thread, turn: Turn) -> None:
+    end(thread)
+    pauses.take_time(thread, pauses.Moment.AFTER_REQUEST)
+
+
+@perform.register
+def _use_tokens(action: UseTokens, thread: Thread, turn: Turn | None) -> None:
     assert thread.request is not None
     thread.request.tokens = action.tokens
 
@@ -35,9 +61,19 @@ def _compact(action: Compact, thread: Thread, turn: Turn) -> None:
     publish(thread, {"type": "agent.thread_context_compacted"})
 
 
-def start(thread: Thread) -> None:
-    event = publish(thread, {"type": "span.model_request_start"})
-    thread.request = ModelRequest(event.data["id"])
+def start(thread: Thread, *, after_report: bool) -> None:
+    session, event = thread.session, publish(thread, {"type": "span.model_request_start"})
+    mishap = (
+        session.choices.ask(ModelAnswers(thread, after_report)) if thread.kind.is_public else None
+    )
+    thread.request = ModelRequest(event.data["id"], after_report, mishap)
+    for feature in session.features:
+        feature.request_started(thread)
+
+
+def take_mishap(request: ModelRequest) -> Action | None:
+    mishap, request.mishap = request.mishap, None
+    return mishap
 
 
 def write(thread: Thread, output: str | bytes) -> None:
@@ -54,12 +90,15 @@ def charge(thread: Thread, tokens: Json) -> Json:
     return tokens | {"speed": model["speed"]}
 
 
-def end(thread: Thread, *, is_error: bool = False) -> None:
+def end(thread: Thread, *, is_error: bool = False, is_interrupted: bool = False) -> None:
     request, thread.request = thread.request, None
     if request is None:
         return
     tokens = thread.context.request(max(1, request.output_tokens))
     tokens = request.tokens or (dict.fromkeys(tokens, 0) if is_error else tokens)
+    # What the grader spends is in the usage of its evaluation.
+    if is_interrupted or not thread.kind.is_public:
+        tokens = dict.fromkeys(tokens, 0)
     publish(
         thread,
         {

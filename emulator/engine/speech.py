@@ -1,11 +1,12 @@
 """What an agent says and thinks, with its previews."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from emulator.base import limits
-from emulator.base.wire import Json, text_blocks
+from emulator.base.wire import Json, text_blocks, text_of
 from emulator.engine import pauses, routing, spans
 from emulator.engine.choices import Quirk
 from emulator.engine.log import PREVIEW, Event
@@ -80,15 +81,32 @@ def note_next_action(request: ModelRequest) -> None:
         request.draft.before_pause = False
 
 
+def replay(thread: Thread) -> Iterator[Event]:
+    """All that a stream would have had from the thread's start, with previews."""
+    for event in thread.log.history:
+        if event.type in ("agent.message", "agent.thinking"):
+            yield from _whole_preview(
+                event.type, event.data["id"], text_of(event.data.get("content", []))
+            )
+        yield event
+    if thread.request and (draft := thread.request.draft):
+        yield from _whole_preview("agent.message", draft.id, draft.text)
+
+
+def _whole_preview(event_type: str, event_id: str, text: str) -> Iterator[Event]:
+    yield Event({"type": "event_start", "event": {"type": event_type, "id": event_id}}, PREVIEW)
+    yield from (Event(_delta(event_id, piece), PREVIEW) for piece in _pieces(text))
+
+
 def _writes_slowly(thread: Thread) -> bool:
-    return thread.session.choices.ask(Latency(thread, Moment.WRITING)) > 0
+    return bool(thread.session.choices.ask(Latency(thread, Moment.WRITING)))
 
 
 def _write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
     """Preview the draft, and store it unless a pause comes first."""
     if draft.pieces:
         count = 1 if _writes_slowly(thread) else len(draft.pieces)
-        _preview(thread, *[_delta(draft, draft.pieces.popleft()) for _ in range(count)])
+        _preview(thread, *[_delta(draft.id, draft.pieces.popleft()) for _ in range(count)])
         pauses.take_time(thread, Moment.WRITING)
     if thread.pause is None and not draft.before_pause:
         request.draft = None
@@ -107,9 +125,9 @@ def _pieces(text: str) -> list[str]:
     return [piece[0] for piece in islice(pieces, limits.MESSAGE_DELTAS)]
 
 
-def _delta(draft: Draft, text: str) -> Json:
+def _delta(event_id: str, text: str) -> Json:
     delta = {"type": "content_delta", "index": 0, "content": {"type": "text", "text": text}}
-    return {"type": "event_delta", "event_id": draft.id, "delta": delta}
+    return {"type": "event_delta", "event_id": event_id, "delta": delta}
 
 
 def _preview(thread: Thread, *previews: Json) -> None:

@@ -17,7 +17,7 @@ from emulator.engine.files import FileSystem
 from emulator.engine.holds import Holds
 from emulator.engine.log import Event, Log
 from emulator.engine.permissions import ToolKind
-from emulator.engine.players import Cast, Moves, Permission, Player, Seen, ToolUse
+from emulator.engine.players import Action, Cast, Moves, Permission, Player, Seen, ToolUse
 from emulator.engine.tasks import Delegations, Task, TaskResult
 from emulator.engine.transitions import API_STATUS, State
 from emulator.engine.usage import Context, Usage
@@ -77,15 +77,30 @@ class TaskMessage:
 class ReportMessage:
     sender: Thread | None
     """None for the end of a workflow run, which has no event."""
-    task: Task
+    task: Task | None
+    """None for the notice of a child that failed when its turn was over."""
     result: TaskResult
+    received: Event | None = None
+    """The event that will be logged when it is read."""
 
     @property
     def text(self) -> str:
         return self.result.text
 
+    @property
+    def is_from_subagent(self) -> bool:
+        return self.sender is not None and self.sender.kind is ThreadKind.SUBAGENT
+
 
 Message = UserInput | Revision | TaskMessage | ReportMessage
+
+
+@dataclass(frozen=True, eq=False)
+class Outgoing:
+    """A task or a report that the model has written. It is sent once the request has ended."""
+
+    task: Task
+    send: Callable[[], None]
 
 
 @dataclass(eq=False, slots=True)
@@ -97,6 +112,7 @@ class Call:
     use: ToolUse
     kind: ToolKind
     permission: Permission
+    is_disabled: bool = False
     confirmation: Json | None = None
     client_result: Json | None = None
     unprocessed: list[Event] = field(default_factory=list)
@@ -142,6 +158,8 @@ class Turn:
     """For a child, what its report will answer."""
     last_said: str | None = None
     """Changed by `speech`."""
+    has_answered: bool = False
+    """Changed by `delegation`."""
     awaiting: list[Task] = field(default_factory=list)
     """Changed by `delegation`."""
     calls: list[Call] = field(default_factory=list)
@@ -157,7 +175,9 @@ class Agenda:
     """The first is the current one."""
     waiting: list[Turn] = field(default_factory=list)
     """Turns set aside until their calls are answered or their reports are in."""
+    outbox: deque[Outgoing] = field(default_factory=deque)
     owes_request: bool = False
+    has_just_reported: bool = False
     delegations: Delegations = field(default_factory=Delegations)
 
 
@@ -177,13 +197,18 @@ class ModelRequest:
     """Changed by `spans`, but for its draft."""
 
     start_id: str
+    after_report: bool
+    mishap: Action | None
+    """What a choice has put in front of the player's own actions."""
     output_tokens: int = 0
     tokens: Json | None = None
     """What the player has stated, in place of the estimate."""
     draft: Draft | None = None
 
 
-PauseKind = Literal["session_grace", "child_grace", "hold", "sleep", "latency", "thread", "player"]
+PauseKind = Literal[
+    "session_grace", "child_grace", "hold", "sleep", "latency", "parked", "thread", "player"
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,6 +248,8 @@ class SessionStatus:
     updated_at: int = 0
     terminated_at: int | None = None
     usage_at_idle: Json | None = None
+    primary_is_roused: bool = False
+    """Streams were told that it runs, for a moment, because a child's call was answered."""
 
 
 @dataclass(eq=False, slots=True)
@@ -242,11 +269,17 @@ class ThreadKind(Enum):
     SUBAGENT = "subagent"
     ADVISOR = "advisor"
     WORKFLOW = "workflow"
+    GRADER = "grader"
 
     @property
     def has_one_turn(self) -> bool:
         """Such a thread takes no follow-up, and terminates when its turn ends."""
         return self not in (ThreadKind.PRIMARY, ThreadKind.SUBAGENT)
+
+    @property
+    def is_public(self) -> bool:
+        """Otherwise the API knows only its id, from its calls."""
+        return self is not ThreadKind.GRADER
 
 
 class Thread:
@@ -296,8 +329,15 @@ class Thread:
         return not self.session.async_tools and bool(self.open_calls)
 
     @property
+    def is_at_limit(self) -> bool:
+        """It went idle for a reason that still stands, such as the budget."""
+        reason = self.session.pause_reason if self.status == "idle" else None
+        return reason is not None and reason == self.lifecycle.stop_reason
+
+    @property
     def has_work(self) -> bool:
-        return bool(self.agenda.inbox or self.agenda.turns or self.agenda.owes_request)
+        agenda = self.agenda
+        return bool(agenda.inbox or agenda.turns or agenda.outbox or agenda.owes_request)
 
     @property
     def unfinished_turns(self) -> list[Turn]:
@@ -317,6 +357,9 @@ class Feature:
     def __init__(self, session: Session) -> None:
         self.session = session
 
+    def thread_created(self, child: Thread) -> None:
+        pass
+
     def thread_woke(self, thread: Thread) -> None:
         """It has work, and has not started yet."""
 
@@ -326,6 +369,9 @@ class Feature:
     def take_step(self, thread: Thread) -> bool:
         """The thread is between model requests. True if the feature has used this step."""
         return False
+
+    def request_started(self, thread: Thread) -> None:
+        pass
 
     def thread_rested(self, thread: Thread) -> None:
         pass

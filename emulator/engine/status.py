@@ -33,16 +33,20 @@ def wake(thread: Thread) -> None:
 
 
 def wake_for_message(thread: Thread) -> None:
-    """A thread that waits on the client reads its inbox only after it has been answered."""
-    if not thread.is_blocked:
+    """A thread that waits on the client, or at the budget, reads its inbox only afterwards."""
+    if not thread.is_blocked and not thread.is_at_limit:
         wake(thread)
+
+
+def announce_running(session: Session) -> None:
+    if session.lifecycle.announced != "running":
+        session.usage.active.start(session.clock.now)
+        _publish_session_status(session, "running", {"type": "session.status_running"})
 
 
 def start(thread: Thread) -> None:
     session, lifecycle = thread.session, thread.lifecycle
-    if session.lifecycle.announced != "running":
-        session.usage.active.start(session.clock.now)
-        _publish_session_status(session, "running", {"type": "session.status_running"})
+    announce_running(session)
     _change(thread, Change.START)
     thread.usage.active.start(session.clock.now)
     _publish_status(thread, "running")
@@ -70,6 +74,33 @@ def rest(thread: Thread, reason: Json | None = None, details: Json | None = None
     if leaves_children and session.choices.quirk(Quirk.EARLY_END_TURN):
         _publish_idle(session, END_TURN)
         session.lifecycle.announced = _MISLEADING
+
+
+def break_off(thread: Thread) -> None:
+    """Go idle as after a billing error: with a session idle on its own stream, and nothing else."""
+    session, lifecycle = thread.session, thread.lifecycle
+    _change(thread, Change.REST)
+    lifecycle.stop_reason, lifecycle.stop_details = RETRIES_EXHAUSTED, None
+    idle = {"type": "session.status_idle", "stop_reason": RETRIES_EXHAUSTED, "stop_details": None}
+    lifecycle.updated_at = publish(thread, idle).position
+    if thread.is_primary:
+        session.lifecycle.announced = RETRIES_EXHAUSTED
+        session.lifecycle.updated_at = lifecycle.updated_at
+        session.lifecycle.usage_at_idle = session.usage.view(session.clock.now)
+        for feature in session.features:
+            feature.session_idled()
+
+
+def before_confirming(thread: Thread) -> None:
+    """The primary that a child's answer briefly wakes runs even before a confirmation shows."""
+    session = thread.session
+    is_childs = not thread.is_primary and session.status == "idle"
+    if (
+        is_childs
+        and not session.lifecycle.primary_is_roused
+        and session.choices.quirk(Quirk.STALE_IDLE)
+    ):
+        _rouse_primary(session)
 
 
 def reason_to_rest(thread: Thread) -> Json:
@@ -121,7 +152,9 @@ def settle(session: Session) -> None:
     if status != lifecycle.settled:
         lifecycle.previous, lifecycle.settled = lifecycle.settled, status
         lifecycle.changes += 1
-    if _last_idle_is_stale(session) and session.choices.quirk(Quirk.STALE_IDLE):
+    if lifecycle.primary_is_roused or (
+        _last_idle_is_stale(session) and session.choices.quirk(Quirk.STALE_IDLE)
+    ):
         _repeat_last_idle(session)
     for feature in session.features:
         feature.settling()
@@ -159,8 +192,8 @@ def _idle(session: Session) -> None:
         elif any(feature.needs_primary() for feature in session.features):
             wake(primary)
             return
+    session.usage.active.stop(session.clock.now)
     if (reason := reason or END_TURN) != session.lifecycle.announced:
-        session.usage.active.stop(session.clock.now)
         _publish_idle(session, reason)
         for feature in session.features:
             feature.session_idled()
@@ -183,18 +216,25 @@ def _repeat_last_idle(session: Session) -> None:
     primary, last = session.primary, session.lifecycle.announced
     assert isinstance(last, dict)
     # An answer to a child briefly wakes the primary, which is where the stale idle comes from.
-    if session.running and not primary.is_active:
-        publish(primary, {"type": "session.status_running"})
-        _publish_status(primary, "running")
+    if session.running and not primary.is_active and not session.lifecycle.primary_is_roused:
+        _rouse_primary(session)
+    if session.lifecycle.primary_is_roused:
+        session.lifecycle.primary_is_roused = False
         _publish_thread_idle(primary)
     _publish_idle(session, last)
     session.lifecycle.announced = {"type": _MISLEADING}
 
 
+def _rouse_primary(session: Session) -> None:
+    session.lifecycle.primary_is_roused = True
+    publish(session.primary, {"type": "session.status_running"})
+    _publish_status(session.primary, "running")
+
+
 def _drop_waiting_turns(primary: Thread) -> None:
     """No thread is left that could report, and a child that was stopped wakes nobody."""
     for turn in list(primary.agenda.waiting):
-        mute = [t for t in turn.awaiting if not t.result or t.result.ending is not Ending.REPORTED]
+        mute = [t for t in turn.awaiting if not t.result or t.result.ending is Ending.STOPPED]
         primary.session.warn(
             "dropped_turn",
             f"{turn.moves.where}: {quoted(primary.name)} waited for "
@@ -222,6 +262,8 @@ def _publish_thread_idle(thread: Thread) -> None:
 
 
 def _publish_status(thread: Thread, status: str, **fields: object) -> None:
+    if not thread.kind.is_public:
+        return
     event = {
         "type": f"session.thread_status_{status}",
         "agent_name": thread.agent["name"],

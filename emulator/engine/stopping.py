@@ -6,7 +6,7 @@ from emulator.base.errors import OWN_WORDS, ApiError
 from emulator.base.ids import derive_id
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.engine import calls, pauses, routing, spans, status, turns
+from emulator.engine import calls, delegation, pauses, routing, spans, status, turns
 from emulator.engine.log import Event
 from emulator.engine.players import Action
 from emulator.engine.session_errors import KINDS, Retry
@@ -45,13 +45,16 @@ def _fail(action: Fail, thread: Thread, turn: Turn | None) -> None:
     if not carries_on:
         spans.end(thread, is_error=True)
     routing.publish(thread, _error_event(action.type, message, retry, _fields(thread, action)))
+    if retry != "retrying" and thread.kind is ThreadKind.SUBAGENT:
+        delegation.report_failure(thread, message)
     if retry == "exhausted":
-        _exhaust(thread)
+        _exhaust(thread, breaks_off=kind.breaks_off and not thread.kind.has_one_turn)
     elif retry == "terminal" and thread.is_primary:
         _terminate_session(thread.session)
     elif retry == "terminal":
         terminate(thread, _FAILED)
     elif not carries_on:
+        turns.owe_request(thread)
         status.reschedule(thread)
         pauses.sleep(thread, action.retry_after)
         pauses.take_time(thread, pauses.Moment.RETRY)
@@ -72,16 +75,21 @@ def give_up(thread: Thread, problem: str) -> None:
     """A scenario error, or a bug of ours, ends the turn like an error that is out of retries."""
     pauses.resume(thread)
     spans.end(thread, is_error=True)
+    if thread.kind is ThreadKind.SUBAGENT:
+        delegation.report_failure(thread, OWN_WORDS + problem)
     _drop(thread, list(thread.agenda.turns), _FAILED)
     event = _error_event("unknown_error", OWN_WORDS + problem, "exhausted", {})
     routing.publish(thread, event, routing.Mirroring.BOTH)
     _exhaust(thread)
 
 
-def _exhaust(thread: Thread) -> None:
+def _exhaust(thread: Thread, *, breaks_off: bool = False) -> None:
     _drop(thread, list(thread.agenda.turns), _FAILED)
-    status.rest(thread, status.RETRIES_EXHAUSTED)
-    if not thread.is_primary:
+    if breaks_off:
+        status.break_off(thread)
+    else:
+        status.rest(thread, status.RETRIES_EXHAUSTED)
+    if not thread.is_primary and not breaks_off:
         terminate(thread, _FAILED)
     # The user's unread messages stay queued until the next one, but a report is not left unread.
     elif not all(isinstance(message, UserInput) for message in thread.agenda.inbox):
@@ -153,7 +161,7 @@ def interrupt(session: Session, event: Event, target: Thread | None) -> None:
     if primary in stopped and turns.has_prompt(primary):
         status.wake(primary)
     elif primary in stopped:
-        turns.read_inbox(primary)
+        turns.abandon_inbox(primary, user_input=True)
 
 
 def _reaches(target: Thread | None, thread: Thread) -> bool:
@@ -180,8 +188,8 @@ def archive_thread(thread: Thread) -> None:
     if thread.is_active:
         raise ApiError(
             f'Thread {thread.id} cannot be archived while its status is "{thread.status}". '
-            "Only idle threads may be archived.",
-            hint="send a user.interrupt with its session_thread_id first",
+            "Send user.interrupt with session_thread_id set to bring it to idle first.",
+            hint=_still_running(thread),
         )
     if thread.session.status == "terminated":
         raise ApiError("Cannot modify archived session")
@@ -189,6 +197,12 @@ def archive_thread(thread: Thread) -> None:
         terminate(thread)
     status.archive(thread)
     status.settle(thread.session)
+
+
+def _still_running(child: Thread) -> str:
+    if child.agenda.has_just_reported or (child.request and child.request.after_report):
+        return "a child runs on after its report; wait for its session.thread_status_idle"
+    return ""
 
 
 def archive_session(session: Session, shown: Status) -> None:
@@ -247,7 +261,7 @@ def _halt(thread: Thread) -> None:
     pauses.resume(thread)
     if unstarted := thread.lifecycle.state is State.STARTING:
         status.start(thread)
-    spans.end(thread)
+    spans.end(thread, is_interrupted=True)
     _drop(thread, thread.unfinished_turns)
     # The message that woke the thread is part of the stopped turn; later ones are overtaken.
     turns.abandon_inbox(thread, user_input=unstarted)
@@ -255,9 +269,10 @@ def _halt(thread: Thread) -> None:
 
 def _drop(thread: Thread, dropped: list[Turn], result: TaskResult = STOPPED) -> None:
     turns.owe_request(thread, owed=False)
+    turns.abandon_outbox(thread)
     for turn in dropped:
         turns.end(thread, turn)
         for call in turn.calls:
             calls.abort(call)
-        if turn.task:
+        if turn.task and not turn.has_answered:
             turns.close_task(thread.session, turn.task, result)

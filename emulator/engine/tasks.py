@@ -36,6 +36,9 @@ class Task:
     def close(self, result: TaskResult) -> None:
         self.result = result
 
+    def assign(self, thread_id: str) -> None:
+        self.thread_id = thread_id
+
     def expect(self) -> None:
         """Somebody waits for it, so a later task of the same name takes its place."""
         self.awaited = True

@@ -1,5 +1,6 @@
 """Token counts, running time and list cost. All follow from the text, so runs agree."""
 
+import math
 from dataclasses import dataclass, field
 
 from emulator.base import models
@@ -12,6 +13,7 @@ _BASE_PROMPT_TOKENS = 400
 _BUILT_IN_TOOLSET_TOKENS = 1200
 _UNCACHED_TOKENS = 3
 _CACHE_WRITE_FACTOR, _CACHE_READ_FACTOR = 1.25, 0.1
+_MICRODOLLARS_PER_CENT = 10_000
 _CENTS_PER_SEARCH = 1
 _CENTS_PER_HOUR = 8
 # A scripted request takes no time, but a turn that was active for 0 s would be implausible.
@@ -29,6 +31,11 @@ def tokens(uncached: int, output: int, cache_creation: int = 0, cache_read: int 
         "input_tokens": uncached,
         "output_tokens": output,
     }
+
+
+def tokens_worth(cents: int, model_id: str) -> Json:
+    input_price, _ = models.model(model_id).price
+    return tokens(math.ceil(cents * _MICRODOLLARS_PER_CENT / input_price), 1)
 
 
 class Context:
@@ -99,7 +106,7 @@ class Usage:
             + tokens["cache_read_input_tokens"] * _CACHE_READ_FACTOR
         )
         microdollars = weighted_input * input_price + tokens["output_tokens"] * output_price
-        self.token_cents += microdollars / 10_000
+        self.token_cents += microdollars / _MICRODOLLARS_PER_CENT
 
     def cents(self, now: int) -> float:
         runtime = self.active.seconds(now) / 3600 * _CENTS_PER_HOUR if self.bills_runtime else 0

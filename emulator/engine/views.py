@@ -1,10 +1,14 @@
 """Threads, and what changes in a session as it runs, as the API shows them."""
 
+from operator import attrgetter
+
 from emulator.base.clock import SECOND, format_optional_time, format_time
 from emulator.base.wire import Json
 from emulator.engine.features.budgets import Budget
 from emulator.engine.features.outcomes import Outcomes
+from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread, ThreadKind
+from emulator.engine.turns import unread_reports
 from emulator.engine.usage import Usage
 
 
@@ -37,6 +41,15 @@ def thread_view(thread: Thread) -> Json:
         "usage": usage,
         "workflow_run_id": thread.workflow_run_id,
     }
+
+
+def queued_events(session: Session, *, with_reports: bool) -> list[Event]:
+    """What lists show after the history. A report is there while the budget keeps it unread."""
+    reports = (
+        unread_reports(session.primary) if with_reports and session.primary.is_at_limit else []
+    )
+    events = [*session.traffic.queue, *(each.received for each in reports if each.received)]
+    return sorted(events, key=attrgetter("position"))
 
 
 def _agent_view(thread: Thread) -> Json:

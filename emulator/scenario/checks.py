@@ -107,8 +107,8 @@ def _unknown_threads(entry: Entry) -> Iterator[Problem]:
 
 def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
     known = _value_names(entry)
-    for rule in entry.rules:
-        for template in _templates(rule):
+    for part in (*entry.rules, *entry.grades):
+        for template in _templates(part):
             for name, where in template.names():
                 if name not in known and not _may_define(entry, name):
                     yield Problem(
@@ -148,7 +148,7 @@ def _templates(value: object) -> Iterator[Template]:
 
 
 def _scripts(entry: Entry) -> Iterator[list[Step]]:
-    yield from (rule.script for rule in entry.rules)
+    yield from entry.scripts
     for call in entry.calls():
         yield from call.scripts()
 

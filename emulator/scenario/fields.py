@@ -242,7 +242,7 @@ def _name(node: Node) -> str:
     return canonical(str(node))
 
 
-def _text(node: Node) -> Template:
+def read_text(node: Node) -> Template:
     if isinstance(node, Sequence):
         raise InvalidError(node.where, 'expected text, not a list; quote text that starts with "["')
     if isinstance(node, Scalar) and node.value is None:
@@ -276,7 +276,7 @@ ONE_OR_MORE = BeforeValidator(_one_or_more)
 
 String = Annotated[str, reads(_string, SCALAR)]
 Name = Annotated[str, reads(_name, SCALAR)]
-Text = Annotated[Template, reads(_text, SCALAR | dict[str, Any])]
+Text = Annotated[Template, reads(read_text, SCALAR | dict[str, Any])]
 Object = Annotated[Template, reads(lambda node: Template(_mapping(node)), dict[str, Any])]
 RawMapping = Annotated[Mapping, reads_parts(lambda node, _: _mapping(node), dict[str, Any])]
 Flag = Annotated[bool, reads(_flag, bool)]

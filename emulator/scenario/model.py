@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from emulator.base.errors import Problem
 from emulator.base.text import canonical
+from emulator.engine.features.outcomes import MAX_HEARTBEATS
 from emulator.engine.players import Verdict
 from emulator.scenario.arguments import Assignment
 from emulator.scenario.fields import (
@@ -31,17 +32,18 @@ from emulator.scenario.steps import (
     Delegate,
     Hold,
     Script,
+    Sleep,
     Step,
     Tool,
     ToolCall,
     Unreadable,
     Workflow,
+    only,
     walk,
 )
 
 FORMAT_VERSION = 1
 ANY_AGENT = "*"
-MAX_HEARTBEATS = 1000
 
 
 class TurnRule(Branch):
@@ -53,8 +55,21 @@ class Grade(Part):
     explanation: String | None = None
     hold: Name | None = None
     heartbeats: Annotated[int, integer(0, MAX_HEARTBEATS)] | None = None
+    grader: Script | None = None
+    """The grader's own calls."""
+    script: Script | None = None
+    """What the agent does after this verdict."""
 
     short_key = "result"
+
+    @model_validator(mode="after")
+    def _grader_only_calls(self) -> Self:
+        only(walk(self.grader or []), "grader", Tool, Hold, Sleep)
+        return self
+
+    @property
+    def scripts(self) -> list[list[Step]]:
+        return [script for script in (self.grader, self.script) if script]
 
 
 class Entry(Part):
@@ -101,8 +116,12 @@ class Entry(Part):
         return self.id is not None or self.config is not None
 
     @property
+    def scripts(self) -> list[list[Step]]:
+        return [*(rule.script for rule in self.rules), *(s for g in self.grades for s in g.scripts)]
+
+    @property
     def steps(self) -> list[Step]:
-        return [step for rule in self.rules for step in walk(rule.script)]
+        return [step for script in self.scripts for step in walk(script)]
 
     def calls(self) -> list[ToolCall]:
         return [call for step in self.steps if isinstance(step, Tool) for call in step.calls]

@@ -10,7 +10,7 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.patterns import PatternError
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import text_blocks
-from emulator.engine import calls, speech
+from emulator.engine import calls, delegation, speech
 from emulator.engine.features.workflows import StartWorkflow
 from emulator.engine.players import (
     Action,
@@ -26,7 +26,7 @@ from emulator.engine.players import (
 from emulator.engine.roster import SELF
 from emulator.scenario.model import Entry, Scenario
 from emulator.scenario.nodes import Sequence
-from emulator.scenario.steps import Branch, Hold, Sleep, Step, Tool, ToolCall, Workflow
+from emulator.scenario.steps import Branch, Hold, Sleep, Step, Together, Tool, ToolCall, Workflow
 from emulator.scenario.templates import Lookup, Template
 
 B = TypeVar("B", bound=Branch)
@@ -80,7 +80,12 @@ class ScriptedPlayer(Player):
 
     def grade(self, iteration: int) -> Grade:
         for each in self._entry.grades[iteration:]:
-            return Grade(each.result, each.explanation, each.hold, each.heartbeats)
+            grader, afterwards = (
+                None if script is None else _OneScript(self, script, each.where)
+                for script in (each.grader, each.script)
+            )
+            heartbeats = each.heartbeats or 0
+            return Grade(each.result, each.explanation, each.hold, heartbeats, grader, afterwards)
         return Grade()
 
     def _no_turn(self, text: str) -> ScenarioError:
@@ -93,6 +98,16 @@ class ScriptedPlayer(Player):
             message = f"{problem}; the nearest is when: {quoted(closest)}"
             return ScenarioError.at(conditions[closest].where, message)
         return ScenarioError.at(self._entry.where, problem)
+
+
+class _OneScript(Player):
+    """It shares its values with the agent's own player."""
+
+    def __init__(self, owner: ScriptedPlayer, script: list[Step], where: Where) -> None:
+        self._owner, self._script, self._where = owner, script, where
+
+    def begin(self, seen: Seen) -> Moves:
+        return ScriptedMoves(self._owner, seen, self._script, self._where)
 
 
 class _Unplayable(Moves):
@@ -123,12 +138,19 @@ class ScriptedMoves(Moves):
         action = step.action(self._lookup())
         if isinstance(action, speech.Say) and self._steps:
             return replace(action, before_pause=isinstance(self._steps[0], Hold | Sleep))
+        if isinstance(step, Together) and isinstance(action, delegation.Together):
+            for part, resolved in zip(step.together, action.actions, strict=True):
+                self._remember(part, resolved)
+        self._remember(step, action)
+        return action
+
+    def _remember(self, step: Step, action: Action) -> None:
+        """The engine will ask about the action's calls and members."""
         if isinstance(step, Tool) and isinstance(action, calls.CallTools):
-            self._calls = dict(zip(action.uses, step.calls, strict=True))
+            self._calls.update(zip(action.uses, step.calls, strict=True))
         if isinstance(step, Workflow) and isinstance(action, StartWorkflow):
             members = (member for phase in action.phases for member in phase.members)
             self._prompts.update(zip(members, (a.task for a in step.assignments), strict=True))
-        return action
 
     def output(self, use: ToolUse) -> ToolResult | None:
         call = self._calls[use]
@@ -139,7 +161,7 @@ class ScriptedMoves(Moves):
         return ToolResult(text_blocks(call.result.text(self._lookup())), call.is_error)
 
     def see(self, use: ToolUse, result: ToolResult) -> None:
-        call = self._calls[use]
+        call = self._calls.pop(use)
         if call.keep_as:
             self.keep({call.keep_as: result.text})
         if not self._has_branched and (branch := self._branch(call, result)) is not None:

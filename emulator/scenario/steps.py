@@ -2,10 +2,10 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from emulator.base.errors import ApiError, Problem
 from emulator.base.text import canonical, nearest, quoted, suggest
@@ -39,6 +39,7 @@ from emulator.scenario.fields import (
     one_of,
     or_else,
     pass_on,
+    read_text,
     reads,
     reads_parts,
 )
@@ -153,6 +154,10 @@ def _raw_event(node: Node) -> Template:
     return Template(node)
 
 
+def _text_or_silence(node: Node) -> Template:
+    return Template(node) if isinstance(node, Scalar) and node.value == "" else read_text(node)
+
+
 class Say(Step):
     """An agent.message. Text may hold <<message>>, <<reports.NAME>> and names from `as`."""
 
@@ -178,7 +183,7 @@ class Tool(Step):
     key = "tool"
     calls: Annotated[list[ToolCall], ONE_OR_MORE] = Field(alias="tool")
 
-    def action(self, lookup: Lookup) -> Action:
+    def action(self, lookup: Lookup) -> CallTools:
         return CallTools([call.use(lookup) for call in self.calls])
 
 
@@ -188,7 +193,7 @@ class Delegate(Step):
     key = "delegate"
     assignments: Assignments = Field(alias="delegate")
 
-    def action(self, lookup: Lookup) -> Action:
+    def action(self, lookup: Lookup) -> delegation.Delegate:
         return delegation.Delegate([each.resolved(lookup) for each in self.assignments])
 
 
@@ -198,7 +203,7 @@ class FollowUp(Step):
     key = "follow_up"
     assignments: Assignments = Field(alias="follow_up")
 
-    def action(self, lookup: Lookup) -> Action:
+    def action(self, lookup: Lookup) -> delegation.FollowUp:
         return delegation.FollowUp([each.resolved(lookup) for each in self.assignments])
 
 
@@ -213,13 +218,50 @@ class Await(Step):
 
 
 class Report(Step):
-    """Ends a child's turn with a message to the coordinator."""
+    """Ends a child's script with a message to the coordinator. With "", the child is silent."""
 
     key = "report"
-    report: Text
+    report: Annotated[Template, reads(_text_or_silence, SCALAR | dict[str, Any])]
 
     def action(self, lookup: Lookup) -> Action:
         return delegation.Report(self.report.text(lookup))
+
+
+class Tell(Step):
+    """A child's message to the coordinator, after which it goes on. It answers the task."""
+
+    key = "tell"
+    tell: Text
+
+    def action(self, lookup: Lookup) -> delegation.Tell:
+        return delegation.Tell(self.tell.text(lookup))
+
+
+class Together(Step):
+    """A list of tool, delegate, follow_up and tell steps, all in one reply of the model."""
+
+    key = "together"
+    together: Script
+
+    @model_validator(mode="after")
+    def _fit_in_one_reply(self) -> Self:
+        if not self.together:
+            raise InvalidError(self.where, '"together" is empty')
+        only(self.together, self.key, Tool, Delegate, FollowUp, Tell)
+        return self
+
+    def action(self, lookup: Lookup) -> Action:
+        steps = cast(list[Tool | Delegate | FollowUp | Tell], self.together)
+        return delegation.Together([step.action(lookup) for step in steps])
+
+
+class NextRequest(Step):
+    """Ends the model request and starts another, as a tool that no event shows does."""
+
+    key, is_bare = "next_request", True
+
+    def action(self, lookup: Lookup) -> Action:
+        return spans.NextRequest()
 
 
 class Hold(Step):
@@ -347,10 +389,19 @@ class Emit(Step):
 STEPS = {step.key: step for step in Step.__subclasses__() if step is not Unreadable}
 
 
+def only(script: Iterable[Step], within: str, *kinds: type[Step]) -> None:
+    for step in script:
+        if not isinstance(step, (*kinds, Unreadable)):
+            allowed = ", ".join(kind.key for kind in kinds)
+            raise InvalidError(step.where, f'"{within}" takes only {allowed}, not "{step.key}"')
+
+
 def walk(script: list[Step]) -> Iterator[Step]:
     """Every step of a script, those in its branches included."""
     for step in script:
         yield step
+        if isinstance(step, Together):
+            yield from walk(step.together)
         for call in step.calls if isinstance(step, Tool) else ():
             for branch in call.scripts():
                 yield from walk(branch)

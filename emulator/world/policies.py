@@ -3,24 +3,29 @@
 import random
 
 from emulator.engine.choices import Choices, Policy, QuirkShows
-from emulator.engine.features.patience import Grace
+from emulator.engine.features.patience import CatchesUp, Grace
 from emulator.engine.pauses import Latency, Moment
 from emulator.engine.scheduler import NextThread
 from emulator.engine.state import Thread
+from emulator.engine.turns import unread_reports
 from emulator.scenario.settings import Settings, Timing
 
 # In seconds, for the primary and for a child.
 _LATENCIES = {
-    Moment.START: (0.13, 0.28),
-    Moment.READING: (0.06, 0.17),
+    Moment.START: (0.13, 0.275),
+    Moment.FIRST_START: (0.288, 0),
+    Moment.READING: (0.07, 0.163),
     Moment.MODEL_REQUEST: (0.6, 0.6),
     Moment.THINKING: (0.6, 0.6),
     Moment.WRITING: (0.2, 0.2),
     Moment.AFTER_REQUEST: (0.1, 0.1),
+    Moment.SENDING: (0.27, 0.117),
     Moment.TOOL: (1.0, 1.0),
     Moment.RETRY: (1.0, 1.0),
     Moment.GRADING: (2.0, 2.0),
 }
+_START_FOR_REPORT = 0.258
+_REQUEST_AFTER_REPORT = 1.8
 
 
 def choices_for(settings: Settings, *first: Policy) -> Choices:
@@ -56,12 +61,14 @@ class _Shuffled:
 
 
 class _Patient:
-    points = (Grace,)
+    points = (Grace, CatchesUp)
 
     def __init__(self, timing: Timing) -> None:
         self._timing = timing
 
-    def answer(self, point: Grace) -> float:
+    def answer(self, point: Grace | CatchesUp) -> float | bool:
+        if isinstance(point, CatchesUp):
+            return True
         return self._timing.grace if point.kind == "session_grace" else self._timing.child_grace
 
 
@@ -69,5 +76,10 @@ class _Realistic:
     points = (Latency,)
 
     def answer(self, point: Latency) -> float:
-        of_primary, of_child = _LATENCIES[point.moment]
-        return of_primary if point.thread.is_primary else of_child
+        thread, moment = point.thread, point.moment
+        if moment is Moment.START and unread_reports(thread):
+            return _START_FOR_REPORT
+        if moment is Moment.MODEL_REQUEST and thread.request and thread.request.after_report:
+            return _REQUEST_AFTER_REPORT
+        of_primary, of_child = _LATENCIES[moment]
+        return of_primary if thread.is_primary else of_child

@@ -39,7 +39,7 @@ def test_the_demo_shows_a_delegation_an_approval_an_interrupt_and_an_archive():
     output = invoke("demo").stdout
     story = [
         r"primary +\| agent.thread_message_sent +to reviewer",
-        r"reviewer \| agent.thread_message_received +from the primary",
+        r"reviewer \| agent.thread_message_received +from lead",
         r"primary +\| agent.tool_use .* ask (sevt_\w+) \[reviewer\]",
         r"tester +\| session.thread_status_idle +tester \(end_turn\)",
         r"primary +\| user.tool_confirmation +allow \1",

@@ -45,7 +45,7 @@ def test_one_message_is_sent_on_one_stream_and_received_on_the_other(rig):
     assert text(report) == text(report_copy) == "did A for Go"
     assert report["to_session_thread_id"] == primary
     assert (report_copy["from_session_thread_id"], report_copy["from_agent_name"]) == (child, "a")
-    assert "from_agent_name" not in task_copy
+    assert task_copy["from_agent_name"] == "lead"
     assert "to_agent_name" not in report
     assert len({event["id"] for event in (task, task_copy, report, report_copy)}) == 4
 

@@ -123,7 +123,8 @@ def test_a_childs_error_stays_on_its_stream_and_ends_only_that_child(rig, retry,
     assert session.types("child")[3:] == [END, "session.error", *ending]
     assert "session.error" not in session.types()
     assert session.archive("child") == []
-    assert texts(session.send(allow(*session.open_ids()))) == ["Done"]
+    session.send(allow(*session.open_ids()))
+    assert session.said() == ["Done"]
 
 
 def test_a_childs_retry_is_shown_on_both_streams(rig):

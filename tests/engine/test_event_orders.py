@@ -88,7 +88,7 @@ def test_a_delegation_on_the_primary_stream(rig):
 
 
 def test_a_delegation_on_the_child_stream(rig):
-    expected = [RUNNING, RECEIVED, START, "agent.message", END, SENT, THREAD_IDLE]
+    expected = [RUNNING, RECEIVED, START, "agent.message", END, SENT, START, END, THREAD_IDLE]
     assert rig(ONE_CHILD).types("child") == expected
 
 

@@ -25,7 +25,7 @@ def test_a_child_with_a_scenario_error_terminates_and_the_primary_shows_why(rig)
     )
     assert session.error == 'emulator: test.yaml:3: "bad" has no tool "bsh"; did you mean "bash"?'
     assert session.types("bad")[-3:] == ["session.error", THREAD_IDLE, TERMINATED]
-    assert session.said() == ["[]"]
+    assert session.said() == [f"[[child {session.thread('bad').id} failed: {session.error}]]"]
 
 
 def test_the_nearest_turn_is_named_with_its_line(rig):

@@ -1,5 +1,6 @@
 import pytest
 
+from emulator.base.clock import parse_time
 from emulator.engine import pauses
 from tests.harness.events import RECEIVED, RUN, RUNNING, allow, message, texts
 
@@ -127,3 +128,36 @@ def test_the_same_seed_gives_the_same_events(rig, seed):
 
 def test_seeds_reach_every_order_of_three_reports(rig):
     assert len({reporters(rig(TRIO, seed=seed)) for seed in range(1, 40)}) == 6
+
+
+def test_realistic_timing_has_the_latencies_of_recorded_delegations(rig):
+    session = rig(
+        "agents: {lead: {script: [delegate: {a: x, b: y}]}, '*': {script: [sleep: 5s]}}",
+        timing="realistic",
+    )
+    session.advance(60)
+
+    def times(name, event_type):
+        return [parse_time(e["processed_at"]) / 1000 for e in session.events(name, event_type)]
+
+    running, child_running = (
+        "session.thread_status_running",
+        times("a", "session.thread_status_running")[0],
+    )
+    created, report = (
+        times(None, "session.thread_created"),
+        times("a", "agent.thread_message_sent")[0],
+    )
+    woken = next(at for at in times(None, running) if at > report)
+    gaps = [
+        times(None, running)[0] - times(None, "session.status_running")[0],
+        created[0] - times(None, "span.model_request_end")[0],
+        created[1] - created[0],
+        child_running - created[0],
+        times("a", "agent.thread_message_received")[0] - child_running,
+        report - times("a", "span.model_request_end")[0],
+        woken - report,
+        times(None, "agent.thread_message_received")[0] - woken,
+    ]
+    assert [round(gap) for gap in gaps] == [288, 270, 270, 275, 163, 117, 258, 70]
+    assert 1200 <= times("a", "session.thread_status_idle")[0] - report <= 2700

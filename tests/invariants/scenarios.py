@@ -28,12 +28,13 @@ common = st.one_of(
     calls,
     calls,
     step("hold", holds),
-    st.sampled_from([{"say": "<<message>>"}, "think", {"sleep": "1m"}, "compact"]),
+    st.sampled_from([{"say": "<<message>>"}, "think", {"sleep": "1m"}, "compact", "next_request"]),
     st.sampled_from(
         [
             {"error": {"retry_after": "1m"}},
             "error",
             {"error": {"retry": "exhausted"}},
+            {"error": "billing_error"},
             "refuse",
             {"usage": {"output_tokens": 30_000}},
             {"usage": {"output_tokens": 30_000}},
@@ -50,8 +51,10 @@ primary_only = st.one_of(
     ),
     step("advise", mapping(text=st.just("Advice"), hold=holds, fails=st.booleans())),
     st.just({"delegate": {"a": "Work", "b": "Work"}}),
+    step("together", st.tuples(calls, step("delegate", tasks)).map(list)),
     st.sampled_from(["await", {"stop_workflow": "w"}]),
 )
+child_only = st.sampled_from([{"tell": "So far"}, {"report": ""}])
 # Never taken, but it lets the other turn name "a" and "w" whether or not it starts them.
 UNUSED = {"when": "never", "script": [{"delegate": {"a": "x"}}, {"workflow": {"name": "w"}}]}
 TERMINAL = [{"error": {"retry": "terminal"}}]
@@ -72,7 +75,7 @@ def scenarios(draw):
     )
     lead = {
         "config": {"tools": draw(configs)},
-        "grades": [{"result": "needs_revision", "hold": draw(holds)}],
+        "grades": [{"result": "needs_revision", "hold": draw(holds), "grader": draw(st.lists(calls, max_size=1))}],
         "turns": [
             UNUSED,
             {
@@ -82,7 +85,7 @@ def scenarios(draw):
         ],
     }
     team = {
-        name: {"config": {"tools": draw(configs)}, "script": draw(scripts(common, 3))}
+        name: {"config": {"tools": draw(configs)}, "script": draw(scripts(common | common | child_only, 3))}
         for name in "ab"
     }
     return {"agents": {"lead": lead, **team, "idle": {"script": [{"hold": h} for h in HOLDS]}}}

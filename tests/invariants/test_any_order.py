@@ -125,6 +125,7 @@ class AnyOrder(RuleBasedStateMachine):
     @rule(index=picks)
     def open_stream(self, index):
         thread = pick(self.threads, index)
+        self.rig.patience.note_listed(thread)  # Or a child's first stream would catch up.
         start = len(thread.log.history)
         self.streams.append((thread, start, self.rig.watch(thread), []))
 
@@ -156,11 +157,13 @@ class AnyOrder(RuleBasedStateMachine):
             events = self.rig.events(thread)
             sent.update((thread.id, e["to_session_thread_id"]) for e in of_type(events, SENT))
             if not thread.workflow_run_id:  # A run's prompt comes from its program.
-                received.update(
-                    (e["from_session_thread_id"], thread.id) for e in of_type(events, RECEIVED)
-                )
-                unread = [each for each in thread.agenda.inbox if hasattr(each, "sender")]
-                received.update((each.sender.id, thread.id) for each in unread)
+                unread = [each for each in thread.agenda.inbox if getattr(each, "sender", None)]
+                messages = [(each.sender.id, each.text) for each in unread] + [
+                    (e["from_session_thread_id"], e["content"][0].get("text", ""))
+                    for e in of_type(events, RECEIVED)
+                ]
+                # The service itself tells of a failed child.
+                received.update((by, thread.id) for by, said in messages if " failed: " not in said)
                 waits = thread.is_active or thread.is_blocked or self.session.pause_reason
                 assert waits or not unread or self.session.status == "terminated"
         assert sent == received

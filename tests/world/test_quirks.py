@@ -50,7 +50,7 @@ def test_stale_idle_for_a_child_briefly_wakes_the_primary(rig):
     session = rig(ASKING_CHILD, quirks=["stale_idle"])
     (call,) = session.open_ids()
     events = session.send(allow(call))
-    assert types(events)[:7] == ["user.tool_confirmation", *RUN, *IDLE, "session.status_running"]
+    assert types(events)[:7] == [*RUN, "user.tool_confirmation", *IDLE, "session.status_running"]
     assert listed(events) == [[call], None]
 
 

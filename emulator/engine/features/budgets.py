@@ -1,11 +1,27 @@
 """A session's budget. Once it is spent, no new model request starts."""
 
+from dataclasses import dataclass
+
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json
-from emulator.engine import status
-from emulator.engine.state import Feature, Session, Thread
+from emulator.engine import spans, status, turns
+from emulator.engine.players import Action
+from emulator.engine.state import Feature, Session, Thread, Turn
+from emulator.engine.usage import tokens_worth
 
 BUDGET_REACHED: Json = {"type": "budget_reached"}
+
+
+@dataclass(frozen=True)
+class Overspend(Action):
+    """This model request reads so much that it uses up the budget, if there is one."""
+
+
+@turns.perform.register
+def _overspend(action: Overspend, thread: Thread, turn: Turn | None) -> None:
+    if limit := thread.session.feature(Budget).limit:
+        needed = tokens_worth(int(limit["max_list_cost"]["amount"]), thread.agent["model"]["id"])
+        turns.perform(spans.UseTokens(needed), thread, turn)
 
 
 class Budget(Feature):
@@ -44,8 +60,8 @@ class Budget(Feature):
         return BUDGET_REACHED if self.is_reached else None
 
     def thread_rested(self, thread: Thread) -> None:
-        """A budget is reported on as it is spent. If nothing runs, the session's idle does that."""
-        if self.limit and self.session.running and (not thread.is_primary or _is_paused(thread)):
+        """Usage follows a child's idle. If nothing else runs, the session's idle brings it."""
+        if self.limit and self.session.running and not thread.is_primary and thread.kind.is_public:
             status.publish_usage(self.session)
 
     def usage_fields(self) -> Json:

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 
-from emulator.base.clock import format_time
+from emulator.base.clock import Timer, format_time
 from emulator.base.wire import Json
 from emulator.engine import pauses, routing, spans, status, turns
 from emulator.engine.log import Event
-from emulator.engine.state import Feature, Revision, Session, Thread
+from emulator.engine.players import Player, Verdict
+from emulator.engine.state import Feature, Pause, Revision, Session, Thread, ThreadKind
 from emulator.engine.usage import count_tokens, tokens
 from emulator.schema.events import UserDefineOutcome
 
-_EXPLANATIONS = {
-    "satisfied": "An independent grader found all criteria met.",
-    "needs_revision": "An independent grader found criteria that are not met.",
-    "failed": "The rubric does not fit the task.",
+MAX_HEARTBEATS = 1000
+_HEARTBEAT_SECONDS = 30
+_HEADINGS = {
+    "satisfied": "An independent grader found all criteria met:",
+    "needs_revision": "An independent grader found the following criteria are not fully met:",
 }
 
 
@@ -31,6 +33,9 @@ class Outcomes(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._outcomes: list[_Outcome] = []
+        self._grader: Thread | None = None
+        self._heartbeat = Timer(None)
+        self._owes_usage = False
 
     @property
     def active(self) -> _Outcome | None:
@@ -74,6 +79,24 @@ class Outcomes(Feature):
             self._start_evaluation(outcome)
         return True
 
+    def request_started(self, thread: Thread) -> None:
+        """What an evaluation has cost shows inside the next span."""
+        if thread.is_primary and self._owes_usage:
+            self._owes_usage = False
+            status.publish_usage(self.session)
+
+    def thread_terminated(self, thread: Thread) -> None:
+        if thread is self._grader:
+            self._grader = None
+            pauses.resume(self.session.primary)
+            self._wait_for_verdict()
+
+    def session_idled(self) -> None:
+        self._owes_usage = False
+
+    def session_ending(self) -> None:
+        self._heartbeat.cancel()
+
     def needs_primary(self) -> bool:
         return self.active is not None
 
@@ -92,23 +115,53 @@ class Outcomes(Feature):
         outcome.progress = "evaluating"
         outcome.evaluation_start_id = self._publish(outcome, "start").data["id"]
         grade = primary.player.grade(outcome.iteration)
-        usual = 1 if grade.hold else 0  # A short grading has no heartbeat.
-        for _ in range(usual if grade.heartbeats is None else grade.heartbeats):
+        for _ in range(grade.heartbeats):
             self._publish(outcome, "ongoing")
-        if grade.hold:
-            pauses.hold(primary, grade.hold)
-        pauses.take_time(primary, pauses.Moment.GRADING)
+        self._beat_later(outcome, MAX_HEARTBEATS)
+        if grade.grader:
+            self._start_grader(grade.grader, outcome.event.data["description"])
+        else:
+            self._wait_for_verdict()
+
+    def _start_grader(self, player: Player, description: str) -> None:
+        """It has the agent's tools, and no event tells of its thread."""
+        session = self.session
+        agent = session.agent | {"name": "grader", "multiagent": None}
+        self._grader = grader = Thread(session, ThreadKind.GRADER, agent, player)
+        session.threads[grader.id] = grader
+        turns.begin(grader, description, None)
+        pauses.pause(session.primary, Pause("thread", "the grader"))
+        status.wake(grader)
+
+    def _wait_for_verdict(self) -> None:
+        primary = self.session.primary
+        if (outcome := self.active) and outcome.evaluation_start_id and primary.is_active:
+            if hold := primary.player.grade(outcome.iteration).hold:
+                pauses.hold(primary, hold)
+            pauses.take_time(primary, pauses.Moment.GRADING)
+
+    def _beat_later(self, outcome: _Outcome, left: int) -> None:
+        def beat() -> None:
+            self._publish(outcome, "ongoing")
+            self._beat_later(outcome, left - 1)
+
+        if left:
+            self._heartbeat = self.session.clock.after(_HEARTBEAT_SECONDS, beat)
 
     def _end_evaluation(self, outcome: _Outcome) -> None:
         primary, asked = self.session.primary, outcome.event.data
         grade = primary.player.grade(outcome.iteration)
         result: str = grade.result
-        explanation = grade.explanation or _EXPLANATIONS[grade.result]
-        if result == "needs_revision":
-            # Even at the limit, the agent gets one more turn. That one is not graded.
+        explanation = grade.explanation or _explanation(grade.result, asked["rubric"]["content"])
+        if grade.afterwards:
+            turns.begin(primary, asked["description"], None, player=grade.afterwards)
+        elif result == "needs_revision":
             turns.deliver(primary, Revision(asked["description"]))
-            if outcome.iteration + 1 >= asked["max_iterations"]:
-                result = "max_iterations_reached"
+        elif result == "satisfied":
+            turns.owe_request(primary)
+        # Even at the limit, the agent gets its turn. That one is not graded.
+        if result == "needs_revision" and outcome.iteration + 1 >= asked["max_iterations"]:
+            result = "max_iterations_reached"
         read = count_tokens(asked["description"] + asked["rubric"]["content"])
         self._end(outcome, result, explanation, tokens(read, count_tokens(explanation)))
 
@@ -122,6 +175,8 @@ class Outcomes(Feature):
             usage=spans.charge(self.session.primary, used),
         )
         outcome.explanation, outcome.evaluation_start_id = explanation, ""
+        self._heartbeat.cancel()
+        self._owes_usage = True
         if result == "needs_revision":
             outcome.progress, outcome.iteration = "running", outcome.iteration + 1
         else:
@@ -131,3 +186,11 @@ class Outcomes(Feature):
         ids = {"outcome_id": outcome.event.data["outcome_id"], "iteration": outcome.iteration}
         event = {"type": f"span.outcome_evaluation_{what}", **ids, **fields}
         return routing.publish(self.session.primary, event)
+
+
+def _explanation(verdict: Verdict, rubric: str) -> str:
+    """A heading, and a list. The rubric's first line that is no heading stands for its criteria."""
+    if verdict not in _HEADINGS:
+        return "The rubric does not fit the task."
+    lines = (line.lstrip("-* \t") for line in rubric.splitlines() if not line.startswith("#"))
+    return f"{_HEADINGS[verdict]}\n- {next(filter(None, lines), 'The rubric.')}"

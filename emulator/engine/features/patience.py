@@ -12,7 +12,7 @@ from typing import Literal
 
 from emulator.base import limits
 from emulator.base.text import quoted
-from emulator.engine import pauses
+from emulator.engine import pauses, speech
 from emulator.engine.choices import Point
 from emulator.engine.log import Cursor
 from emulator.engine.state import Feature, Session, Thread
@@ -41,6 +41,21 @@ class Grace(Point[float]):
         return f"{self.kind}.{self.thread.name}"
 
 
+@dataclass(frozen=True)
+class CatchesUp(Point[bool]):
+    """Whether the first stream on a new child starts from the beginning of the child's turn.
+
+    A slower service would have shown it all of that turn, so no client has to win a race.
+    """
+
+    thread: Thread
+    orderly = False
+
+    @property
+    def name(self) -> str:
+        return f"catches_up.{self.thread.name}"
+
+
 class Patience(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -50,6 +65,9 @@ class Patience(Feature):
         """Their latest turn ended with no stream open, and the client has not caught up since."""
         self._awaited: set[Cursor] = set()
         """The streams that missed nothing only because the session waited for them."""
+        self._new: set[Thread] = set()
+        """The children that the client has not looked at, nor sent a message since they came."""
+        self._caught_up: set[Cursor] = set()
 
     # What the client does
 
@@ -66,6 +84,10 @@ class Patience(Feature):
         pauses_now = (each.pause.kind for each in session.running if each.pause)
         if thread.is_primary and "session_grace" in pauses_now:
             self._awaited.add(cursor)
+        if self._is_in_first_turn(thread) and session.choices.ask(CatchesUp(thread)):
+            cursor.catch_up(speech.replay(thread) if previews else thread.log.history)
+            self._caught_up.add(cursor)
+        self._new.discard(thread)
         self._watch(thread)
         return cursor
 
@@ -73,6 +95,7 @@ class Patience(Feature):
         for code, message in self.stream_warnings(thread, cursor):
             self.session.warn(code, message)
         self._awaited.discard(cursor)
+        self._caught_up.discard(cursor)
         cursor.close()
         self.session.runtime.open_streams -= 1
 
@@ -84,11 +107,16 @@ class Patience(Feature):
 
     def note_listed(self, thread: Thread) -> None:
         self._unseen.discard(thread)
+        self._new.discard(thread)
         self._awaited.difference_update(thread.log.cursors)
+        self._caught_up.difference_update(thread.log.cursors)
 
     def note_sent(self) -> None:
         del self._reads[self.session.primary]
         self._unseen.clear()
+
+    def note_message(self) -> None:
+        self._new.clear()
 
     # What it has missed
 
@@ -112,8 +140,18 @@ class Patience(Feature):
                 "does not, and never replays: open it first, or list the history once it is open"
             )
             yield "send_before_stream", message
+        if cursor in self._caught_up:
+            message = (
+                f"the stream of {quoted(thread.name)} was opened after its turn had begun. The "
+                "emulator started it from the beginning of that turn, but the service never "
+                "replays: list the thread's events once its stream is open"
+            )
+            yield "late_child_stream", message
 
     # What the session does
+
+    def thread_created(self, child: Thread) -> None:
+        self._new.add(child)
 
     def thread_woke(self, thread: Thread) -> None:
         del self._reads[thread]
@@ -131,8 +169,14 @@ class Patience(Feature):
     def session_idled(self) -> None:
         self._note_turn_ended(self.session.primary)
 
+    def _is_in_first_turn(self, thread: Thread) -> bool:
+        if thread not in self._new or not (history := thread.log.history):
+            return False
+        tasks_read = sum(event.type == "agent.thread_message_received" for event in history)
+        return tasks_read + len(thread.agenda.inbox) <= 1
+
     def _grace_for(self, thread: Thread) -> GraceKind | None:
-        if thread.log.cursors:
+        if thread.log.cursors or not thread.kind.is_public:
             return None
         if not self.session.primary.log.cursors:
             # A child too can be what wakes a session, when the client answers its call.

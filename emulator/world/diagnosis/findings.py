@@ -12,6 +12,7 @@ WARNING_CODES = (
     "dropped_turn",
     "duplicate_answer",
     "duplicate_message",
+    "late_child_stream",
     "late_stream",
     "left_running",
     "send_before_stream",

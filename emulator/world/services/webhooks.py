@@ -160,7 +160,7 @@ class Webhooks:
 
     def _on_event(self, thread: Thread, event: Event) -> None:
         session = thread.session
-        if event.type in _SESSION_EVENTS:
+        if event.type in _SESSION_EVENTS and thread.is_primary:
             self.send(_SESSION_EVENTS[event.type], session.id)
             if event.data.get("stop_reason") == BUDGET_REACHED:
                 self._on_budget_reached(session)

@@ -101,12 +101,18 @@ class SessionRecord(Record):
     def thread(self, thread_id: str) -> Thread:
         if not is_well_formed("sthr", thread_id):
             raise ApiError(f"Invalid thread ID: {thread_id}")
-        if thread_id not in self.session.threads:
+        if not (thread := self.session.threads.get(thread_id)) or not thread.kind.is_public:
             raise ApiError(f"Thread not found: {thread_id}", status=404)
-        return self.session.threads[thread_id]
+        return thread
 
     def page_of_events(
-        self, thread: Thread, query: PageQuery, order: Order = "asc", types: Sequence[str] = ()
+        self,
+        thread: Thread,
+        query: PageQuery,
+        order: Order = "asc",
+        types: Sequence[str] = (),
+        *,
+        of_session: bool = False,
     ) -> Json:
         events = history = thread.log.history
         if self.session.choices.quirk(Quirk.HISTORY_LAG):
@@ -115,14 +121,15 @@ class SessionRecord(Record):
         if len(events) == len(history):
             self.session.feature(Patience).note_listed(thread)
             # Time filters compare `processed_at`, which a queued event does not have.
-            if thread.is_primary and self.session.traffic.queue and query.period() == (None, None):
-                events = events + self.session.traffic.queue
+            if thread.is_primary and query.period() == (None, None):
+                queued = views.queued_events(self.session, with_reports=of_session)
+                events = events + queued if queued else events
         listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
         page = listing.page(query, order, lambda event: not types or event.type in types)
         return page.view(attrgetter("data"))
 
     def page_of_threads(self, query: ThreadListQuery) -> Json:
-        threads = list(self.session.threads.values())
+        threads = [each for each in self.session.threads.values() if each.kind.is_public]
         listing = Listing(f"{self.id}/threads", threads, attrgetter("created_at"))
         page = listing.page(
             query, "asc", lambda t: not query.statuses or t.status in query.statuses

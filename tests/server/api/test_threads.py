@@ -43,6 +43,7 @@ def test_children_are_listed_in_creation_order_with_their_own_agents(api):
 def test_archiving_a_thread_ends_its_stream_and_leaves_it_listed(api):
     session = start(api, "team")
     tester = api.threads(session)["tester"]
+    api.sessions.threads.events.list(tester.id, session_id=session.id)
     with api.sessions.threads.events.stream(tester.id, session_id=session.id) as stream:
         archived = api.sessions.threads.archive(tester.id, session_id=session.id)
         assert [event.type for event in stream] == [TERMINATED]

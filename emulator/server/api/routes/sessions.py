@@ -61,7 +61,7 @@ def send(world: World, session_id: str, body: EventSend) -> Json:
 async def list_events(driver: Driver, session_id: str, query: EventListQuery) -> Json:
     record = driver.world.sessions.get(session_id)
     await _read(driver, record, primary := record.session.primary)
-    return record.page_of_events(primary, query, query.order, query.types)
+    return record.page_of_events(primary, query, query.order, query.types, of_session=True)
 
 
 @routes.add("sessions.events.stream", f"GET {SESSION}/events/stream")
