@@ -21,7 +21,8 @@ from emulator.schema.multiagent import ADVISOR_NAME
 _PRIMARY = "primary"
 _PRIMARY_ONLY = (
     CREATED,
-    "session.status_",
+    "session.status_r",  # Not the idle, which also ends a child's history after a billing error.
+    "session.status_terminated",
     "session.usage",
     "span.outcome_",
     "user.define_outcome",

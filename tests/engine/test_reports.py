@@ -79,7 +79,9 @@ def test_the_coordinator_takes_one_report_for_each_request_in_the_order_sent(rig
     assert senders == [thread.id for thread in session.threads("w")]
 
 
-@pytest.mark.parametrize("child", ["report: ''", "tool: {name: bash, result: '', as: x}, report: <<x>>"])
+@pytest.mark.parametrize(
+    "child", ["report: ''", "tool: {name: bash, result: '', as: x}, report: <<x>>"]
+)
 def test_a_silent_child_gets_a_notice_and_idles_before_the_coordinator_wakes(rig, child):
     session = rig(team(f"hold: h, {child}"))
     events = session.release("h")
@@ -149,7 +151,9 @@ def test_a_report_does_not_wake_a_coordinator_at_the_budget_and_is_listed_last(r
     assert events[0]["stop_reason"] == events[2]["stop_reason"] == {"type": "budget_reached"}
 
     def listed(**which):
-        return session.record.page_of_events(session.thread(), PageQuery(limit="99"), **which)["data"]
+        return session.record.page_of_events(session.thread(), PageQuery(limit="99"), **which)[
+            "data"
+        ]
 
     *history, unread = listed(of_session=True)
     assert listed() == history == session.events()

@@ -75,7 +75,13 @@ def scenarios(draw):
     )
     lead = {
         "config": {"tools": draw(configs)},
-        "grades": [{"result": "needs_revision", "hold": draw(holds), "grader": draw(st.lists(calls, max_size=1))}],
+        "grades": [
+            {
+                "result": "needs_revision",
+                "hold": draw(holds),
+                "grader": draw(st.lists(calls, max_size=1)),
+            }
+        ],
         "turns": [
             UNUSED,
             {
@@ -85,7 +91,10 @@ def scenarios(draw):
         ],
     }
     team = {
-        name: {"config": {"tools": draw(configs)}, "script": draw(scripts(common | common | child_only, 3))}
+        name: {
+            "config": {"tools": draw(configs)},
+            "script": draw(scripts(common | common | child_only, 3)),
+        }
         for name in "ab"
     }
     return {"agents": {"lead": lead, **team, "idle": {"script": [{"hold": h} for h in HOLDS]}}}
