@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from emulator.base.errors import Problem
-from emulator.base.text import quoted, suggest
+from emulator.base.text import nearest, quoted, suggest
 from emulator.engine.roster import SELF
 from emulator.scenario.arguments import Assignment
 from emulator.scenario.faults import ANY, PRIMARY
@@ -28,15 +28,17 @@ from emulator.scenario.templates import Template
 from emulator.schema.multiagent import ADVISOR_NAME
 
 
-def errors(document: Document) -> Iterator[Problem]:
+def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
+    """`others` names the agents that are played without an entry."""
+    played = {*document.agents, *others, *([ANY_AGENT] if document.improvise else [])}
     if not document.agents:
         yield Problem(document.where, '"agents" is empty')
     yield from _duplicate_ids(document)
-    yield from _unknown_streams(document)
+    yield from _unknown_streams(document, played)
     for key, entry in document.agents.items():
         if key in (ANY_AGENT, SELF) and entry.is_declared:
             yield Problem(entry.where, f'{quoted(key)} is no one agent, so has no "id" or "config"')
-        yield from _unknown_targets(key, entry, document)
+        yield from _unknown_targets(key, entry, played)
         yield from _unknown_threads(entry)
         yield from _unknown_values(key, entry)
 
@@ -61,10 +63,10 @@ def _duplicate_ids(document: Document) -> Iterator[Problem]:
             seen.add(part.id)
 
 
-def _unknown_streams(document: Document) -> Iterator[Problem]:
-    if ANY_AGENT in document.agents:  # A thread may then have any name.
+def _unknown_streams(document: Document, played: set[str]) -> Iterator[Problem]:
+    if ANY_AGENT in played:  # A thread may then have any name.
         return
-    names = {ANY, PRIMARY, ADVISOR_NAME, *document.agents}
+    names = {ANY, PRIMARY, ADVISOR_NAME, *played}
     for entry in document.agents.values():
         names.update(task.name for task in entry.assignments())
     for fault in document.faults:
@@ -73,12 +75,14 @@ def _unknown_streams(document: Document) -> Iterator[Problem]:
             yield Problem(fault.where, f"no thread is named {quoted(fault.stream)}; {advice}")
 
 
-def _unknown_targets(key: str, entry: Entry, document: Document) -> Iterator[Problem]:
+def _unknown_targets(key: str, entry: Entry, played: set[str]) -> Iterator[Problem]:
     for task in entry.assignments():
         if key == SELF:
             yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
-        elif not {task.alias, task.agent, ANY_AGENT} & document.agents.keys():
-            advice = suggest(task.agent, document.agents)
+        elif not {task.alias, task.agent, ANY_AGENT} & played:
+            advice = suggest(task.agent, played)
+            if not nearest(task.agent, played):
+                advice += '. If a function plays it, give it the entry "outside: true"'
             if task.agent in {*Assignment.keys()}:
                 advice = 'for that key, use the long form, with both "agent" and "task"'
             if task.agent == SELF:

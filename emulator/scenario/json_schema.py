@@ -38,6 +38,8 @@ DESCRIPTIONS = {
     "Entry.script": "The steps for every message.",
     "script": "The steps to take.",
     "turns": "In place of `script`. A message takes the first unused turn that matches.",
+    "outside": "In place of `script`. A function, or a person in the inspector, plays the agent.",
+    "Document.improvise": "An agent that has no entry improvises.",
     "when": "Text to look for in any letter case, or {regex: ...}. Without it, anything matches.",
     "grades": "The grader's verdicts for an outcome, in order. Default: satisfied.",
     "heartbeats": "How many span.outcome_evaluation_ongoing it sends. Default: 1 if held, else 0.",

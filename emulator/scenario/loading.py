@@ -140,23 +140,30 @@ def full_name(name: str, loaded: Iterable[str]) -> str | None:
     return next((each for each in reversed(names) if each.endswith(f"/{name}")), None)
 
 
-def build(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
-    """The first source, on top of those that it extends. The last may extend a loaded scenario."""
-    scenario, errors = draft(chain, loaded)
+def build(
+    chain: list[Source], loaded: dict[str, Scenario], others: frozenset[str] = frozenset()
+) -> Scenario:
+    """The first source, on top of those that it extends. The last may extend a loaded scenario.
+
+    `others` names the agents that are played without an entry, such as by a function.
+    """
+    scenario, errors = draft(chain, loaded, others)
     if errors:
         raise ScenarioError(errors, scenario.warnings)
     return scenario
 
 
-def draft(chain: list[Source], loaded: dict[str, Scenario]) -> tuple[Scenario, list[Problem]]:
+def draft(
+    chain: list[Source], loaded: dict[str, Scenario], others: frozenset[str] = frozenset()
+) -> tuple[Scenario, list[Problem]]:
     """As much as can be read, and its errors. With any, it is only good for finding more."""
     base = chain[-1].nodes.get("extends")
     if base is None:
-        return _draft(tuple(chain), None)
+        return _draft(tuple(chain), None, others)
     if type(base) is not Scalar:
         problem = expected("a name", base).problem
     elif name := full_name(base, loaded):
-        return _draft(tuple(chain), loaded[name])
+        return _draft(tuple(chain), loaded[name], others)
     else:
         advice = suggest(base, loaded) if loaded else "load it first, or put it beside this file"
         problem = Problem(base.where, f"no scenario {quoted(base)} to extend; {advice}")
@@ -164,7 +171,9 @@ def draft(chain: list[Source], loaded: dict[str, Scenario]) -> tuple[Scenario, l
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenario, list[Problem]]:
+def _draft(
+    chain: tuple[Source, ...], extended: Scenario | None, others: frozenset[str]
+) -> tuple[Scenario, list[Problem]]:
     layers = [source.whole() for source in reversed(chain)]
     nodes = reduce(_extend, [extended.nodes, *layers] if extended else layers)
     errors = [error for source in chain for error in source.errors]
@@ -172,7 +181,7 @@ def _draft(chain: tuple[Source, ...], extended: Scenario | None) -> tuple[Scenar
         raise ScenarioError(errors, chain[0].warnings)
     warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
     scenario = Scenario(chain[0].name, document, nodes, warnings, document.holds())
-    return scenario, [*errors, *checks.errors(document)]
+    return scenario, [*errors, *checks.errors(document, others)]
 
 
 def _extend(base: Mapping, own: Mapping) -> Mapping:
@@ -194,8 +203,8 @@ def _extend(base: Mapping, own: Mapping) -> Mapping:
 
 
 def _less_behaviour(entry: Node, override: Node | None) -> Node:
-    """`script` and `turns` are two spellings of one thing, so either replaces both."""
-    spellings = {"script", "turns"}
+    """`script`, `turns` and `outside` each say what the agent does, so any replaces all."""
+    spellings = {"script", "turns", "outside"}
     if isinstance(entry, Mapping) and isinstance(override, Mapping) and spellings & override.keys():
         return Mapping(entry.where, ((k, v) for k, v in entry.items() if k not in spellings))
     return entry

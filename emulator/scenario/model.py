@@ -77,14 +77,16 @@ class Entry(Part):
 
     script: Script | None = None
     turns: list[TurnRule] | None = None
+    outside: Flag = False
     grades: list[Grade] = Field(default=[])
     id: Name | None = None
     config: RawMapping | None = None
 
     @model_validator(mode="after")
     def _script_or_turns(self) -> Self:
-        if (self.script is None) == (self.turns is None):
-            raise InvalidError(self.where, 'an agent has either "script" or "turns"')
+        if [self.script is not None, self.turns is not None, self.outside].count(True) != 1:
+            problem = 'an agent has either "script" or "turns", or else is "outside: true"'
+            raise InvalidError(self.where, problem)
         return self
 
     @classmethod
@@ -107,8 +109,8 @@ class Entry(Part):
 
     @property
     def rules(self) -> list[TurnRule]:
-        if self.turns is not None:
-            return self.turns
+        if self.script is None:
+            return self.turns or []
         return [TurnRule.model_construct(where=self.where, script=self.script, repeat=True)]
 
     @property

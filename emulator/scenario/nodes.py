@@ -27,6 +27,10 @@ class Scalar(str):
         return cls(text, where, str(text))
 
 
+class Verbatim(Scalar):
+    """Text that is final: what looks like a template in it is none."""
+
+
 class Flawed(Scalar):
     """Stands where a value could not be read, so that the rest can still be checked.
 

@@ -24,53 +24,76 @@ from emulator.engine.players import (
     ToolUse,
 )
 from emulator.engine.roster import SELF
+from emulator.scenario.improvising.improviser import Improviser
 from emulator.scenario.model import Entry, Scenario
 from emulator.scenario.nodes import Sequence
-from emulator.scenario.steps import Branch, Hold, Sleep, Step, Together, Tool, ToolCall, Workflow
+from emulator.scenario.steps import (
+    Branch,
+    Hold,
+    Improvise,
+    Sleep,
+    Step,
+    Together,
+    Tool,
+    ToolCall,
+    Workflow,
+)
 from emulator.scenario.templates import Lookup, Template
 
 B = TypeVar("B", bound=Branch)
 
 
 class ScriptedCast:
-    """The players of one session. `taken` collects the `id` of each turn that a message takes."""
+    """The players of one session. `taken` collects the `id` of each turn that a message takes.
 
-    def __init__(self, scenario: Scenario, primary_name: str, taken: set[int]) -> None:
-        entry = scenario.entry(primary_name)
+    `fallback` is for the agents that have no entry.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        primary_name: str,
+        taken: set[int],
+        seed: int | None = None,
+        fallback: Entry | None = None,
+    ) -> None:
+        self._seed, self._fallback = seed, fallback
+        entry = scenario.entry(primary_name) or fallback
         assert entry is not None, "a session takes only a scenario that has its agent"
         self._scenario, self._taken, self._where = scenario, taken, entry.where
-        self.primary = ScriptedPlayer(entry, primary_name, taken)
+        self.primary = ScriptedPlayer(entry, primary_name, taken, seed)
 
     def agent_name(self, role: str) -> str:
         return self._scenario.agent_name(role)
 
-    def player(self, member: Member, agent_name: str, *, is_copy: bool) -> Player:
+    def player(self, member: Member, agent_name: str, *, is_copy: bool) -> "ScriptedPlayer":
         own = self._scenario.document.agents.get(member.alias or "")
-        if (entry := own or self._scenario.entry(SELF if is_copy else member.role)) is None:
+        entry = own or self._scenario.entry(SELF if is_copy else member.role) or self._fallback
+        if entry is None:
             raise ScenarioError.at(self._where, f'copies of the coordinator need an entry "{SELF}"')
-        return ScriptedPlayer(entry, member.alias or agent_name, self._taken)
+        return ScriptedPlayer(entry, member.alias or agent_name, self._taken, self._seed)
 
 
 class ScriptedPlayer(Player):
-    def __init__(self, entry: Entry, name: str, taken: set[int]) -> None:
-        self.name = name
+    def __init__(self, entry: Entry, name: str, taken: set[int], seed: int | None = None) -> None:
+        self.name, self.seed = name, seed
         self.values: dict[str, str] = {}
         """What its turns have kept for templates."""
-        self._entry, self._taken = entry, taken
+        self.entry, self._taken = entry, taken
         self._used_up: set[int] = set()
 
     def begin(self, seen: Seen) -> Moves:
-        unused = (rule for rule in self._entry.rules if id(rule) not in self._used_up)
+        unused = (rule for rule in self.entry.rules if id(rule) not in self._used_up)
         try:
             match = _first_match(unused, seen.message)
             if not match and not seen.is_revision:  # A revision needs no turn of its own.
                 raise self._no_turn(seen.message)
         except ScenarioError as error:
-            return _Unplayable(self._entry.where, error)
+            return _Unplayable(self.entry.where, error)
         if match is None:
-            return ScriptedMoves(self, seen, [], self._entry.where)
+            return self.begin_empty(seen, self.entry.where)
         rule, groups = match
-        if self._entry.turns:
+        if self.entry.turns:
             self._taken.add(id(rule))
         if not rule.repeat:
             self._used_up.add(id(rule))
@@ -78,8 +101,12 @@ class ScriptedPlayer(Player):
         moves.keep(groups)
         return moves
 
-    def grade(self, iteration: int) -> Grade:
-        for each in self._entry.grades[iteration:]:
+    def begin_empty(self, seen: Seen, where: Where) -> "ScriptedMoves":
+        """A turn whose steps are yet to come."""
+        return ScriptedMoves(self, seen, [], where)
+
+    def grade(self, iteration: int, entry: Entry | None = None) -> Grade:
+        for each in (entry or self.entry).grades[iteration:]:
             grader, afterwards = (
                 None if script is None else _OneScript(self, script, each.where)
                 for script in (each.grader, each.script)
@@ -89,7 +116,7 @@ class ScriptedPlayer(Player):
         return Grade()
 
     def _no_turn(self, text: str) -> ScenarioError:
-        problem, rules = f"no turn of {quoted(self.name)} matches {quoted(text)}", self._entry.rules
+        problem, rules = f"no turn of {quoted(self.name)} matches {quoted(text)}", self.entry.rules
         if used := _first_match(rules, text):
             advice = 'this one would, but it is used up; add "repeat: true" or another turn'
             return ScenarioError.at(used[0].where, f"{problem}; {advice}")
@@ -97,7 +124,7 @@ class ScriptedPlayer(Player):
         if closest := nearest(text, conditions, cutoff=0):
             message = f"{problem}; the nearest is when: {quoted(closest)}"
             return ScenarioError.at(conditions[closest].where, message)
-        return ScenarioError.at(self._entry.where, problem)
+        return ScenarioError.at(self.entry.where, problem)
 
 
 class _OneScript(Player):
@@ -129,12 +156,24 @@ class ScriptedMoves(Moves):
         self._prompts: dict[Member, Template] = {}
         self._has_branched = False
         """Within one batch of calls, only the first branch that applies is taken."""
+        self._improviser: Improviser | None = None
+
+    def extend(self, steps: Iterable[Step]) -> None:
+        """A turn that is played from outside gets its script piece by piece."""
+        self._steps.extend(steps)
 
     def next(self) -> Action:
+        if self._improviser and not isinstance(action := self._improviser.next(), End):
+            return action
+        self._improviser = None
         if not self._steps:
             return End()
         step = self._steps.popleft()
         self.where, self._has_branched = step.where, False
+        if isinstance(step, Improvise):
+            seed, is_last = self._player.seed, not self._steps
+            self._improviser = Improviser(self._seen, step.where, seed, ends_turn=is_last)
+            return self.next()
         action = step.action(self._lookup())
         if isinstance(action, speech.Say) and self._steps:
             return replace(action, before_pause=isinstance(self._steps[0], Hold | Sleep))
@@ -153,6 +192,8 @@ class ScriptedMoves(Moves):
             self._prompts.update(zip(members, (a.task for a in step.assignments), strict=True))
 
     def output(self, use: ToolUse) -> ToolResult | None:
+        if self._improviser:
+            return None
         call = self._calls[use]
         if call.result is None:
             return ToolResult(text_blocks("error"), is_error=True) if call.is_error else None
@@ -161,6 +202,9 @@ class ScriptedMoves(Moves):
         return ToolResult(text_blocks(call.result.text(self._lookup())), call.is_error)
 
     def see(self, use: ToolUse, result: ToolResult) -> None:
+        if self._improviser:
+            self._improviser.see(use, result)
+            return
         call = self._calls.pop(use)
         if call.keep_as:
             self.keep({call.keep_as: result.text})

@@ -82,6 +82,7 @@ class Settings(Part):
     seed: Annotated[int, integer(0, 2**63 - 1)] | None = None
     quirks: Quirks = Quirks.model_construct(where=NOWHERE)  # type: ignore[valid-type]
     faults: list[Fault] = Field(default=[])
+    improvise: Flag = False
 
 
 NO_SETTINGS = Settings.model_construct(where=NOWHERE)

@@ -386,6 +386,15 @@ class Emit(Step):
         return speech.Emit(event | {"type": str(event["type"])})
 
 
+class Improvise(Step):
+    """Calls each custom tool, asks for approvals, delegates to the roster, and sums up."""
+
+    key, is_bare = "improvise", True
+
+    def action(self, lookup: Lookup) -> Action:
+        raise AssertionError("it stands for several actions, which an `Improviser` decides")
+
+
 STEPS = {step.key: step for step in Step.__subclasses__() if step is not Unreadable}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from emulator.base.errors import Where
 from emulator.base.text import canonical
-from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, scalars
+from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, Verbatim, scalars
 
 # The name touches both marks, which leaves a shell's `cat <<EOF >>out` alone. Only an agent's
 # name, after the dot, may hold spaces.
@@ -26,7 +26,7 @@ class Template:
         return [
             (canonical(mark[1]), scalar.where)
             for scalar in scalars(self.node)
-            if "<<" in scalar
+            if "<<" in scalar and not isinstance(scalar, Verbatim)
             for mark in _MARK.finditer(scalar)
             if mark[1]
         ]
@@ -50,6 +50,8 @@ def escape(value: Any) -> Any:
 
 
 def _render(node: Node, lookup: Lookup) -> Any:
+    if isinstance(node, Verbatim):
+        return node.value
     if isinstance(node, Mapping):
         return {str(key): _render(value, lookup) for key, value in node.items()}
     if isinstance(node, Sequence):
@@ -58,7 +60,7 @@ def _render(node: Node, lookup: Lookup) -> Any:
 
 
 def _substitute(scalar: Scalar, lookup: Lookup) -> str:
-    if "<<" not in scalar:
+    if "<<" not in scalar or isinstance(scalar, Verbatim):
         return str(scalar)
 
     def replace(mark: re.Match[str]) -> str:
