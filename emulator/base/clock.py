@@ -4,7 +4,8 @@ import functools
 import heapq
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -69,6 +70,20 @@ class Clock:
         """A timestamp that is later than every earlier one."""
         self._last_stamp = max(self._last_stamp + 1, self.now)
         return self._last_stamp
+
+    @property
+    def last_stamp(self) -> int:
+        return self._last_stamp
+
+    @contextmanager
+    def backdated(self, to: int) -> Iterator[None]:
+        """Stamps follow this time, for what is made late but must seem to have been there."""
+        present = self.now, self._last_stamp
+        self.now = self._last_stamp = to
+        try:
+            yield
+        finally:
+            self.now, self._last_stamp = present
 
     def after(self, seconds: float, action: Callable[[], None]) -> Timer:
         return self.at(self.now + round(seconds * SECOND), action)

@@ -23,7 +23,6 @@ from emulator.schema.events import (
 def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     """Apply all of the events or none, and return them as the response echoes them."""
     admission.check(session, events)
-    session.runtime.sent += events
     session.note_error(None)
     routing.note_activity(session)
     session.feature(Patience).note_sent()

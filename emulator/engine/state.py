@@ -22,7 +22,6 @@ from emulator.engine.tasks import Delegations, Task, TaskResult
 from emulator.engine.transitions import API_STATUS, State
 from emulator.engine.usage import Context, Usage
 from emulator.schema.common import Status
-from emulator.schema.events import UserEvent
 
 
 class Findings(Protocol):
@@ -43,7 +42,6 @@ class Runtime:
     held: dict[str, list[Thread]] = field(default_factory=dict)
     busy: dict[Session, None] = field(default_factory=dict)
     """The sessions that may have a step to take, as an ordered set."""
-    sent: list[UserEvent] = field(default_factory=list)
     open_streams: int = 0
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)

@@ -31,6 +31,10 @@ class Agent(Record):
     versions: list[Json]
     saved_at: list[int]
 
+    @property
+    def is_changed(self) -> bool:
+        return len(self.versions) > 1 or self.archived_at is not None
+
     def definition(self, version: int) -> Json:
         """What a session copies: no metadata and no timestamps."""
         fields = {

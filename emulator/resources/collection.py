@@ -1,10 +1,10 @@
 """Lookup, paging, archiving and metadata: what every resource has in common."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from emulator.base.clock import Clock, format_optional_time, format_time
 from emulator.base.errors import ApiError
@@ -38,6 +38,14 @@ Listener = Callable[[str, Record], None]
 """Told of each change under the name that a webhook gives it, such as `agent.archived`."""
 
 
+class Backlog(Protocol):
+    """Records that count as stored, but are made only when they are first asked for."""
+
+    def ids(self, collection: "Collection[Any]") -> Iterable[str]: ...
+
+    def make(self, collection: "Collection[R]", record_id: str) -> R | None: ...
+
+
 class Collection(Generic[R]):
     """A subclass adds one resource's rules. It checks a request whole, then applies it."""
 
@@ -51,14 +59,15 @@ class Collection(Generic[R]):
 
     def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener] = ()) -> None:
         self.clock, self.ids, self.listeners = clock, ids, listeners
+        self.backlog: Backlog | None = None
         self._by_id: dict[str, R] = {}
         self._by_age: list[R] = []
 
     def __iter__(self) -> Iterator[R]:
-        return iter(self._by_age)
+        return iter(self._all())
 
     def __len__(self) -> int:
-        return len(self._by_age)
+        return len(self._all())
 
     def birth(self, record_id: str | None = None) -> Json:
         """The `Record` fields of a new record."""
@@ -93,7 +102,10 @@ class Collection(Generic[R]):
             del self._by_age[self._index(record)]
 
     def find(self, record_id: str) -> R | None:
-        return self._by_id.get(record_id)
+        record = self._by_id.get(record_id)
+        if record is None and self.backlog and (record := self.backlog.make(self, record_id)):
+            self.put(record)
+        return record
 
     def get(self, record_id: str) -> R:
         if (record := self.find(record_id)) is None:
@@ -122,12 +134,17 @@ class Collection(Generic[R]):
     ) -> Json:
         hide_archived = isinstance(query, ArchivableQuery) and not query.include_archived
         listing = Listing(
-            self.noun, self._by_age, _created_at, self.two_way, self.null_at_end, self.bad_cursor
+            self.noun, self._all(), _created_at, self.two_way, self.null_at_end, self.bad_cursor
         )
         page = listing.page(
             query, order, lambda r: not (hide_archived and r.archived_at) and keep(r)
         )
         return page.view(view)
+
+    def _all(self) -> list[R]:
+        for record_id in self.backlog.ids(self) if self.backlog else ():
+            self.find(record_id)
+        return self._by_age
 
     def _index(self, record: R) -> int:
         return bisect_left(self._by_age, record.created_at, key=_created_at)

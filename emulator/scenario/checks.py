@@ -44,6 +44,10 @@ def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
 
 
 def warnings(document: Document) -> Iterator[Problem]:
+    for fault in document.faults if document.match else ():
+        if not fault.can_strike_a_session and fault.request != "sessions.create":
+            message = f'never fires: {fault.request} is no request to a session that "match" takes'
+            yield Problem(fault.where, message)
     for entry in document.agents.values():
         yield from _unreachable_turns(entry)
         yield from _unused_results(entry)
@@ -67,6 +71,7 @@ def _unknown_streams(document: Document, played: set[str]) -> Iterator[Problem]:
     if ANY_AGENT in played:  # A thread may then have any name.
         return
     names = {ANY, PRIMARY, ADVISOR_NAME, *played}
+    names.update(entry.agent_name or key for key, entry in document.agents.items())
     for entry in document.agents.values():
         names.update(task.name for task in entry.assignments())
     for fault in document.faults:

@@ -24,6 +24,7 @@ from emulator.scenario.fields import (
     or_else,
     reads,
 )
+from emulator.scenario.match import Match
 from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
@@ -106,6 +107,12 @@ class Entry(Part):
         if self.config is None:
             return "config" in self.model_fields_set  # Only a stand-in states None.
         return flaw_in(self.config) is not None
+
+    @property
+    def agent_name(self) -> str | None:
+        """The one that its `config` sets, in place of its key."""
+        name = self.config.get("name") if self.config else None
+        return canonical(str(name)) if isinstance(name, Scalar) else None
 
     @property
     def rules(self) -> list[TurnRule]:
@@ -198,6 +205,7 @@ class Document(Settings):
     name: Name | None = None
     description: String | None = None
     extends: Name | None = None
+    match: Match | None = None
     environments: list[DeclaredEnvironment] = Field(default=[])
     files: list[DeclaredFile] = Field(default=[])
     memory_stores: list[DeclaredMemoryStore] = Field(default=[])
@@ -222,8 +230,7 @@ class Scenario:
     def agent_name(self, key: str) -> str:
         """The API's name for the agent under this key, which its `config` may set."""
         entry = self.document.agents.get(key)
-        name = entry.config.get("name") if entry and entry.config else None
-        return canonical(str(name)) if isinstance(name, Scalar) else key
+        return (entry and entry.agent_name) or key
 
     def key_for(self, agent_name: str) -> str | None:
         """The key of this agent's own entry."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from emulator.testing.control_client import EmulatorError
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
+_DICT_NAME = "scenario"
+
 
 def bundles_for(
     scenarios: Iterable[ScenarioSource], exclude: str | Iterable[str] = (), folder: Path = Path()
@@ -23,7 +25,7 @@ def bundles_for(
     bundles = []
     try:
         # Paths are searched together, so that files of one stem are told apart.
-        for is_path, group in groupby(scenarios, lambda each: isinstance(each, str | os.PathLike)):
+        for is_path, group in groupby(_named_apart(scenarios), _is_path):
             if is_path:
                 bundles += bundles_of((Path(each) for each in group), patterns)  # type: ignore[arg-type]
             else:
@@ -33,7 +35,24 @@ def bundles_for(
     return bundles
 
 
+def _named_apart(scenarios: Iterable[ScenarioSource]) -> list[ScenarioSource]:
+    """Dicts without a name would replace each other, so all but the last are numbered.
+
+    One that the next extends is still replaced, since it lives on in that one.
+    """
+    given = list(scenarios)
+    unnamed = [(i, s) for i, s in enumerate(given) if isinstance(s, Mapping) and "name" not in s]
+    for number, ((index, scenario), (_, following)) in enumerate(pairwise(unnamed), 1):
+        if following.get("extends") != _DICT_NAME:
+            given[index] = {**scenario, "name": f"{_DICT_NAME}-{number}"}
+    return given
+
+
+def _is_path(scenario: object) -> bool:
+    return isinstance(scenario, str | os.PathLike)
+
+
 def _source(scenario: object) -> Source:
     if not isinstance(scenario, Mapping):
         raise EmulatorError(f"expected a scenario's path or a dict, not {scenario!r}")
-    return Source.from_data(dict(scenario), "<dict>", "scenario")
+    return Source.from_data(dict(scenario), "<dict>", _DICT_NAME)

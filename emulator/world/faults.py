@@ -129,7 +129,10 @@ class Faults:
         if not faults or (is_from_setup and self._was_cleared):
             return
         holds = Holds(self._runtime.holds, scenario_holds or Holds())
-        name, is_own = scenario.name if scenario else None, False
+        name, is_own = (
+            scenario.name if scenario else None,
+            bool(scenario and scenario.document.match),
+        )
         self.armed += [Armed(each, holds, name, session, is_own, is_from_setup) for each in faults]
         self.armed.sort(key=lambda each: not each.is_from_setup)
 

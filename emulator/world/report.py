@@ -6,6 +6,7 @@ from emulator.base.text import printable, quoted
 from emulator.base.wire import Json
 from emulator.engine.features.patience import Patience
 from emulator.engine.state import Session, Thread
+from emulator.scenario.model import Scenario
 from emulator.world.diagnosis import waits
 from emulator.world.diagnosis.findings import finding
 from emulator.world.diagnosis.masking import masked
@@ -15,7 +16,7 @@ from emulator.world.world import World
 _SESSIONS_SHOWN, _EVENTS_SHOWN, _REFUSALS_SHOWN = 5, 30, 5
 
 
-def diagnose(world: World) -> Json:
+def diagnose(world: World, session: str | None = None) -> Json:
     sessions = [
         {
             "id": record.id,
@@ -23,9 +24,10 @@ def diagnose(world: World) -> Json:
             "status": record.session.status,
             "threads": [thread_state(thread) for thread in record.session.threads.values()],
         }
-        for record in world.sessions.played()
+        for record in world.sessions.played(session)
     ]
-    return {"errors": world.findings.errors, "warnings": warnings(world), "sessions": sessions}
+    errors = world.select(session).findings(world.findings.errors, also_general=True)
+    return {"errors": errors, "warnings": warnings(world, session), "sessions": sessions}
 
 
 def thread_state(thread: Thread) -> Json:
@@ -43,7 +45,7 @@ def thread_state(thread: Thread) -> Json:
     }
 
 
-def warnings(world: World) -> list[Json]:
+def warnings(world: World, session: str | None = None) -> list[Json]:
     """Those about what has happened, and those that hold only as long as the present state does."""
     present = [
         finding(code, printable(f"{message} (session {record.id})"))
@@ -51,20 +53,22 @@ def warnings(world: World) -> list[Json]:
         for code, message in _loose_ends(record.session)
     ]
     recorded = world.findings.warnings
-    return [*recorded, *(each for each in present if each not in recorded), *_unused(world)]
+    found = [*recorded, *(each for each in present if each not in recorded)]
+    return [*world.select(session).findings(found, also_general=False), *_unused(world, session)]
 
 
 def explain(world: World, session: str | None = None) -> str:
     """Who waits for what, and what has gone wrong."""
     records = world.sessions.played(session)[-_SESSIONS_SHOWN:]
     lines = [line for record in records for line in waits.explain(record.session)]
-    return str(masked("\n".join([*(lines or ["no session has been created"]), *_problems(world)])))
+    return str(masked("\n".join([*(lines or [_none_yet(session)]), *_problems(world, session)])))
 
 
-def with_timelines(world: World) -> str:
+def with_timelines(world: World, selector: str | None = None) -> str:
     """`explain`, with each thread's timeline and the warnings."""
-    lines = [] if world.sessions.played() else ["no session has been created"]
-    for record in world.sessions.played()[-_SESSIONS_SHOWN:]:
+    records = world.sessions.played(selector)
+    lines = [] if records else [_none_yet(selector)]
+    for record in records[-_SESSIONS_SHOWN:]:
         session, seed = record.session, record.settings.seed
         origin = f"scenario {quoted(record.scenario.name)}" + (
             "" if seed is None else f", seed {seed}"
@@ -76,8 +80,8 @@ def with_timelines(world: World) -> str:
                 f"  {waits.describe(thread)}",
                 *(f"      {e}" for e in _timeline(thread, names)),
             ]
-    lines += _problems(world)
-    lines += [f"warning {each['code']}: {each['message']}" for each in warnings(world)]
+    lines += _problems(world, selector)
+    lines += [f"warning {each['code']}: {each['message']}" for each in warnings(world, selector)]
     return str(masked("\n".join(lines)))
 
 
@@ -91,13 +95,22 @@ def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
         yield f"{event.type:<33} {summary(event.data, names)} (queued)"
 
 
-def _problems(world: World) -> list[str]:
-    lines = world.faults.outages()
-    for entry in [entry for entry in world.journal.entries if entry.error][-_REFUSALS_SHOWN:]:
+def _none_yet(session: str | None) -> str:
+    return "no session has been created" + (f" for {quoted(session)}" if session else "")
+
+
+def _problems(world: World, session: str | None) -> list[str]:
+    selection, records = world.select(session), world.sessions.played(session)
+    blocked = [record.session for record in records] if session else [None]
+    lines = list(dict.fromkeys(line for each in blocked for line in world.faults.outages(each)))
+    # Where no session came to be, a refused creation may be why.
+    requests = selection.requests(world.journal.entries) if records else world.journal.entries
+    for entry in [entry for entry in requests if entry.error][-_REFUSALS_SHOWN:]:
         shown = entry.view()
         reason = shown["error"].replace("\n", " ")
         lines.append(printable(f"refused {entry.method} {shown['path']}: {entry.status} {reason}"))
-    return lines + [f"error {each['code']}: {each['message']}" for each in world.findings.errors]
+    errors = selection.findings(world.findings.errors, also_general=True)
+    return lines + [f"error {each['code']}: {each['message']}" for each in errors]
 
 
 def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
@@ -115,24 +128,36 @@ def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
             yield from session.feature(Patience).stream_warnings(thread, cursor)
 
 
-def _unused(world: World) -> Iterator[Json]:
-    """A server's whole library is not expected to be used, but what a test loaded or ran is."""
-    played = {record.scenario for record in world.sessions.played()}
-    expected = {
-        name: scenario
-        for name, scenario in world.library.scenarios.items()
-        if scenario in played or scenario not in world.setup.scenarios
-    }
-    for scenario in expected.values():
+def _unused(world: World, session: str | None) -> Iterator[Json]:
+    records, expected = world.sessions.played(session), _expected(world, session)
+    for scenario in expected:
+        if (match := scenario.document.match) and scenario not in world.sessions.scenarios_taken:
+            message = f"{match.where}: no session took the scenario {quoted(scenario.name)}"
+            yield finding("unused_match", printable(message))
         for key, entry in scenario.document.agents.items():
             for rule in entry.turns or ():
                 if id(rule) not in world.library.taken_turns:
                     message = f"{rule.where}: no message took this turn of {quoted(key)}"
                     yield finding("unused_turn", printable(message))
+    names, sessions = {each.name for each in expected}, {record.session for record in records}
     for armed in world.faults.armed:
         fault = armed.fault
-        if not (armed.struck or fault.optional) and armed.scenario in (None, *expected):
+        is_selected = armed.session in sessions or (session is None and armed.scenario is None)
+        is_waived = fault.optional or (sessions and sessions <= armed.cleared_for)
+        if (is_selected or armed.scenario in names) and not (armed.struck or is_waived):
             target = fault.request or f"the stream {quoted(fault.stream or '')}"
             yield finding(
                 "unused_fault", printable(f"{fault.where}: the fault on {target} never fired")
             )
+
+
+def _expected(world: World, session: str | None) -> list[Scenario]:
+    """A server's whole library is not expected to be used, but what a test loaded or ran is."""
+    played = {record.scenario for record in world.sessions.played(session)}
+    served = world.setup.catalog.scenarios
+    return [
+        scenario
+        for scenario in (loaded.scenario for loaded in world.library.in_use)
+        if scenario in played
+        or (served.get(scenario.name) is not scenario and session in (None, scenario.name))
+    ]

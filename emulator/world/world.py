@@ -1,27 +1,34 @@
 """A world: one account's resources, scenarios, holds and clock."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from emulator.base.clock import SECOND, Clock, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import Ids
 from emulator.base.webhooks import Receiver
-from emulator.engine import pauses, scheduler
+from emulator.base.wire import Json
+from emulator.engine import scheduler
 from emulator.engine.choices import Choices, Quirk
 from emulator.engine.state import Runtime
 from emulator.resources.account import Account
 from emulator.scenario.model import Scenario
-from emulator.scenario.settings import NO_SETTINGS, Settings, layer
+from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.schema.common import PageQuery
+from emulator.schema.events import UserEvent
 from emulator.world.diagnosis.findings import Findings, Observer
 from emulator.world.diagnosis.journal import Journal
+from emulator.world.diagnosis.selection import Selection
 from emulator.world.faults import Faults
+from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.library import Library
 from emulator.world.services.deployments import DeploymentService
 from emulator.world.services.dreams import DreamService
 from emulator.world.services.self_hosting import SelfHosting
 from emulator.world.services.webhooks import Webhooks
 from emulator.world.sessions.collection import Sessions
+from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.watchdog import Watchdog
 
 _END_OF_TIME = parse_time("9000-01-01T00:00:00Z")
@@ -37,6 +44,10 @@ class Setup:
     observer: Observer = field(default_factory=Observer)
     webhooks: tuple[Receiver, ...] = ()
 
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.scenarios)
+
 
 class World:
     def __init__(self, name: str, setup: Setup, clock: Clock | None = None) -> None:
@@ -46,8 +57,10 @@ class World:
         self.findings = Findings(setup.observer)
         self.journal = Journal()
         self.runtime = Runtime(self.clock, self.findings, listeners=[setup.observer.event])
-        self.library = Library(self.account, setup.defaults, setup.overrides)
         self.faults = Faults(self.runtime)
+        self.library = Library(
+            self.account, self.faults, setup.catalog, setup.defaults, setup.overrides
+        )
         self.sessions = Sessions(self.account, self.library, self.faults, self.runtime)
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer, self.faults)
         self.webhooks = Webhooks(self.account, self.runtime)
@@ -58,8 +71,6 @@ class World:
         self.faults.arm(setup.overrides.faults, is_from_setup=True)
         for receiver in setup.webhooks:
             self.webhooks.register(receiver)
-        for scenario in setup.scenarios:
-            self.load(scenario)
 
     def run(self, steps: int) -> bool:
         """Move the sessions on by at most this many steps. True if more can be taken now."""
@@ -77,17 +88,10 @@ class World:
                 thread.log.end()
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
-        loaded = self.library.load(scenario, overrides)
-        for name in scenario.holds:
-            pauses.close(self.runtime, name, loaded.holds)
-        self.faults.disarm(scenario.name)
-        self.faults.arm(layer(scenario.document, overrides).faults, scenario, loaded.holds)
+        self.library.load(scenario, overrides)
 
     def unload(self, name: str) -> None:
-        """The sessions that play it go on, but without its faults."""
-        name = self.library.named(name).scenario.name
-        self.library.unload(name)
-        self.faults.clear(name)
+        self.library.unload(self.library.named(name).scenario.name)
         self.alert_streams()
 
     def reload(self, scenario: Scenario) -> None:
@@ -105,6 +109,19 @@ class World:
         for record in self.sessions if self.runtime.open_streams else ():
             for thread in record.session.threads.values():
                 thread.log.notify()
+
+    def send(self, record: SessionRecord, events: Sequence[UserEvent]) -> list[Json]:
+        self.choose_by_message(record, events)
+        return self.sessions.send(record, events)
+
+    def choose_by_message(self, record: SessionRecord, events: Sequence[UserEvent]) -> None:
+        if self.sessions.choose_by_message(record, events):
+            self.watchdog.note_new_settings(record)
+
+    def select(self, session: str | None) -> Selection:
+        """By a session's id or a scenario's name. None is the whole world."""
+        records = self.sessions.played(session) if session else None
+        return Selection(None if records is None else (record.id for record in records))
 
     def choices_at(self, session_id: str | None) -> Choices:
         """Those that a request follows: its session's, or else the preferred scenario's."""

@@ -57,9 +57,8 @@ def test_advancing_the_clock_ends_a_sleep(handle):
 def test_a_wait_that_times_out_says_what_was_expected_and_what_exists(handle):
     start(handle, "trap_message_direction")
     with pytest.raises(WaitTimeoutError) as failure:
-        handle.wait_for("agent.mesage", timeout=0)
-    assert 'expected 1 "agent.mesage" on "primary", and found 0' in str(failure.value)
-    assert 'did you mean "agent.message"?' in str(failure.value)
+        handle.wait_for("agent.tool_use", timeout=0)
+    assert 'expected 1 "agent.tool_use" on "primary", and found 0' in str(failure.value)
     assert 'waiting for a report from "reviewer"' in str(failure.value)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -36,9 +37,10 @@ async def _answer(
 ) -> Response:
     world, query = driver.world, request.scope["query_string"].decode("latin-1")
     entry = world.journal.begin(request.method, request.scope["path"], query, key)
+    entry.position = world.clock.last_stamp
     try:
         route = _route(request, group)
-        entry.name = route.name
+        entry.name, entry.session_id = route.name, request.path_params.get("session_id")
         if is_worker_key(key):
             world.self_hosting.authorize(key, route.name, request.path_params)
         headers.check(request.headers, group)
@@ -47,11 +49,15 @@ async def _answer(
         if (body or route.multipart) and world.runtime.bytes_stored >= limits.WORLD_BYTES:
             raise limits.world_is_full()
 
+        _warn_of_duplicate(world, entry, request, body)
+
         async def act() -> Response:
+            entry.position = world.clock.last_stamp  # Its body may have taken a while.
             response = await route.call(request, body, driver)
             entry.applied = True
             world.runtime.count_stored(request.scope.get(BODY_SIZE, 0))
-            _warn_of_duplicate(world, entry, request)
+            if route.name == "sessions.create":
+                entry.session_id = from_json(bytes(response.body))["id"]
             return response
 
         if strike := faulting.choose(world, route.name, request, body):
@@ -64,23 +70,26 @@ async def _answer(
         response, entry.error = refusal(error, request_id), str(error)
     entry.status = response.status_code or None  # A dropped connection has none.
     world.setup.observer.request(entry)
+    driver.wake_waiters()
     if response.media_type != "text/event-stream":
         response.headers.update(headers.account_headers(world, request.headers))
         response.headers.update(headers.rate_limit_headers(entry.name, world))
     return response
 
 
-def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request) -> None:
+def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request, body: bytes) -> None:
     if entry.name != "sessions.events.send":
         return
     retries = request.headers.get("x-stainless-retry-count", "0")
     if not re.fullmatch("[1-9][0-9]?", retries):
         return
-    if b'"user.message"' in entry.body and world.journal.was_applied_before(entry, int(retries)):
+    starts_turn = b'"user.message"' in body or b'"user.define_outcome"' in body
+    if starts_turn and world.journal.was_applied_before(entry, int(retries)):
         world.findings.warn(
             "duplicate_message",
-            f"the SDK retried a send that had taken effect ({entry.path}), so the agent got the "
-            "message twice; send with max_retries=0, and look in the history before sending again",
+            f"the SDK retried a send that had taken effect ({entry.path}), so the agent gets the "
+            "message twice, or the client an error for a message that arrived; "
+            "send with max_retries=0, and look in the history before sending again",
         )
 
 

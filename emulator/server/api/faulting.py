@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from emulator.base.errors import ApiError
 from emulator.scenario.faults import Fault
+from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse_body
 from emulator.schema.sessions import SessionCreate
 from emulator.server.web.driver import Driver
@@ -43,8 +44,12 @@ class Strike:
 
 def choose(world: World, route: str, request: Request, body: bytes) -> Strike | None:
     session_id = request.path_params.get("session_id")
-    record, choices = world.sessions.find(session_id or ""), world.choices_at(session_id)
-    if route == "sessions.create" and choices.may_depart(RequestArrives):
+    record = world.sessions.find(session_id or "")
+    if route == "sessions.events.send" and record and world.sessions.depends_on_message(record):
+        # The scenario that a first message chooses may have a fault for that very request.
+        world.choose_by_message(record, parse_body(EventSend, body).events)
+    choices = world.choices_at(session_id)
+    if route == "sessions.create" and (choices.may_depart(RequestArrives) or world.library.may_arm):
         loaded = world.sessions.scenario_for(parse_body(SessionCreate, body))
         choices = world.sessions.choices_for(loaded)
     session = record.session if record else None

@@ -1,27 +1,27 @@
 """The control routes that only look. None of them counts as watching a thread."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 from starlette.responses import PlainTextResponse, Response
 
-from emulator.base.errors import ApiError
-from emulator.base.text import nearest, quoted
+from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.schema.control import (
     EventSelector,
     EventWait,
     RequestSelector,
+    RequestWait,
+    SentSelector,
     SessionSelector,
     ThreadSelector,
-    TypeSelector,
+    TimelineQuery,
 )
-from emulator.schema.events import EventType
 from emulator.schema.route_names import ROUTE_NAMES
-from emulator.server.control import selection
+from emulator.server.control import selection, spelling
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
-from emulator.world import report
+from emulator.world import report, timeline
+from emulator.world.diagnosis.journal import JournalEntry
 from emulator.world.world import World
 
 routes = Router()
@@ -33,20 +33,23 @@ def health() -> Json:
 
 
 @routes.add("diagnosis", "GET /_emulator/diagnosis")
-def diagnose(world: World) -> Json:
-    return report.diagnose(world)
+def diagnose(world: World, query: SessionSelector) -> Json:
+    selection.check(world, query.session)
+    return report.diagnose(world, query.session)
 
 
 @routes.add("report", "GET /_emulator/report")
-def text_report(world: World) -> Response:
+def text_report(world: World, query: SessionSelector) -> Response:
+    selection.check(world, query.session)
     return PlainTextResponse(
-        report.with_timelines(world), headers={"x-content-type-options": "nosniff"}
+        report.with_timelines(world, query.session), headers={"x-content-type-options": "nosniff"}
     )
 
 
 @routes.add("wait", "POST /_emulator/wait")
 async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     world = driver.world
+    spelling.check_awaited_type(world, body.type)
 
     def found() -> list[Json]:
         thread = selection.find_thread(world, body.thread, body.session)
@@ -67,8 +70,6 @@ async def wait_for_event(driver: Driver, body: EventWait) -> Json:
         f"expected {body.count} {quoted(body.type)} on {quoted(body.thread or 'primary')}, "
         f"and found {len(so_far)} ({reason})"
     )
-    if (meant := nearest(body.type, get_args(EventType))) and meant != body.type:
-        problem += f"; did you mean {quoted(meant)}?"
     raise driver.wait_failed(problem, body.session)
 
 
@@ -78,14 +79,19 @@ def events(world: World, query: EventSelector) -> Json:
         return {"data": []}
     history = selection.thread(world, query.thread, query.session).log.history
     found = [event.data for event in history if query.type in (None, event.type)]
-    return _listing(found, query.type, get_args(EventType))
+    return _listing(found, query.type, spelling.EVENT_TYPES)
 
 
 @routes.add("sent", "GET /_emulator/sent")
-def sent(world: World, query: TypeSelector) -> Json:
-    events = (each for each in world.runtime.sent if query.type in (None, each.type))
-    found = [each.model_dump(exclude_unset=True) for each in events]
-    return _listing(found, query.type, get_args(EventType))
+def sent(world: World, query: SentSelector) -> Json:
+    selection.check(world, query.session)
+    selected = world.select(query.session)
+    found = [
+        event.model_dump(exclude_unset=True)
+        for session_id, event in world.sessions.sent
+        if selected.has(session_id) and query.type in (None, event.type)
+    ]
+    return _listing(found, query.type, spelling.EVENT_TYPES)
 
 
 @routes.add("threads", "GET /_emulator/threads")
@@ -109,12 +115,40 @@ def files(world: World, query: SessionSelector) -> Json:
 
 @routes.add("requests", "GET /_emulator/requests")
 def requests(world: World, query: RequestSelector) -> Json:
-    found = [each.view() for each in world.journal.entries if query.name in (None, each.name)]
+    selection.check(world, query.session)
+    found = [each.view() for each in _requests(world, query.name, query.session)]
     return _listing(found, query.name, ROUTE_NAMES)
 
 
+@routes.add("requests.wait", "POST /_emulator/requests/wait")
+async def wait_for_request(driver: Driver, body: RequestWait) -> Json:
+    world = driver.world
+    spelling.check_awaited_route(body.name)
+    selection.check(world, body.session)
+
+    def found() -> list[JournalEntry]:
+        return [each for each in _requests(world, body.name, body.session) if each.is_handled]
+
+    reason = await driver.wait(lambda: len(found()) >= body.count, body.timeout, body.session)
+    if len(so_far := found()) >= body.count:
+        return so_far[body.count - 1].view()
+    problem = f"expected {body.count} {quoted(body.name)}, and found {len(so_far)} ({reason})"
+    raise driver.wait_failed(problem, body.session)
+
+
+@routes.add("timeline", "GET /_emulator/timeline")
+def show_timeline(world: World, query: TimelineQuery) -> Json:
+    selection.check(world, query.session)
+    rows = timeline.timeline(world, query.session)
+    return {"data": timeline.normalized(rows) if query.normalized else rows}
+
+
+def _requests(world: World, name: str | None, session: str | None) -> list[JournalEntry]:
+    entries = world.select(session).requests(world.journal.entries)
+    return [each for each in entries if name in (None, each.name)]
+
+
 def _listing(found: list[Json], wanted: str | None, known: Sequence[str]) -> Json:
-    """An assertion that there is no such thing would otherwise pass on a misspelling."""
-    if wanted and not found and wanted not in known and (meant := nearest(wanted, known, 0.8)):
-        raise ApiError(hint=f"nothing is named {quoted(wanted)}; did you mean {quoted(meant)}?")
+    if wanted and not found:
+        spelling.check_found_none(wanted, known)
     return {"data": found}

@@ -28,7 +28,7 @@ def world_state(world: World) -> Json:
         "environment_id": environments[-1].id if environments else None,
         "errors": world.findings.errors[-_NEWEST_SHOWN:],
         "holds": [{"name": name, "released": world.runtime.holds.is_open(name)} for name in holds],
-        "scenarios": list(world.library.loaded),
+        "scenarios": list(world.library.scenarios),
         "sessions": [_heading(world, each) for each in world.sessions.played()[-_NEWEST_SHOWN:]],
         "warnings": world.findings.warnings[-_NEWEST_SHOWN:],
     }

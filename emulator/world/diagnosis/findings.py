@@ -20,6 +20,7 @@ WARNING_CODES = (
     "thread_limit",
     "unanswered_call",
     "unused_fault",
+    "unused_match",
     "unused_turn",
     "wrong_thread_id",
 )

@@ -1,5 +1,6 @@
 """The API calls that a world has received."""
 
+import itertools
 from collections import deque
 from dataclasses import dataclass, field
 from urllib.parse import unquote
@@ -21,12 +22,22 @@ class JournalEntry:
     path: str
     query: str
     api_key: str = field(repr=False)
+    number: int = 0
+    """Counts the world's requests, from 1."""
+    position: int = 0
+    """It comes after the events up to this position."""
+    session_id: str | None = None
     name: str = ""
     body: bytes = field(default=b"", repr=False)
     size: int = 0
     status: int | None = None
     applied: bool = False
     error: str | None = None
+
+    @property
+    def is_handled(self) -> bool:
+        """It has taken effect or has failed, even if a fault still holds its reply back."""
+        return self.applied or self.error is not None
 
     def keep_body(self, body: bytes) -> None:
         self.body, self.size = body[:MAX_BODY_BYTES], len(body)
@@ -56,9 +67,12 @@ class JournalEntry:
 class Journal:
     def __init__(self) -> None:
         self.entries: deque[JournalEntry] = deque(maxlen=MAX_ENTRIES)
+        self._numbers = itertools.count(1)
 
     def begin(self, method: str, path: str, query: str, api_key: str) -> JournalEntry:
-        self.entries.append(entry := JournalEntry(method, path, query, api_key))
+        self.entries.append(
+            entry := JournalEntry(method, path, query, api_key, next(self._numbers))
+        )
         return entry
 
     def was_applied_before(self, retry: JournalEntry, attempts: int) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 from emulator.base.clock import Clock
 from emulator.base.errors import ApiError, Problem, ScenarioError, Where
@@ -28,6 +28,11 @@ from emulator.schema.memory_stores import MemoryStoreCreate
 from emulator.schema.parsing import parse
 from emulator.schema.tools import BUILT_IN_TOOLSET
 from emulator.schema.vaults import VaultCreate
+
+_Fields = tuple[dict[str, Json], dict[str, Json], list[Problem]]
+
+_fields: WeakKeyDictionary[Scenario, _Fields] = WeakKeyDictionary()
+"""Those of its agents and environments, by id. Worlds share them, since an update makes a copy."""
 
 
 @dataclass
@@ -56,7 +61,9 @@ class Declared:
 def declare(scenario: Scenario, account: Account) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared, agents, environments = Declared(), account.agents, account.environments
-    agent_fields, environment_fields, refusals = _checked_fields(scenario)
+    if scenario not in _fields:
+        _fields[scenario] = _checked_fields(scenario)
+    agent_fields, environment_fields, refusals = _fields[scenario]
     problems = list(refusals)
     for agent_id, fields in agent_fields.items():
         declared.add(agents, agents.born(fields, agent_id))
@@ -89,9 +96,7 @@ def _stores(
             yield account.memory_stores, record
 
 
-@lru_cache(maxsize=64)
-def _checked_fields(scenario: Scenario) -> tuple[dict[str, Json], dict[str, Json], list[Problem]]:
-    """Of its agents and environments, by id. Worlds share them, since an update makes a copy."""
+def _checked_fields(scenario: Scenario) -> _Fields:
     clock, ids = Clock(), Ids()
     problems: list[Problem] = []
     builder = _AgentBuilder(scenario, Agents(clock, ids), problems)

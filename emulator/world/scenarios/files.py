@@ -4,15 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from emulator.base.clock import Clock
 from emulator.base.errors import Problem, ScenarioError, Where
-from emulator.base.ids import Ids
 from emulator.base.text import quoted
-from emulator.resources.account import Account
 from emulator.scenario.finding import find_scenarios
 from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import Scenario
-from emulator.world.scenarios.declared import declare
+from emulator.world.scenarios.catalog import manifest
 
 
 @dataclass
@@ -25,8 +22,7 @@ class Checked:
 def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     scenario, errors = draft(chain, loaded)
     try:
-        # What it declares must pass the API's rules.
-        declare(scenario, Account("check", Clock(), Ids()))
+        manifest(scenario)  # What it declares must pass the API's rules.
     except ScenarioError as error:
         errors = [*errors, *error.problems]
     if errors:

@@ -1,19 +1,21 @@
-"""The scenarios that a world has loaded, and which of them a new session takes."""
+"""The scenarios that a world has loaded."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from typing import Any
+from typing import Any, cast
 
 from emulator.base.errors import ApiError
-from emulator.base.text import canonical, nearest, quoted, suggest
+from emulator.base.text import canonical, quoted, suggest
 from emulator.engine.holds import Holds
 from emulator.resources.account import Account
-from emulator.resources.collection import Collection
+from emulator.resources.collection import Collection, R
 from emulator.scenario.loading import Source, build
 from emulator.scenario.model import ANY_AGENT, DeclaredResource, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
+from emulator.world.faults import Faults
+from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.declared import Declared, declare
 
 
@@ -37,24 +39,93 @@ def nothing_loaded() -> Loaded:
 
 
 class Library:
-    def __init__(self, account: Account, defaults: Settings, overrides: Settings) -> None:
-        self._account, self._defaults, self._overrides = account, defaults, overrides
-        self.loaded: dict[str, Loaded] = {}
-        """In the order of their last loading or activation."""
+    """The server's catalog, and on top of it what this world has loaded, activated or unloaded.
+
+    It is the `Backlog` of the collections, for the records that the catalog declares.
+    """
+
+    def __init__(
+        self,
+        account: Account,
+        faults: Faults,
+        catalog: Catalog,
+        defaults: Settings,
+        overrides: Settings,
+    ) -> None:
+        self._account, self._faults, self._catalog = account, faults, catalog
+        self._defaults, self._overrides = defaults, overrides
+        self._began_at = account.clock.now
+        self._own: dict[str, Loaded] = {}
+        """In the order of their last loading or activation, which is after the whole catalog."""
+        self._used: dict[str, Loaded] = {}
+        """Those of the catalog that have been needed so far."""
+        self._hidden: set[str] = set()
+        """The names for which the catalog no longer speaks."""
+        self._deleted: set[tuple[Collection[Any], str]] = set()
         self.taken_turns: set[int] = set()
         """The `id` of each turn that a message has taken."""
+        for each in vars(account).values():
+            if isinstance(each, Collection) and each.noun in catalog.by_record:
+                each.backlog = self
+        for name in catalog.without_match[-1:]:
+            seeds = (overrides.seed, catalog.scenarios[name].document.seed, defaults.seed)
+            account.ids.seed = next((seed for seed in seeds if seed is not None), None)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._own and len(self._hidden) == len(self._catalog.scenarios)
+
+    @property
+    def may_arm(self) -> bool:
+        """Whether choosing a scenario may arm faults, as the first use of the server's does."""
+        return self._catalog.has_faults
 
     @property
     def preferred(self) -> Loaded:
-        return next(reversed(self.loaded.values()), None) or nothing_loaded()
+        """It governs the routes that have no session, so it is never one with a `match`."""
+        for loaded in reversed(self._own.values()):
+            if loaded.scenario.document.match is None:
+                return loaded
+        name = next(self._newest_first(self._catalog.without_match), None)
+        return nothing_loaded() if name is None else self._use(name)
 
     @property
     def scenarios(self) -> dict[str, Scenario]:
-        return {name: loaded.scenario for name, loaded in self.loaded.items()}
+        """In the order of their last loading or activation."""
+        scenarios = dict(self._catalog.scenarios)
+        for name in self._hidden:
+            del scenarios[name]
+        return scenarios | {name: loaded.scenario for name, loaded in self._own.items()}
+
+    @property
+    def in_use(self) -> list[Loaded]:
+        """All but those of the catalog that nothing has asked for."""
+        return [*self._used.values(), *self._own.values()]
 
     @property
     def holds(self) -> set[str]:
-        return {name for loaded in self.loaded.values() for name in loaded.scenario.holds}
+        by_hold, hidden = self._catalog.by_hold, self._hidden
+        served = {hold for hold, names in by_hold.items() if not hidden.issuperset(names)}
+        return served.union(*(loaded.scenario.holds for loaded in self._own.values()))
+
+    def with_entry(self, agent_name: str, *, has_match: bool) -> Iterator[Scenario]:
+        """Those that have an entry of this agent's own, the most recent first."""
+        for scenario in (loaded.scenario for loaded in reversed(self._own.values())):
+            if (scenario.document.match is not None) == has_match and scenario.key_for(agent_name):
+                yield scenario
+        names = self._catalog.by_agent.get((canonical(agent_name), has_match), [])
+        yield from (self._catalog.scenarios[name] for name in self._newest_first(names))
+
+    def find(self, name: str) -> Loaded | None:
+        name = canonical(name)
+        is_served = name in self._catalog.scenarios and name not in self._hidden
+        return self._use(name) if is_served else self._own.get(name)
+
+    def named(self, name: str, status: int = 404) -> Loaded:
+        if loaded := self.find(name):
+            return loaded
+        hint = f"no scenario {quoted(name)} is loaded; {suggest(name, self.scenarios)}"
+        raise ApiError(status=status, hint=hint)
 
     def settings(self, loaded: Loaded) -> Settings:
         layers = [loaded.scenario.document, self._overrides, loaded.overrides]
@@ -65,30 +136,34 @@ class Library:
         if overrides.seed is not None:
             self._account.ids.seed = overrides.seed
 
-    def load(self, scenario: Scenario, overrides: Settings) -> Loaded:
+    def load(self, scenario: Scenario, overrides: Settings) -> None:
+        """Its holds start closed. The sessions of a version that it replaces keep their own."""
         loaded = Loaded(scenario, overrides, declare(scenario, self._account))
-        self.unload(scenario.name)
+        self._withdraw(scenario.name)
         self.activate(loaded)
-        return loaded
+        for name in scenario.holds:
+            loaded.holds.set(name, is_open=False)
+        self._faults.disarm(scenario.name)
+        self._faults.arm(layer(scenario.document, overrides).faults, scenario, loaded.holds)
 
     def activate(self, loaded: Loaded) -> None:
-        self.loaded.pop(loaded.scenario.name, None)
-        self.loaded[loaded.scenario.name] = loaded
+        self._take_out(loaded.scenario.name)
+        self._own[loaded.scenario.name] = loaded
         loaded.declared.install()
-        self._account.ids.seed = self.settings(loaded).seed
+        if loaded.scenario.document.match is None:
+            self._account.ids.seed = self.settings(loaded).seed
 
     def unload(self, name: str) -> None:
-        if unloaded := self.loaded.pop(name, None):
-            unloaded.declared.withdraw()
-            for loaded in self.loaded.values():  # They may declare some of the same ids.
-                loaded.declared.install()
+        """The sessions that play it go on, but without its faults."""
+        self._withdraw(name)
+        self._faults.clear(name)
 
     @contextmanager
     def keeping_stores(self, scenario: Scenario) -> Iterator[None]:
         """Around loading a new version: the stores that it declares as before stay as they are."""
         wanted, kept = _stores(scenario), {}
         # The record in use may be another scenario's, where one extends the other.
-        for loaded in self.loaded.values():
+        for loaded in self.in_use:
             declared = _stores(loaded.scenario)
             for (collection, record_id), record in loaded.declared.records.items():
                 key = collection.noun, record_id
@@ -96,38 +171,51 @@ class Library:
                 if unchanged and collection.find(record_id) is record:
                     kept[collection, record_id] = record
         yield
-        new = self.loaded[scenario.name]
+        new = self._own[scenario.name]
         new.declared.records |= kept
         self.activate(new)
 
     def delete(self, collection: Collection[Any], record_id: str) -> None:
         """Delete a record of a kind that can be declared, so that no scenario brings it back."""
         collection.remove(collection.get(record_id))
-        for loaded in self.loaded.values():
+        if record_id in self._catalog.by_record.get(collection.noun, ()):
+            self._deleted.add((collection, record_id))
+        for loaded in self.in_use:
             loaded.declared.records.pop((collection, record_id), None)
 
-    def find(self, name: str) -> Loaded | None:
-        return self.loaded.get(canonical(name))
+    def ids(self, collection: Collection[Any]) -> Iterable[str]:
+        return self._catalog.by_record[collection.noun]
 
-    def named(self, name: str, status: int = 404) -> Loaded:
-        if canonical(name) not in self.loaded:
-            hint = f"no scenario {quoted(name)} is loaded; {suggest(name, self.loaded)}"
-            raise ApiError(status=status, hint=hint)
-        return self.loaded[canonical(name)]
+    def make(self, collection: Collection[R], record_id: str) -> R | None:
+        names = self._catalog.by_record[collection.noun].get(record_id, [])
+        if (name := next(self._newest_first(names), None)) is None:
+            return None
+        return cast("R | None", self._use(name).declared.records.get((collection, record_id)))
 
-    def choose(self, agent_name: str, named: Loaded | None) -> Loaded:
-        candidates = [named] if named else list(reversed(self.loaded.values()))
-        for wanted in (agent_name, ANY_AGENT):
-            for loaded in candidates:
-                if loaded.scenario.key_for(wanted):
-                    return loaded
-        entries = {k: e for each in candidates for k, e in each.scenario.document.agents.items()}
-        closest = nearest(agent_name, entries, cutoff=0) or next(iter(entries))
-        lacks = f"scenario {quoted(named.scenario.name)} has no" if named else "no scenario has an"
-        raise ApiError(
-            hint=f"{lacks} entry for the agent {quoted(agent_name)}; the nearest is "
-            f"{quoted(closest)} at {entries[closest].where}"
-        )
+    def _newest_first(self, names: list[str]) -> Iterator[str]:
+        return (name for name in reversed(names) if name not in self._hidden)
+
+    def _use(self, name: str) -> Loaded:
+        if name not in self._used:
+            scenario = self._catalog.scenarios[name]
+            with self._account.clock.backdated(self._began_at - self._catalog.age(name)):
+                declared = declare(scenario, self._account)
+            for key in self._deleted:
+                declared.records.pop(key, None)
+            loaded = self._used[name] = Loaded(scenario, NO_SETTINGS, declared)
+            self._faults.arm(scenario.document.faults, scenario, loaded.holds, is_from_setup=True)
+        return self._used[name]
+
+    def _take_out(self, name: str) -> Loaded | None:
+        if name in self._catalog.scenarios:
+            self._hidden.add(name)
+        return self._own.pop(name, None) or self._used.pop(name, None)
+
+    def _withdraw(self, name: str) -> None:
+        if withdrawn := self._take_out(name):
+            withdrawn.declared.withdraw()
+            for loaded in self._own.values():  # They may declare some of the same ids.
+                loaded.declared.install()
 
 
 def _stores(scenario: Scenario) -> dict[tuple[str, str], object]:

@@ -124,7 +124,7 @@ class DeploymentService:
         try:
             self._check_references(config)
             self._check_fit(config)
-            record = self._sessions.create(_session_params(config))
+            record = self._sessions.create(_session_params(config), by_client=False)
         except ApiError as error:
             error_type = error.type if isinstance(error, DeploymentError) else _REJECTED
             run.error = {"message": str(error), "type": error_type}

@@ -137,9 +137,9 @@ class DreamService:
 
     def _scenario(self) -> Loaded:
         """Only an entry of its own scripts a dream. One for "*" was written for other messages."""
-        for loaded in reversed(self._library.loaded.values()):
-            if loaded.scenario.key_for(AGENT_NAME) == AGENT_NAME:
-                return loaded
+        for scenario in self._library.with_entry(AGENT_NAME, has_match=False):
+            if scenario.key_for(AGENT_NAME) == AGENT_NAME:
+                return self._library.named(scenario.name)
         return _default_scenario()
 
     def _follow(self, dream: Dream, record: SessionRecord) -> None:

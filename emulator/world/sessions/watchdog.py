@@ -58,6 +58,12 @@ class Watchdog:
         if _limit(record) and (diagnosis := self._count_read(record).diagnosis):
             raise ApiError(hint=diagnosis)
 
+    def note_new_settings(self, record: SessionRecord) -> None:
+        if timer := self._timers.pop(record, None):
+            timer.cancel()
+        if _limit(record):
+            self._check_streams(record)
+
     def give_up_on_reply(self, seconds: float, record: SessionRecord | None) -> ApiError:
         """A fault has held a reply back for this long."""
         return ApiError(hint=self._declare(seconds, record))

@@ -54,7 +54,7 @@ def delete(world: World, session_id: str) -> Json:
 
 @routes.add("sessions.events.send", f"POST {SESSION}/events")
 def send(world: World, session_id: str, body: EventSend) -> Json:
-    return {"data": world.sessions.get(session_id).send(body.events)}
+    return {"data": world.send(world.sessions.get(session_id), body.events)}
 
 
 @routes.add("sessions.events.list", f"GET {SESSION}/events")

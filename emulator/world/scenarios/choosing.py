@@ -1,0 +1,85 @@
+"""Which of a world's scenarios a session takes."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from emulator.base.errors import ApiError
+from emulator.base.patterns import PatternError
+from emulator.base.text import nearest, quoted
+from emulator.scenario.match import Match, SessionFacts
+from emulator.scenario.model import ANY_AGENT, Scenario
+from emulator.world.scenarios.library import Library, Loaded, built_in, nothing_loaded
+
+
+@cache
+def not_chosen_yet() -> Loaded:
+    """For a session that only its first message can give a scenario. It never plays."""
+    return built_in("(not chosen yet)", ANY_AGENT, [])
+
+
+def named_by(library: Library, metadata: dict[str, str]) -> Loaded | None:
+    name = metadata.get("scenario")
+    return None if name is None or library.is_empty else library.named(name, status=400)
+
+
+def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loaded | None:
+    if library.is_empty:
+        return nothing_loaded()
+    if named:
+        return named if named.scenario.entry(facts.agent_name) else None
+    if loaded := by_match(library, facts):
+        return loaded
+    for scenario in _with_entry(library, facts, has_match=False):
+        return library.named(scenario.name)
+    return not_chosen_yet() if facts.message is None and asks_for_message(library, facts) else None
+
+
+def by_match(library: Library, facts: SessionFacts) -> Loaded | None:
+    for scenario, match in _matches(library, facts):
+        is_decided = match.message is None or facts.message is not None
+        if is_decided and not _misfits(match, facts):
+            return library.named(scenario.name)
+    return None
+
+
+def asks_for_message(library: Library, facts: SessionFacts) -> bool:
+    """Whether a scenario may yet take the session, depending on its first message."""
+    matches = (match for _, match in _matches(library, facts))
+    return any(match.message is not None and not _misfits(match, facts) for match in matches)
+
+
+def refusal(library: Library, facts: SessionFacts, named: Loaded | None) -> ApiError:
+    """Why `choose` has found none, with the one that came closest."""
+    agent = quoted(facts.agent_name)
+    if not named and (matches := list(_matches(library, facts))):
+        scenario, match = min(matches, key=lambda each: len(_misfits(each[1], facts)))
+        return ApiError(
+            hint=f"no scenario for the agent {agent} matches this session; the nearest is "
+            f"{quoted(scenario.name)} at {match.where}, but {'; '.join(_misfits(match, facts))}"
+        )
+    candidates = [named.scenario] if named else reversed(library.scenarios.values())
+    entries = {key: entry for each in candidates for key, entry in each.document.agents.items()}
+    closest = nearest(facts.agent_name, entries, cutoff=0) or next(iter(entries))
+    lacks = f"scenario {quoted(named.scenario.name)} has no" if named else "no scenario has an"
+    return ApiError(
+        hint=f"{lacks} entry for the agent {agent}; the nearest is "
+        f"{quoted(closest)} at {entries[closest].where}"
+    )
+
+
+def _with_entry(library: Library, facts: SessionFacts, *, has_match: bool) -> Iterator[Scenario]:
+    for wanted in (facts.agent_name, ANY_AGENT):
+        yield from library.with_entry(wanted, has_match=has_match)
+
+
+def _matches(library: Library, facts: SessionFacts) -> Iterator[tuple[Scenario, Match]]:
+    for scenario in _with_entry(library, facts, has_match=True):
+        assert scenario.document.match is not None
+        yield scenario, scenario.document.match
+
+
+def _misfits(match: Match, facts: SessionFacts) -> list[str]:
+    try:
+        return list(match.misfits(facts))
+    except PatternError as error:
+        raise ApiError(hint=f"{match.where}: {error}") from None
