@@ -138,7 +138,7 @@ def pytest_enter_pdb(config: pytest.Config) -> None:
 
 
 def _shared_server(config: pytest.Config) -> SharedServer:
-    if _SERVER not in config.stash:
+    if _SERVER not in config.stash or not config.stash[_SERVER].is_usable:
         _require_our_package()
         from emulator.testing.fixture import SharedServer
 

@@ -5,15 +5,18 @@ It leaves the process's logging, signals and loop policy alone.
 
 import asyncio
 import os
+import selectors
 import socket
-import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Self, TypeVar
 
+from emulator.base import forks
 from emulator.base.clock import monotonic
 from emulator.server.app import App
 from emulator.server.uvicorn_adapter import HttpConnections
+from emulator.server.web import native_thread
 from emulator.server.web.guard import is_loopback
 
 T = TypeVar("T")
@@ -32,7 +35,8 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     try:
         import uvloop
     except ImportError:
-        return _Loop()
+        # gevent's own selector works only on the thread that made it.
+        return _Loop(selectors.SelectSelector() if native_thread.threads_are_green() else None)
     return uvloop.new_event_loop()
 
 
@@ -71,15 +75,26 @@ class Server:
         self._connections = HttpConnections(app)
         self._loop = _new_loop()
         self._stopping = asyncio.Event()
-        self._thread = threading.Thread(target=self.run, name="emulator", daemon=True)
+        self.is_inherited = False
+        """Whether this process is a fork of the one in which the server runs."""
+        forks.watch(self)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._join = native_thread.start(self.run, "emulator")
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
-        self._thread.join()
+        if not self.is_inherited:
+            self.stop()
+            self._join()
+
+    def _after_fork(self) -> None:
+        """While the child has a copy of a socket, the server cannot close it."""
+        self.is_inherited = True
+        # Replaced rather than closed, since the loop's objects still own these numbers.
+        with Path(os.devnull).open("rb") as nothing:
+            for descriptor in {self._listener.fileno(), *self._connections.descriptors()} - {-1}:
+                os.dup2(nothing.fileno(), descriptor, inheritable=False)
 
     def run(self, *chores: Coroutine[None, None, None]) -> None:
         """The chores run on the server's loop until it stops."""

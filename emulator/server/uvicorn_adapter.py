@@ -77,6 +77,11 @@ class HttpConnections:
     def accept(self) -> asyncio.Protocol:
         return _Protocol(self._config, self._state, self._descriptors)
 
+    def descriptors(self) -> list[int]:
+        transports = [each.transport for each in self._state.connections]
+        # A protocol is listed just before it has its transport, and until just after it has closed.
+        return [_descriptor(each) for each in transports if each and not each.is_closing()]
+
     async def close(self) -> None:
         """Let requests finish, then cut off the clients that neither read nor write."""
         await self._finish_requests()
@@ -88,6 +93,10 @@ class HttpConnections:
     async def _finish_requests(self) -> None:
         if self._state.tasks:
             await asyncio.wait(self._state.tasks, timeout=_STOP_SECONDS)
+
+
+def _descriptor(transport: asyncio.BaseTransport) -> int:
+    return int(transport.get_extra_info("socket").fileno())
 
 
 class _Config(uvicorn.Config):
@@ -104,7 +113,7 @@ class _Protocol(_Http1):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        if refusal := self._descriptors.refusal(transport.get_extra_info("socket").fileno()):
+        if refusal := self._descriptors.refusal(_descriptor(transport)):
             self.app = refusal
 
     def eof_received(self) -> bool:  # type: ignore[override]

@@ -10,6 +10,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from emulator.base import forks
 from emulator.base.errors import OWN_WORDS
 from emulator.schema.control import VERDICT_FAILED
 
@@ -32,7 +33,7 @@ class Answer(NamedTuple):
 
 
 class Connections:
-    """Kept-alive connections to one server. Safe to use from several threads."""
+    """Kept-alive connections to one server. Safe to use from several threads or forks."""
 
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
@@ -40,6 +41,7 @@ class Connections:
         if self._parts.scheme != "http" or not _ADDRESS.fullmatch(self._parts.netloc):
             raise EmulatorError(f"expected a URL such as http://127.0.0.1:4100, not {url!r}")
         self._idle: list[http.client.HTTPConnection] = []
+        forks.watch(self)
 
     def call(self, key: str, method: str, path: str, arguments: dict[str, Any]) -> Any:
         """Arguments that are None are left out. A GET or DELETE carries them in its query."""
@@ -67,6 +69,9 @@ class Connections:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+    def _after_fork(self) -> None:
+        self.close()  # Or the child would read replies that are meant for another process.
 
     def _exchange(
         self, method: str, target: str, body: bytes | None, key: str, timeout: float

@@ -62,6 +62,11 @@ class SharedServer:
         if self._fixed_key:
             self._cleanup.enter_context(self._pointing_at(self._fixed_key))
 
+    @property
+    def is_usable(self) -> bool:
+        """A test in a fork can reset the parent's default world, but not make a new one."""
+        return bool(self._fixed_key) or not self._server.is_inherited
+
     def close(self) -> None:
         self._cleanup.close()
 

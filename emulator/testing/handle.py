@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import anyio.to_thread
 
+from emulator.base import forks
 from emulator.schema.control import DEFAULT_TIMEOUT
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
@@ -99,6 +100,14 @@ class Emulator:
         self.url, self.api_key = connections.url, api_key
         self._connections, self._cleanup = connections, ExitStack()
         self._start = lambda: None
+        forks.watch(self)
+
+    def _after_fork(self) -> None:
+        """The child needs clients of its own, and closing it must not end the parent's world."""
+        self._parents_cleanup = self._cleanup.pop_all()
+        self._cleanup.callback(self._connections.close)
+        for name in ("client", "async_client"):
+            vars(self).pop(name, None)
 
     def close(self) -> None:
         self._cleanup.close()
@@ -125,6 +134,7 @@ class Emulator:
     @cached_property
     def async_client(self) -> AsyncAnthropic:
         client: AsyncAnthropic = sdk.make_client(self.url, self.api_key, is_async=True)
+        self._cleanup.callback(sdk.close_async_client, client)
         return client
 
     def environment_key(self, environment_id: str) -> str:

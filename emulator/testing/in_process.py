@@ -10,6 +10,7 @@ from starlette.types import Message
 from emulator.scenario.settings import parse_settings
 from emulator.server.app import App
 from emulator.server.serving import Server
+from emulator.server.web import native_thread
 from emulator.testing.control_client import Answer, Connections
 from emulator.world.diagnosis.findings import Observer
 from emulator.world.world import Setup
@@ -43,6 +44,9 @@ class DirectConnections(Connections):
     def _exchange(
         self, method: str, target: str, body: bytes | None, key: str, timeout: float
     ) -> Answer:
+        # Neither a fork nor a green thread can wait for the server's thread except by a socket.
+        if self._server.is_inherited or native_thread.threads_are_green():
+            return super()._exchange(method, target, body, key, timeout)
         path, _, query = target.partition("?")
         scope = {
             "type": "http",

@@ -5,8 +5,13 @@ import os
 import re
 import ssl
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
+
+import anyio.from_thread
 
 from emulator.base.webhooks import DEFAULT_SECRET
 from emulator.testing.control_client import EmulatorError
@@ -43,9 +48,19 @@ def make_client(url: str, api_key: str, *, is_async: bool) -> Any:
     except ImportError:
         raise EmulatorError("a client needs the SDK: pip install anthropic") from None
     if is_async:
-        client, transport = sdk.AsyncAnthropic, sdk.DefaultAsyncHttpxClient
+        # An idle connection belongs to the loop that opened it, which may end before the client.
+        limits = copy(sdk.DEFAULT_CONNECTION_LIMITS)
+        limits.max_keepalive_connections = 0
+        client, transport = sdk.AsyncAnthropic, partial(sdk.DefaultAsyncHttpxClient, limits=limits)
     else:
         client, transport = sdk.Anthropic, sdk.DefaultHttpxClient
     # Older SDKs read proxy variables themselves, unless a mount for the host says otherwise.
     http = transport(verify=_UNUSED_TLS, trust_env=False, mounts={url: None})
     return client(base_url=url, api_key=api_key, http_client=http)
+
+
+def close_async_client(client: Any) -> None:
+    """On a loop of its own, since the caller's may be running or closed."""
+    # The error comes from a stream that was left open on a loop that has ended.
+    with anyio.from_thread.start_blocking_portal() as portal, suppress(RuntimeError):
+        portal.call(client.close)
