@@ -21,6 +21,7 @@ from emulator.world.diagnosis.findings import Findings, Observer
 from emulator.world.diagnosis.journal import Journal
 from emulator.world.diagnosis.selection import Selection
 from emulator.world.faults import Faults
+from emulator.world.outside.agents import Outside
 from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.library import Library
 from emulator.world.services.deployments import DeploymentService
@@ -61,7 +62,10 @@ class World:
         self.library = Library(
             self.account, self.faults, setup.catalog, setup.defaults, setup.overrides
         )
-        self.sessions = Sessions(self.account, self.library, self.faults, self.runtime)
+        self.outside = Outside(self.account, self.library)
+        self.sessions = Sessions(
+            self.account, self.library, self.outside, self.faults, self.runtime
+        )
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer, self.faults)
         self.webhooks = Webhooks(self.account, self.runtime)
         self.deployments = DeploymentService(self.account, self.sessions, self.findings)

@@ -5,7 +5,7 @@ from starlette.responses import Response
 
 from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.text import nearest
-from emulator.server.control import all_worlds, bundles, inspecting, services, steering
+from emulator.server.control import all_worlds, bundles, inspecting, playing, services, steering
 from emulator.server.inspector import routes as inspector
 from emulator.server.web.replies import read_body
 from emulator.server.web.routing import Router
@@ -17,6 +17,7 @@ _GROUPS = (
     steering,
     bundles,
     inspecting,
+    playing,
     services,
     all_worlds,
     inspector,

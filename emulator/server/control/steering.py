@@ -130,7 +130,7 @@ def drop_world(worlds: Worlds, key: str) -> Json:
 
 
 def _load(world: World, chain: list[Source], overrides: Settings) -> Json:
-    scenario = build(chain, world.library.scenarios)
+    scenario = build(chain, world.library.scenarios, world.outside.needing_no_entry(overrides))
     world.load(scenario, overrides)
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 
@@ -143,9 +143,8 @@ class _Hold:
         selection.check(world, session)
         # A session keeps its scenario, and so its holds, when another replaces it.
         known = world.library.holds | world.faults.holds | world.runtime.held.keys()
-        if self.name not in known and all(
-            self.name not in r.scenario.holds for r in world.sessions
-        ):
+        is_known = self.name in known or any(self.name in r.scenario.holds for r in world.sessions)
+        if not is_known and not world.outside.is_in_use:  # A function may come to any hold.
             raise ApiError(status=404, hint=f"no hold {quoted(name)}; {suggest(name, known)}")
 
     def scopes(self) -> list[Holds]:

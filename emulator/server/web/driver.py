@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 # A few milliseconds of work, after which other worlds and the streams get their turn.
 _STEPS_PER_SLICE = 500
+_FUNCTION_SECONDS = 1.0
 
 
 class Driver:
@@ -44,6 +45,18 @@ class Driver:
         """
         while self._run_slice():
             await asyncio.sleep(0)
+
+    async def wait_for_functions(self) -> None:
+        """The world is not at rest while a function is about to send its next step.
+
+        The wait is short, since the function may be at a breakpoint, or waiting for this request.
+        """
+        turns = self.world.outside.turns
+        if turns.deciding():
+            await self.until(lambda: not turns.deciding() or None, _FUNCTION_SECONDS)
+            for turn in turns.deciding():
+                turn.is_overdue = True
+            await self.run_to_rest()
 
     async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
         """What `find` returns once it returns something, or None after the timeout."""

@@ -35,6 +35,7 @@ class Route:
     parameters: dict[str, Any]
     multipart: bool = False
     """The handler reads the body itself, as it arrives."""
+    waits_for_functions: bool = True
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
         if body or self.multipart:
@@ -55,6 +56,8 @@ class Route:
         if self.method != "GET" and "worlds" not in self.parameters:
             await driver.admit_write()
         await driver.run_to_rest()
+        if self.waits_for_functions:
+            await driver.wait_for_functions()
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.
         response = reply(await result if inspect.isawaitable(result) else result)
@@ -80,8 +83,9 @@ class Route:
 
 
 class Router:
-    def __init__(self) -> None:
+    def __init__(self, *, waits_for_functions: bool = True) -> None:
         self.routes: list[Route] = []
+        self._waits = waits_for_functions
 
     def add(
         self, name: str, method_and_path: str, *, multipart: bool = False
@@ -92,8 +96,9 @@ class Router:
             parameters = {
                 p.name: p.annotation for p in inspect.signature(handler).parameters.values()
             }
+            pattern = compile_path(path)[0]
             self.routes.append(
-                Route(name, method, path, compile_path(path)[0], handler, parameters, multipart)
+                Route(name, method, path, pattern, handler, parameters, multipart, self._waits)
             )
             return handler
 

@@ -27,15 +27,16 @@ from emulator.resources.environments import Environment
 from emulator.resources.session_options import check_options
 from emulator.scenario.match import SessionFacts
 from emulator.scenario.model import Scenario
-from emulator.scenario.scripted import ScriptedCast
 from emulator.schema import multiagent
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.events import UserDefineOutcome, UserEvent, UserMessage
 from emulator.schema.sessions import SessionCreate, SessionListQuery, SessionUpdate
 from emulator.world import policies
 from emulator.world.faults import FaultPolicy, Faults
+from emulator.world.outside.agents import Outside
 from emulator.world.scenarios import choosing
 from emulator.world.scenarios.library import Library, Loaded
+from emulator.world.sessions.cast import SessionCast
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.sandbox import Sandbox
 
@@ -53,11 +54,12 @@ class Sessions(Collection[SessionRecord]):
     two_way = True
 
     def __init__(
-        self, account: Account, library: Library, faults: Faults, runtime: Runtime
+        self, account: Account, library: Library, outside: Outside, faults: Faults, runtime: Runtime
     ) -> None:
         super().__init__(account.clock, account.ids, account.listeners)
         self.runtime = runtime
         self._account, self._library, self._faults = account, library, faults
+        self._outside = outside
         self._deleted: deque[SessionRecord] = deque(maxlen=_DELETED_KEPT)
         self.sent: list[tuple[str, UserEvent]] = []
         """What clients have sent, with each session's id."""
@@ -136,7 +138,7 @@ class Sessions(Collection[SessionRecord]):
         check_options(agent, params)
         settings = self._library.settings(loaded)
         birth = self.birth(self.ids.new_seeded("sesn", settings.seed))
-        cast = ScriptedCast(loaded.scenario, agent["name"], self._library.taken_turns)
+        cast = self._cast(loaded, agent["name"])
         budget = partial(Budget, limit=params.budget.dump() if params.budget else None)
         session = Session(
             birth["id"],
@@ -150,6 +152,7 @@ class Sessions(Collection[SessionRecord]):
             async_tools=params.async_tools.type == "enabled",
             on_failure=lambda: self.archive(record),
         )
+        cast.session = session
         session.holds.follow(self.runtime.holds, loaded.holds)
         sandbox = Sandbox(self._account, session, environment.id)
         resources = sandbox.prepare(params)
@@ -248,6 +251,10 @@ class Sessions(Collection[SessionRecord]):
     def _choose(self, facts: SessionFacts, named: Loaded | None) -> Loaded:
         if loaded := choosing.choose(self._library, facts, named):
             return loaded
+        # An agent that needs no entry still takes a scenario, for its members and its settings.
+        loaded = named or self._library.preferred
+        if self._outside.plays(facts.agent_name) or self._library.settings(loaded).improvise:
+            return loaded
         raise choosing.refusal(self._library, facts, named)
 
     def _snapshot(self, params: SessionCreate, loaded: Loaded, *, is_named: bool) -> Json:
@@ -257,18 +264,24 @@ class Sessions(Collection[SessionRecord]):
             stored = self._account.agents.find(agent_id)
             if stored and stored.is_changed and not is_named:
                 return stored
-            return loaded.declared.find(self._account.agents, agent_id)
+            own = self._outside.declared.get(agent_id)
+            return own or loaded.declared.find(self._account.agents, agent_id)
 
         stored = find(params.agent.id)
         assert stored is not None
         return stored.for_session(params.agent, find)
+
+    def _cast(self, loaded: Loaded, agent_name: str) -> SessionCast:
+        settings, taken = self._library.settings(loaded), self._library.taken_turns
+        return SessionCast(loaded.scenario, agent_name, settings, self._outside, taken)
 
     def _recast(self, record: SessionRecord, loaded: Loaded, creation: _Creation) -> None:
         session, stored = record.session, self._account.agents.find(creation.params.agent.id)
         # Scenarios that declare the same agent may differ in its roster and its tools.
         if session.agent is creation.agent and stored and not stored.is_changed:
             session.replace_agent(self._snapshot(creation.params, loaded, is_named=False))
-        cast = ScriptedCast(loaded.scenario, session.agent["name"], self._library.taken_turns)
+        cast = self._cast(loaded, session.agent["name"])
+        cast.session = session
         session.recast(cast.primary, cast, self.choices_for(loaded))
         session.holds.follow(self.runtime.holds, loaded.holds)
         record.scenario, record.settings = loaded.scenario, self._library.settings(loaded)

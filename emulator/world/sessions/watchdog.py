@@ -43,6 +43,11 @@ class Watchdog:
         """By session id, by scenario name, and under None in all."""
         self._lulls: WeakKeyDictionary[SessionRecord, _Lull] = WeakKeyDictionary()
         self._timers: dict[SessionRecord, Timer] = {}
+        self._stands_down_until = 0
+
+    def stand_down(self, seconds: float) -> None:
+        """For a debugger that the observer cannot see, or a person who is playing an agent."""
+        self._stands_down_until = self._clock.real_now + round(seconds * SECOND)
 
     def note_stream(self, record: SessionRecord, cursor: Cursor) -> None:
         if not _limit(record):
@@ -91,7 +96,8 @@ class Watchdog:
 
     def _declare_if_stuck(self, record: SessionRecord) -> None:
         lull = self._lull(record)
-        if lull.diagnosis or self._observer.is_debugging():
+        is_excused = self._clock.real_now < self._stands_down_until
+        if lull.diagnosis or is_excused or self._observer.is_debugging():
             return
         if _cannot_move(record.session, outage=bool(self._faults.outages(record.session))):
             lull.diagnosis = self._declare(_limit(record) / SECOND, record)
@@ -134,5 +140,5 @@ def _cannot_move(session: Session, *, outage: bool) -> bool:
     if scheduled or session.status == "terminated":
         return False
     late = any(map(session.feature(Patience).late_stream, session.threads.values()))
-    causes = (outage, late, "hold" in pauses, session.open_calls, session.last_error)
+    causes = (outage, late, pauses & {"hold", "player"}, session.open_calls, session.last_error)
     return any(causes) or waits.stalled_streams(session)

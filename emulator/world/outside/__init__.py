@@ -1,0 +1,1 @@
+"""Agents that are played from outside the server: by a test's function, or by hand."""

@@ -1,0 +1,127 @@
+"""Which agents a test or the inspector has taken over, and the records that this declares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from emulator.base.errors import ApiError
+from emulator.base.ids import derive_id
+from emulator.base.text import canonical, quoted, suggest
+from emulator.base.wire import Json
+from emulator.engine.roster import SELF
+from emulator.resources.account import Account
+from emulator.resources.agents import Agent
+from emulator.scenario.loading import Source, build
+from emulator.scenario.model import ANY_AGENT, Entry
+from emulator.scenario.nodes import to_data
+from emulator.scenario.settings import Settings
+from emulator.world.outside.turns import OutsideTurns
+from emulator.world.scenarios.declared import declare
+from emulator.world.scenarios.library import Library, nothing_loaded
+
+
+@dataclass(frozen=True, eq=False)
+class OutsideAgent:
+    name: str
+    keys: Json
+    """Those of an entry, as they were given."""
+    entry: Entry
+    by_hand: bool
+
+    @property
+    def is_declared(self) -> bool:
+        return "id" in self.keys or "config" in self.keys
+
+
+class Outside:
+    def __init__(self, account: Account, library: Library) -> None:
+        self._account, self._library = account, library
+        self.agents: dict[str, OutsideAgent] = {}
+        self.turns = OutsideTurns()
+        self.declared: dict[str, Agent] = {}
+        """By id. They take the place of what a scenario declares under the same id."""
+
+    @property
+    def is_in_use(self) -> bool:
+        scenarios = self._library.scenarios.values()
+        entries = (entry for each in scenarios for entry in each.document.agents.values())
+        return bool(self.agents) or any(entry.outside for entry in entries)
+
+    def needing_no_entry(self, overrides: Settings) -> frozenset[str]:
+        """The agents to which a scenario that is loaded with these settings may delegate anyway."""
+        improvises = self._library.settings(
+            replace(nothing_loaded(), overrides=overrides)
+        ).improvise
+        return frozenset([ANY_AGENT] if improvises else self.agents)
+
+    def plays(self, agent_name: str) -> bool:
+        return canonical(agent_name) in self.agents or ANY_AGENT in self.agents
+
+    def named(self, name: str) -> OutsideAgent:
+        if agent := self.agents.get(canonical(name)):
+            return agent
+        problem = f"no agent {quoted(name)} is played from outside; {suggest(name, self.agents)}"
+        raise ApiError(status=404, hint=problem)
+
+    def add(self, name: str, keys: Json, *, by_hand: bool) -> OutsideAgent:
+        """All are declared again, since this one may be in the roster of an earlier one."""
+        name = canonical(name)
+        stated = {each.name: each.keys for each in self.agents.values()} | {name: keys}
+        source = Source.from_data({"agents": self._entries(stated)}, "<outside>", "outside")
+        scenario = build([source], {})
+        records = declare(scenario, self._account).records.values()
+
+        entries = scenario.document.agents
+        self.agents[name] = OutsideAgent(name, keys, entries[name], by_hand)
+        own_ids = {_id(each) for each in self.agents.values() if each.is_declared}
+        for record in records:
+            assert isinstance(record, Agent)
+            if record.id in own_ids:
+                self.declared[record.id] = record
+            if record.id in own_ids or self._account.agents.find(record.id) is None:
+                self._account.agents.put(record)
+        self.turns.changes += 1
+        return self.agents[name]
+
+    def remove(self, agent: OutsideAgent) -> None:
+        for turn in self.turns.open():
+            if turn.played_by() is agent:
+                turn.let_go()
+        del self.agents[agent.name]
+        self.declared.pop(_id(agent), None)
+        self.turns.changes += 1
+
+    def _entries(self, stated: dict[str, Json]) -> dict[str, Json]:
+        """With one for each member of a roster, whose function or scenario may be yet to come."""
+        entries = dict(stated)
+        for name, keys in stated.items():
+            if "id" in keys or "config" in keys:
+                entries[name] = self._in_scenario(name) | keys
+        ids = [keys.get("id") for keys in entries.values()]
+        for keys in list(entries.values()):
+            for name in _roster_names(keys.get("config", {}).get("multiagent")):
+                if name != SELF and name not in ids:
+                    exists = {"id": name} if self._account.agents.find(name) else {}
+                    entries[name] = exists | self._in_scenario(name) | entries.get(name, {})
+        return {name: keys | {"outside": True} for name, keys in entries.items()}
+
+    def _in_scenario(self, name: str) -> Json:
+        """The `id` and `config` that the preferred scenario with such an entry gives it."""
+        for scenario in reversed(self._library.scenarios.values()):
+            if entry := scenario.document.agents.get(name):
+                keys = {"id": entry.id, "config": entry.config and to_data(entry.config)}
+                return {key: value for key, value in keys.items() if value}
+        return {}
+
+
+def _id(agent: OutsideAgent) -> str:
+    return agent.entry.id or derive_id("agent", agent.name)
+
+
+def _roster_names(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from _roster_names(item)
+    for item in value if isinstance(value, list) else ():
+        name = item.get("id") if isinstance(item, dict) else item
+        if isinstance(name, str):
+            yield canonical(name)
