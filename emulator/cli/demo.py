@@ -3,11 +3,12 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
+from urllib.request import ProxyHandler, Request, build_opener
 
 import click
-import httpx
 
-from emulator.base.wire import Json, text_blocks
+from emulator.base.wire import Json, encode, text_blocks
 from emulator.server.api.headers import MANAGED_AGENTS, VERSIONS
 from emulator.server.app import App
 from emulator.server.serving import Server
@@ -16,6 +17,7 @@ from emulator.world.scenarios.files import read_scenarios
 from emulator.world.world import Setup
 
 _HEADERS = {
+    "content-type": "application/json",
     "x-api-key": "demo",
     "anthropic-version": VERSIONS[-1],
     "anthropic-beta": MANAGED_AGENTS,
@@ -28,9 +30,8 @@ def play() -> None:
     scenarios = read_scenarios([Path(__file__).with_name("demo.yaml")]).scenarios
     with ExitStack() as stack:
         server = stack.enter_context(Server(App(Setup(tuple(scenarios.values())))))
-        http = httpx.Client(base_url=server.url, headers=_HEADERS, trust_env=False, timeout=30)
         click.echo(f"An emulator runs at {server.url}. The first column names the stream.")
-        _tell_story(_Client(stack.enter_context(http), stack))
+        _tell_story(_Client(server.url, stack))
 
 
 def _tell_story(client: "_Client") -> None:
@@ -63,15 +64,16 @@ def _tell_story(client: "_Client") -> None:
 
 
 class _Client:
-    def __init__(self, http: httpx.Client, stack: ExitStack) -> None:
-        self._http, self._stack = http, stack
+    def __init__(self, url: str, stack: ExitStack) -> None:
+        self._url, self._stack = url, stack
+        self._without_proxy = build_opener(ProxyHandler({}))
         session = self._post("/v1/sessions", {"agent": "agent_lead", "environment_id": "env_demo"})
         self._path = f"/v1/sessions/{session['id']}"
-        self._streams = {"primary": self._open("events/stream").iter_lines()}
+        self._streams = {"primary": self._open(f"{self._path}/events/stream")}
         self.threads: dict[str, str] = {}
 
     def open_child(self, name: str) -> None:
-        self._streams[name] = self._open(f"threads/{self.threads[name]}/stream").iter_lines()
+        self._streams[name] = self._open(f"{self._path}/threads/{self.threads[name]}/stream")
 
     def send(self, event: Json) -> None:
         self._print("client", f"sends {event['type']}", self._summary(event))
@@ -84,8 +86,8 @@ class _Client:
     def show(self, stream: str, until: str) -> list[Json]:
         events: list[Json] = []
         while not events or events[-1]["type"] != until:
-            if (line := next(self._streams[stream])).startswith("data: "):
-                events.append(event := json.loads(line.removeprefix("data: ")))
+            if (line := next(self._streams[stream])).startswith(b"data: "):
+                events.append(event := json.loads(line.removeprefix(b"data: ")))
                 if event["type"] == "session.thread_created":
                     self.threads[event["agent_name"]] = event["session_thread_id"]
                 self._print(stream, event["type"], self._summary(event))
@@ -94,12 +96,13 @@ class _Client:
     def _summary(self, event: Json) -> str:
         return summary(event, {thread_id: name for name, thread_id in self.threads.items()})
 
-    def _open(self, path: str) -> httpx.Response:
-        response = self._stack.enter_context(self._http.stream("GET", f"{self._path}/{path}"))
-        return response.raise_for_status()
+    def _open(self, path: str, body: bytes | None = None) -> IO[bytes]:
+        request = Request(self._url + path, body, _HEADERS)
+        response: IO[bytes] = self._without_proxy.open(request, timeout=30)
+        return self._stack.enter_context(response)
 
     def _post(self, path: str, body: Json) -> Json:
-        return dict(self._http.post(path, json=body).raise_for_status().json())
+        return dict(json.load(self._open(path, encode(body))))
 
     @staticmethod
     def _print(source: str, what: str, detail: str) -> None:

@@ -3,18 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from sse_starlette import ServerSentEvent
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from emulator.base.errors import OWN_WORDS
-from emulator.base.wire import Json, encode
 from emulator.engine import scheduler
 from emulator.engine.features.patience import Patience
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.scenario.faults import Fault
 from emulator.schema.events import StreamQuery
+from emulator.server.web.frames import CONNECTED, frame
 from emulator.server.web.replies import hang_up
 from emulator.world.faults import EventWasStreamed, StreamIsOpen
 from emulator.world.sessions.records import SessionRecord
@@ -58,14 +57,14 @@ class EventStream(StreamingResponse):
         self._patience.close_stream(self._thread, self._cursor)
 
     async def _frames(self) -> AsyncIterator[bytes]:
-        yield ServerSentEvent(comment="connected", sep="\n").encode()
+        yield CONNECTED
         cursor, is_open = self._cursor, StreamIsOpen(self._thread)
         try:
             while not cursor.is_over:
                 fault = self._session.choices.ask(is_open)
                 if not fault and cursor.has_unread:
                     events, fault = self._read()
-                    yield b"".join([_frame(event.data) for event in events])
+                    yield b"".join([frame(event.data) for event in events])
                     await asyncio.sleep(0)
                 elif not fault:
                     await self._next_change()
@@ -75,7 +74,7 @@ class EventStream(StreamingResponse):
             cursor.fail(OWN_WORDS + scheduler.report_bug(self._session.runtime, bug))
         if cursor.error is not None:
             error = {"type": "api_error", "message": cursor.error}
-            yield _frame({"type": "error", "error": error}, name="error")
+            yield frame({"type": "error", "error": error}, name="error")
 
     def _read(self) -> tuple[list[Event], Fault | None]:
         may_be_cut = self._session.choices.may_depart(EventWasStreamed)
@@ -105,8 +104,3 @@ class EventStream(StreamingResponse):
     async def _next_change(self) -> None:
         self._arrived.clear()
         await self._arrived.wait()
-
-
-def _frame(data: Json, name: str = "message") -> bytes:
-    """SDKs drop a frame that has no name. The event's own type is only in the JSON."""
-    return ServerSentEvent(encode(data).decode(), event=name, sep="\n").encode()
