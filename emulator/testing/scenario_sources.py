@@ -38,10 +38,12 @@ def bundles_for(
 def _named_apart(scenarios: Iterable[ScenarioSource]) -> list[ScenarioSource]:
     """Dicts without a name would replace each other, so all but the last are numbered.
 
-    One that the next extends is still replaced, since it lives on in that one.
+    So is the last, if a file has their name. What a dict extends is still replaced by that dict.
     """
     given = list(scenarios)
     unnamed = [(i, s) for i, s in enumerate(given) if isinstance(s, Mapping) and "name" not in s]
+    if any(isinstance(s, str | os.PathLike) and Path(s).stem == _DICT_NAME for s in given):
+        unnamed += unnamed[-1:]
     for number, ((index, scenario), (_, following)) in enumerate(pairwise(unnamed), 1):
         if following.get("extends") != _DICT_NAME:
             given[index] = {**scenario, "name": f"{_DICT_NAME}-{number}"}

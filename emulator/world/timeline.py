@@ -2,16 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
-
-from pydantic_core import from_json
+from typing import Any
 
 from emulator.base.wire import Json, encode
 from emulator.engine.state import Session
 from emulator.world.world import World
 
-_ID = re.compile(r"([a-z]+)_01[1-9A-HJ-NP-Za-km-z]{22}")
+_ID = re.compile(r"(?<![a-z])([a-z]+)_01[1-9A-HJ-NP-Za-km-z]{22}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
 # Their token counts are estimates, and their cost depends on how long the session has run.
 _UNSTEADY_EVENTS = ("span.model_request_start", "span.model_request_end", "session.usage")
@@ -41,7 +40,15 @@ def normalized(rows: list[Json]) -> list[Json]:
         return f"{found[1]}_{seen.setdefault(found[0], len(seen) + 1)}"
 
     rows = [row | {"event": trimmed(row["event"])} if "event" in row else row for row in rows]
-    return list(from_json(_TIME.sub("<time>", _ID.sub(numbered, encode(rows).decode()))))
+    return list(_rewritten(rows, lambda text: _TIME.sub("<time>", _ID.sub(numbered, text))))
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {rewrite(key): _rewritten(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_rewritten(item, rewrite) for item in value]
+    return rewrite(value) if isinstance(value, str) else value
 
 
 def _events(session: Session) -> Iterator[tuple[int, Json]]:

@@ -60,6 +60,15 @@ def test_the_sdks_retry_of_an_applied_send_doubles_the_message(api):
     assert "duplicate_message" in api.warnings()
 
 
+def test_the_retry_of_an_applied_send_is_a_warning_even_if_it_is_refused(api):
+    fault = {"request": "sessions.events.send", "status": 500, "applied": True, "retry_after": 0}
+    api.load(f"faults: [{fault}]\nagents: {{'*': {{script: [error: {{retry: terminal}}]}}}}")
+    session, retrying = api.session(), api.client.with_options(max_retries=1).beta.sessions
+    with api.sessions.events.stream(session.id):
+        assert refused(retrying.events.send, session.id, events=[message()])[0] == 400
+    assert "duplicate_message" in api.warnings()
+
+
 @pytest.mark.parametrize(
     ("slowness", "path", "body"),
     [

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from starlette.responses import PlainTextResponse, Response
 
+from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.schema.control import (
@@ -50,6 +51,8 @@ def text_report(world: World, query: SessionSelector) -> Response:
 async def wait_for_event(driver: Driver, body: EventWait) -> Json:
     world = driver.world
     spelling.check_awaited_type(world, body.type)
+    if not is_well_formed("sesn", body.session or ""):  # A seeded id can be known in advance.
+        selection.check(world, body.session)
 
     def found() -> list[Json]:
         thread = selection.find_thread(world, body.thread, body.session)

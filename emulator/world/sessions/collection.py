@@ -102,7 +102,7 @@ class Sessions(Collection[SessionRecord]):
         """What a client sends, as opposed to a dream or a deployment."""
         echoes = record.send(events)
         self.sent += [(record.id, event) for event in events]
-        if _first_message(events) is not None:
+        if any(isinstance(event, UserMessage | UserDefineOutcome) for event in events):
             self._without_message.pop(record, None)
         return echoes
 

@@ -125,3 +125,11 @@ def test_a_lagging_status_does_not_keep_a_dreams_session_from_being_archived(
     running = dreams.retrieve(dream().id)
     dreams.cancel(running.id)
     assert api.sessions.retrieve(running.session_id).status == "terminated"
+
+
+def test_what_a_dream_sends_to_its_own_session_was_sent_by_no_client(handle, dreams, dream):
+    handle.load(HELD)
+    running = dreams.retrieve(dream().id)
+    dreams.cancel(running.id)
+    assert handle.events("user.interrupt", session=running.session_id)
+    assert handle.sent() == []
