@@ -18,6 +18,7 @@ class Model:
     """An advisor is at least as strong as the model that it advises. 0 advises nobody."""
     system_messages: bool = True
     async_tools: bool = True
+    retires_at: str | None = None
 
     def can_advise(self, other: "Model") -> bool:
         return self.strength >= max(other.strength, 1)
@@ -43,7 +44,9 @@ _MODELS = {
     "claude-opus-4-8": Model((5, 25), fast=True, strength=4),
     "claude-opus-4-7": _older((5, 25), fast=True, strength=4),
     "claude-opus-4-6": _older((5, 25), fast=True, strength=2),
-    "claude-opus-4-5": _older((5, 25), inference_geo=False, strength=0),
+    "claude-opus-4-5": _older(
+        (5, 25), inference_geo=False, strength=0, retires_at="2027-01-22T00:00:00Z"
+    ),
     "claude-sonnet-5-6": Model((2, 10), strength=3),
     "claude-sonnet-5-5": Model((2, 10), strength=3),
     "claude-sonnet-5": Model((2, 10), strength=3, system_messages=False),
@@ -52,6 +55,7 @@ _MODELS = {
     "claude-haiku-5-5": Model((0.1, 0.5), effort="medium", strength=0),
     "claude-haiku-4-5": _older((1, 5), effort=None, inference_geo=False, strength=0),
 }
+MODEL_IDS = tuple(_MODELS)
 _NEWEST = _MODELS["claude-opus-5-6"]
 _DATE = re.compile(r"-\d{8}$")
 _BEFORE_4_5 = re.compile(r"claude-(instant|[1-3]\b|[a-z]+-([1-3]\b|4(-[0-4])?$))")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from emulator.base.input_schemas import violation
+from emulator.base.text import quoted
 from emulator.base.wire import Json, encode, text_blocks
 from emulator.engine import pauses, permissions, routing, spans, status, turns
 from emulator.engine.files import ToolError
@@ -40,6 +42,8 @@ def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
     for use, ruling in zip(uses, rulings, strict=True):
         call = Call(session.ids.new("sevt"), thread, use, ruling.kind, ruling.permission)
         call.is_disabled = ruling.evaluation is None
+        if call.kind == "custom":
+            _check_input(thread, use)
         session.calls[call.id] = call
         turn.calls.append(call)
         event = {
@@ -147,13 +151,29 @@ def _result(call: Call, turn: Turn) -> ToolResult:
     if call.kind == "built_in" and use.name == "web_search":
         for usage in (call.thread.usage, session.usage):
             usage.web_searches += 1
-    if output := turn.moves.output(use):
-        return output
     try:
+        for path, content in use.writes.items():
+            session.files.put(path, content)
+            session.runtime.count_stored(len(content))
+        if output := turn.moves.output(use):
+            return output
         text = session.files.run(use.name, use.input) if call.kind == "built_in" else "ok"
     except ToolError as error:
-        return ToolResult(text_blocks(str(error)), is_error=True)
+        failure = ToolResult(text_blocks(str(error)), is_error=True)
+        if not turn.moves.heeds(use, failure):
+            problem = f'the call failed, and no "if_error" handles that: {error}'
+            session.warn("unhandled_tool_error", f"{use.where}: {problem}")
+        return failure
     return ToolResult(text_blocks(text))
+
+
+def _check_input(thread: Thread, use: ToolUse) -> None:
+    """A model may send such input too, so it is no error."""
+    tools = (tool for tool in thread.agent["tools"] if tool["type"] == "custom")
+    schema = next(tool["input_schema"] for tool in tools if tool["name"] == use.name)
+    if found := violation(schema, use.input):
+        problem = f"the input for {quoted(use.name)} breaks its schema: {found}"
+        thread.session.warn("invalid_input", f"{use.where}: {problem}")
 
 
 def _denial(call: Call) -> str:

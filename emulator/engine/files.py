@@ -22,7 +22,7 @@ class Mount(Protocol):
 
     def read(self, path: str) -> str | None: ...
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: bytes) -> None:
         """Raises `ToolError` to refuse."""
 
 
@@ -51,6 +51,17 @@ class FileSystem:
         except (ToolError, PatternError) as error:
             raise ToolError(f"{tool}: {error}") from None
 
+    def put(self, path: str, content: bytes) -> None:
+        """The tools read what is not UTF-8 with replacement characters."""
+        mount, rest = self._locate(path := _absolute(path))
+        if mount is None:
+            self._own[path] = content.decode(errors="replace")
+            return
+        try:
+            mount.write(rest, content)
+        except ToolError as error:
+            raise ToolError(f"{path}: {error}") from None
+
     def _read(self, arguments: Json) -> str:
         text = self._text(_file_path(arguments))
         match arguments.get("view_range"):
@@ -62,7 +73,7 @@ class FileSystem:
 
     def _write(self, arguments: Json) -> str:
         path, content = _file_path(arguments), _argument(arguments, "content")
-        self._store(path, content)
+        self.put(path, content.encode())
         return f"wrote {len(content.encode())} bytes to {path}"
 
     def _edit(self, arguments: Json) -> str:
@@ -74,7 +85,7 @@ class FileSystem:
             raise ToolError(f"old_string not found in {path}")
         if count > 1 and not arguments.get("replace_all"):
             raise ToolError(f"old_string appears {count} times in {path} (must be unique)")
-        self._store(path, text.replace(old, new))
+        self.put(path, text.replace(old, new).encode())
         return f"edited {path} ({count} replacement(s))"
 
     def _glob(self, arguments: Json) -> str:
@@ -99,16 +110,6 @@ class FileSystem:
         if text is None:
             raise ToolError(f"{path}: no such file or directory")
         return text
-
-    def _store(self, path: str, text: str) -> None:
-        mount, rest = self._locate(path)
-        if mount is None:
-            self._own[path] = text
-            return
-        try:
-            mount.write(rest, text)
-        except ToolError as error:
-            raise ToolError(f"{path}: {error}") from None
 
     def _paths(self) -> list[str]:
         mounted = [root + path for root, mount in self.mounts.items() for path in mount.paths()]

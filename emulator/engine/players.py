@@ -46,6 +46,8 @@ class ToolUse:
     input: Json = field(default_factory=dict)
     server: str | None = None
     expect: Permission | None = None
+    writes: dict[str, bytes] = field(default_factory=dict)
+    """The files that it leaves behind if the service runs it, by path."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ class Member:
     alias: str | None = None
     copies: int | None = None
     inline: bool = False
+    index: int = 1
+    """Its number, where each of several copies is a member of its own."""
 
     @property
     def name(self) -> str:
@@ -124,6 +128,10 @@ class Moves(ABC):
     def see(self, use: ToolUse, result: ToolResult) -> None:
         """Take the result of a call. Those of one batch come in call order."""
         return
+
+    def heeds(self, use: ToolUse, failure: ToolResult) -> bool:
+        """Whether it does anything about this failure of a file tool. If not, that is a warning."""
+        return True
 
     def prompt(self, member: Member) -> str:
         """The task for a member of a workflow. It is asked when its phase starts."""

@@ -8,7 +8,7 @@ from emulator.base.clock import SECOND
 from emulator.base.wire import Json, encode
 from emulator.schema.tools import BUILT_IN_TOOLSET
 
-_CHARACTERS_PER_TOKEN = 4
+CHARACTERS_PER_TOKEN = 4
 _BASE_PROMPT_TOKENS = 400
 _BUILT_IN_TOOLSET_TOKENS = 1200
 _UNCACHED_TOKENS = 3
@@ -21,7 +21,7 @@ _REQUEST_MICROSECONDS = 1000
 
 
 def count_tokens(text: str | bytes) -> int:
-    return -(-len(text) // _CHARACTERS_PER_TOKEN)
+    return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
 def tokens(uncached: int, output: int, cache_creation: int = 0, cache_read: int = 0) -> Json:

@@ -1,11 +1,10 @@
-"""What steps take: conditions, assignments, errors, and the plan of a workflow."""
+"""What steps take: assignments, files, errors, and the plan of a workflow."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+import base64
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from emulator.base.patterns import Pattern, PatternError
-from emulator.base.text import canonical
 from emulator.engine import delegation
 from emulator.engine.players import Member
 from emulator.engine.session_errors import KINDS, ErrorKind, Retry
@@ -23,9 +22,10 @@ from emulator.scenario.fields import (
     integer,
     one_of,
     pass_on,
+    reads,
 )
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence
-from emulator.scenario.templates import Lookup
+from emulator.scenario.templates import INDEX, Lookup, with_index
 
 MAX_COPIES = 1000
 
@@ -34,31 +34,6 @@ Category = Literal[
 ]
 WorkflowErrorType = Literal["program_error", "timeout_error", "thread_limit_error", "unknown_error"]
 TokenCount = Annotated[int, integer(0, 10**12)]
-
-
-class When(NamedTuple):
-    """A condition on text: a substring in any letter case, or a regex."""
-
-    source: str
-    pattern: Pattern | None = None
-
-    def match(self, text: str) -> dict[str, str] | None:
-        """The regex's named groups, or None if the text does not match."""
-        if self.pattern:
-            return self.pattern.search(canonical(text))
-        return {} if self.source.casefold() in canonical(text).casefold() else None
-
-
-def read_when(node: Node) -> When:
-    if isinstance(node, Scalar):
-        return When(canonical(str(node)))
-    source = node.get("regex") if isinstance(node, Mapping) and len(node) == 1 else None
-    if not isinstance(source, Scalar):
-        raise InvalidError(node.where, '"when" is text to look for, or {regex: "..."}')
-    try:
-        return When(str(source), Pattern(canonical(str(source))))
-    except PatternError as error:
-        raise InvalidError(source.where, str(error)) from None
 
 
 class Assignment(Part):
@@ -75,11 +50,26 @@ class Assignment(Part):
     def name(self) -> str:
         return self.alias or self.agent
 
-    def member(self) -> Member:
-        return Member(self.agent, self.where, self.alias, self.copies, self.inline)
+    def members(self) -> list[Member]:
+        """One for each copy."""
+        numbers = range(1, (self.copies or 1) + 1)
+        return [Member(self.agent, self.where, self.alias, None, self.inline, n) for n in numbers]
+
+    def task_for(self, member: Member, lookup: Lookup) -> str:
+        return self.task.text(with_index(lookup, member.index))
+
+    def by_copy(self, lookup: Lookup) -> list[delegation.Assignment]:
+        differs = any(name.rstrip(".") == INDEX for name, _ in self.task.names())
+        shared = None if differs else self.task.text(lookup)
+        return [
+            delegation.Assignment(member, shared or self.task_for(member, lookup), self.wait)
+            for member in self.members()
+        ]
 
     def resolved(self, lookup: Lookup) -> delegation.Assignment:
-        return delegation.Assignment(self.member(), self.task.text(lookup), self.wait)
+        """For threads that exist, which the engine picks."""
+        member = Member(self.agent, self.where, self.alias, self.copies, self.inline)
+        return delegation.Assignment(member, self.task.text(lookup), self.wait)
 
 
 def _assignments(node: Node) -> Sequence:
@@ -99,6 +89,32 @@ def _assignments(node: Node) -> Sequence:
 
 
 Assignments = Annotated[list[Assignment], ONE_OR_MORE, BeforeValidator(_assignments)]
+
+
+def _base64(node: Node) -> bytes:
+    if not isinstance(node, Scalar):
+        raise expected("base64 text", node)
+    try:
+        return base64.b64decode("".join(node.split()), validate=True)
+    except ValueError as error:
+        raise InvalidError(node.where, f"not valid base64: {error}") from None
+
+
+class WrittenFile(Part):
+    """A file that a call leaves behind."""
+
+    path: Text
+    text: Text | None = None
+    base64: Annotated[bytes, reads(_base64, str)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_content(self) -> Self:
+        if (self.text is None) == (self.base64 is None):
+            raise InvalidError(self.where, 'a written file has either "text" or "base64"')
+        return self
+
+    def content(self, lookup: Lookup) -> bytes:
+        return self.text.text(lookup).encode() if self.text else self.base64 or b""
 
 
 _KIND_FIELDS = {field for kind in KINDS.values() for field in kind.fields}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from emulator.base.errors import Problem
+from emulator.base.errors import Problem, Where
 from emulator.base.text import nearest, quoted, suggest
 from emulator.engine.roster import SELF
 from emulator.scenario.arguments import Assignment
@@ -24,23 +24,25 @@ from emulator.scenario.steps import (
     Unreadable,
     Workflow,
 )
-from emulator.scenario.templates import Template
+from emulator.scenario.templates import INDEX, Template
+from emulator.scenario.values import readings
 from emulator.schema.multiagent import ADVISOR_NAME
 
 
 def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
     """`others` names the agents that are played without an entry."""
     played = {*document.agents, *others, *([ANY_AGENT] if document.improvise else [])}
-    if not document.agents:
+    if not (document.agents or document.messages):
         yield Problem(document.where, '"agents" is empty')
     yield from _duplicate_ids(document)
+    yield from _unknown_reply_values(document)
     yield from _unknown_streams(document, played)
     for key, entry in document.agents.items():
         if key in (ANY_AGENT, SELF) and entry.is_declared:
             yield Problem(entry.where, f'{quoted(key)} is no one agent, so has no "id" or "config"')
         yield from _unknown_targets(key, entry, played)
         yield from _unknown_threads(entry)
-        yield from _unknown_values(key, entry)
+        yield from _unknown_values(key, entry, document)
 
 
 def warnings(document: Document) -> Iterator[Problem]:
@@ -114,17 +116,36 @@ def _unknown_threads(entry: Entry) -> Iterator[Problem]:
                 yield Problem(where, message)
 
 
-def _unknown_values(key: str, entry: Entry) -> Iterator[Problem]:
-    known = _value_names(entry)
-    for part in (*entry.rules, *entry.grades):
-        for template in _templates(part):
-            for name, where in template.names():
-                if name not in known and not _may_define(entry, name):
-                    yield Problem(
-                        where,
-                        f"{quoted(key)} never has the value <<{name}>> "
-                        f"(write \\<< for the marks themselves); {suggest(name, known)}",
-                    )
+def _unknown_values(key: str, entry: Entry, document: Document) -> Iterator[Problem]:
+    tasks = [task for each in document.agents.values() for task in each.assignments()]
+    copied = {name for task in tasks if task.copies for name in (task.agent, task.alias)}
+    may_be_copy = bool(copied) and (
+        key == ANY_AGENT or not copied.isdisjoint({key, entry.agent_name})
+    )
+    known = _value_names(entry) | ({INDEX} if may_be_copy else set())
+    numbered = {task.task for task in entry.assignments() if task.copies}
+    for template in _templates([*entry.rules, *entry.grades]):
+        for name, where in _lacking(template, known | {INDEX} if template in numbered else known):
+            if not any(_may_define(entry, each) for each, _ in readings(name)):
+                yield _never_has(key, name, where, known)
+
+
+def _unknown_reply_values(document: Document) -> Iterator[Problem]:
+    for reply in document.messages:
+        for name, where in _lacking(reply.say, reply.value_names):
+            yield _never_has("messages", name, where, reply.value_names)
+
+
+def _lacking(template: Template, known: set[str]) -> Iterator[tuple[str, Where]]:
+    for name, where in template.names():
+        if known.isdisjoint(each for each, _ in readings(name)):
+            yield name, where
+
+
+def _never_has(owner: str, name: str, where: Where, known: set[str]) -> Problem:
+    advice = "only copies have it" if name == INDEX else suggest(name, known)
+    problem = f"{quoted(owner)} never has the value <<{name}>>"
+    return Problem(where, f"{problem} (write \\<< for the marks themselves); {advice}")
 
 
 def _may_define(entry: Entry, name: str) -> bool:
@@ -143,8 +164,7 @@ def _value_names(entry: Entry) -> set[str]:
             names |= {call.keep_as for call in step.calls if call.keep_as}
             branches += [branch for call in step.calls for branch in call.if_result]
     for branch in branches:
-        if branch.when and branch.when.pattern:
-            names.update(branch.when.pattern.group_names)
+        names.update(branch.when.names if branch.when else ())
     return names
 
 
@@ -170,8 +190,8 @@ def _unused_results(entry: Entry) -> Iterator[Problem]:
         if isinstance(tool, Mapping) and tool.get("type") == "custom"
     ]
     for call in entry.calls():
-        if call.name in custom and not call.server and (call.result or call.is_error):
-            key = "result" if call.result else "is_error"
+        key = next((key for key in ("result", "is_error", "writes") if getattr(call, key)), None)
+        if key and call.name in custom and not call.server:
             reason = f"{quoted(call.name)} is a custom tool, so the client sends its result"
             yield Problem(call.where, f'"{key}" is ignored: {reason}')
 
@@ -189,7 +209,4 @@ def _unreachable_turns(entry: Entry) -> Iterator[Problem]:
 def _shadows(earlier: Branch, later: Branch) -> bool:
     if earlier.when is None or later.when is None:
         return earlier.when is None
-    if earlier.when.pattern and later.when.pattern:
-        return earlier.when.source == later.when.source
-    substrings = not earlier.when.pattern and not later.when.pattern
-    return substrings and earlier.match(later.when.source) is not None
+    return earlier.when.covers(later.when)

@@ -134,7 +134,7 @@ def _note_if_stray(found: Found, files: Files) -> None:
         return
     keys = [nearest(key, Document.keys(), cutoff=0.75) for key in found.chain[0].nodes]
     is_extension = "extends" in keys and keys.count(None) * 2 < len(keys)  # Not a tsconfig.json.
-    if "agents" not in keys and not is_extension:
+    if {"agents", "messages"}.isdisjoint(keys) and not is_extension:
         message = f'not a scenario, since it has no "agents"; {advice}'
         found.chain, found.problems = [], [Problem(Where(str(found.path), 0), message)]
 

@@ -28,6 +28,9 @@ DESCRIPTIONS = {
     "Match.metadata": "Keys that the session's metadata must have, with these values.",
     "Match.version": "The version of the session's agent.",
     "nth": "Which of that agent's sessions it is, counted from 1.",
+    "messages": "What POST /v1/messages answers. A call takes the first reply that matches.",
+    "Reply.system": "A condition on the system prompt, written like `when`.",
+    "Reply.say": "The reply's text. A mapping becomes JSON.",
     "environments": "Environments that exist before the first request.",
     "files": "Files that exist before the first request.",
     "memory_stores": "Memory stores that exist before the first request.",
@@ -46,7 +49,7 @@ DESCRIPTIONS = {
     "turns": "In place of `script`. A message takes the first unused turn that matches.",
     "outside": "In place of `script`. A function, or a person in the inspector, plays the agent.",
     "Document.improvise": "An agent that has no entry improvises.",
-    "when": "Text to look for in any letter case, or {regex: ...}. Without it, anything matches.",
+    "when": "Text to look for in any letter case, {regex: ...} or {json: {FIELD: value}}.",
     "grades": "The grader's verdicts for an outcome, in order. Default: satisfied.",
     "heartbeats": "How many span.outcome_evaluation_ongoing it sends. Default: 1 if held, else 0.",
     "repeat": "The turn is never used up.",
@@ -60,6 +63,10 @@ DESCRIPTIONS = {
     "is_error": "The result is an error.",
     "ToolCall.as": "Keeps the result's text for templates, as <<NAME>>.",
     "expect": "The permission that the call must get, and the verdict where the policy is auto.",
+    "writes": "Files that the call leaves behind, each a path with text or base64.",
+    "ToolCall.until": "The call is made again until its result matches. Written like `when`.",
+    "max_calls": "The bound of `until`. Reaching it is a scenario error.",
+    "rejoin": "The turn goes on after this branch.",
     "if_denied": "Runs in place of the rest of the turn if the call is denied.",
     "if_error": "Runs in place of the rest of the turn if the result is an error.",
     "if_result": "The first whose `when` matches the result runs in place of the rest of the turn.",
@@ -80,7 +87,7 @@ def scenario_schema() -> Json:
     definitions[Step.__name__] = _any_step(steps)
     document = definitions.pop(Document.__name__)
     # What is required may also come from the scenario that this one extends.
-    document["if"] = {"not": {"required": ["extends"]}}
+    document["if"] = {"not": {"anyOf": [{"required": [key]} for key in ("extends", "messages")]}}
     document["then"] = {"required": document.pop("required")}
     dialect = "http://json-schema.org/draft-07/schema#"  # The newest that all editors read.
     return {"$schema": dialect, "title": "Scenario", **document, "$defs": definitions}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from emulator.base.text import canonical, quoted
-from emulator.scenario.arguments import When, read_when
+from emulator.scenario.conditions import Condition, When, read_when
 from emulator.scenario.fields import SCALAR, InvalidError, Part, String, expected, integer, reads
 from emulator.scenario.nodes import Node, Scalar
 
@@ -36,7 +36,7 @@ def _title(node: Node) -> str | When:
 
 
 class Match(Part):
-    message: Annotated[When, reads(read_when, _TEXT_OR_REGEX)] | None = None
+    message: Condition | None = None
     title: Annotated[str | When, reads(_title, _TEXT_OR_REGEX)] | None = None
     metadata: dict[String, String] = Field(default={})
     version: Annotated[int, integer(1, 10**9)] | None = None

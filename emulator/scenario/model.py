@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from emulator.base.errors import Problem
-from emulator.base.text import canonical
+from emulator.base.text import canonical, nearest
 from emulator.engine.features.outcomes import MAX_HEARTBEATS
 from emulator.engine.players import Verdict
 from emulator.scenario.arguments import Assignment
@@ -26,6 +26,7 @@ from emulator.scenario.fields import (
 )
 from emulator.scenario.match import Match
 from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty
+from emulator.scenario.replies import Reply
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
     Advise,
@@ -206,10 +207,18 @@ class Document(Settings):
     description: String | None = None
     extends: Name | None = None
     match: Match | None = None
+    messages: list[Reply] = Field(default=[])
     environments: list[DeclaredEnvironment] = Field(default=[])
     files: list[DeclaredFile] = Field(default=[])
     memory_stores: list[DeclaredMemoryStore] = Field(default=[])
     vaults: list[DeclaredVault] = Field(default=[])
+
+    @classmethod
+    def expand(cls, node: Node) -> Node:
+        """One that scripts side calls needs no agents."""
+        if isinstance(node, Mapping) and "messages" in node and not nearest("agents", node):
+            return Mapping(node.where, [*node.items(), ("agents", Mapping(node.where))])
+        return node
 
     def holds(self) -> set[str]:
         names = [name for entry in self.agents.values() for name in entry.holds()]

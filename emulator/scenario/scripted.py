@@ -3,11 +3,8 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeVar
 
-from emulator.base import limits
 from emulator.base.errors import ScenarioError, Where
-from emulator.base.patterns import PatternError
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import text_blocks
 from emulator.engine import calls, delegation, speech
@@ -24,27 +21,18 @@ from emulator.engine.players import (
     ToolUse,
 )
 from emulator.engine.roster import SELF
+from emulator.scenario.arguments import Assignment
+from emulator.scenario.branching import Branching, branch_for
 from emulator.scenario.improvising.improviser import Improviser
-from emulator.scenario.model import Entry, Scenario
+from emulator.scenario.model import Entry, Scenario, TurnRule
 from emulator.scenario.nodes import Sequence
-from emulator.scenario.steps import (
-    Branch,
-    Hold,
-    Improvise,
-    Sleep,
-    Step,
-    Together,
-    Tool,
-    ToolCall,
-    Workflow,
-)
-from emulator.scenario.templates import Lookup, Template
-
-B = TypeVar("B", bound=Branch)
+from emulator.scenario.steps import Hold, Improvise, Sleep, Step, Together, Tool, ToolCall, Workflow
+from emulator.scenario.templates import Lookup, only_text, with_index
+from emulator.scenario.values import lookup_in
 
 
 class ScriptedCast:
-    """The players of one session. `taken` collects the `id` of each turn that a message takes.
+    """The players of one session. `taken` collects the `id` of each turn, call and branch played.
 
     `fallback` is for the agents that have no entry.
     """
@@ -71,15 +59,19 @@ class ScriptedCast:
         entry = own or self._scenario.entry(SELF if is_copy else member.role) or self._fallback
         if entry is None:
             raise ScenarioError.at(self._where, f'copies of the coordinator need an entry "{SELF}"')
-        return ScriptedPlayer(entry, member.alias or agent_name, self._taken, self._seed)
+        return ScriptedPlayer(
+            entry, member.alias or agent_name, self._taken, self._seed, member.index
+        )
 
 
 class ScriptedPlayer(Player):
-    def __init__(self, entry: Entry, name: str, taken: set[int], seed: int | None = None) -> None:
-        self.name, self.seed = name, seed
+    def __init__(
+        self, entry: Entry, name: str, taken: set[int], seed: int | None = None, index: int = 1
+    ) -> None:
+        self.name, self.seed, self.index = name, seed, index
         self.values: dict[str, str] = {}
         """What its turns have kept for templates."""
-        self.entry, self._taken = entry, taken
+        self.entry, self.taken = entry, taken
         self._used_up: set[int] = set()
 
     def begin(self, seen: Seen) -> Moves:
@@ -94,7 +86,7 @@ class ScriptedPlayer(Player):
             return self.begin_empty(seen, self.entry.where)
         rule, groups = match
         if self.entry.turns:
-            self._taken.add(id(rule))
+            self.taken.add(id(rule))
         if not rule.repeat:
             self._used_up.add(id(rule))
         moves = ScriptedMoves(self, seen, rule.script, rule.where)
@@ -153,9 +145,8 @@ class ScriptedMoves(Moves):
         self._player, self._seen, self._steps = player, seen, deque(script)
         self._values = {"message": seen.message}
         self._calls: dict[ToolUse, ToolCall] = {}
-        self._prompts: dict[Member, Template] = {}
-        self._has_branched = False
-        """Within one batch of calls, only the first branch that applies is taken."""
+        self._prompts: dict[Member, Assignment] = {}
+        self._branching = Branching(player.taken)
         self._improviser: Improviser | None = None
 
     def extend(self, steps: Iterable[Step]) -> None:
@@ -166,10 +157,11 @@ class ScriptedMoves(Moves):
         if self._improviser and not isinstance(action := self._improviser.next(), End):
             return action
         self._improviser = None
+        self._branching.rearrange(self._steps)
         if not self._steps:
             return End()
         step = self._steps.popleft()
-        self.where, self._has_branched = step.where, False
+        self.where = step.where
         if isinstance(step, Improvise):
             seed, is_last = self._player.seed, not self._steps
             self._improviser = Improviser(self._seen, step.where, seed, ends_turn=is_last)
@@ -189,7 +181,8 @@ class ScriptedMoves(Moves):
             self._calls.update(zip(action.uses, step.calls, strict=True))
         if isinstance(step, Workflow) and isinstance(action, StartWorkflow):
             members = (member for phase in action.phases for member in phase.members)
-            self._prompts.update(zip(members, (a.task for a in step.assignments), strict=True))
+            tasks = (each for each in step.assignments for _ in range(each.copies or 1))
+            self._prompts.update(zip(members, tasks, strict=True))
 
     def output(self, use: ToolUse) -> ToolResult | None:
         if self._improviser:
@@ -198,7 +191,7 @@ class ScriptedMoves(Moves):
         if call.result is None:
             return ToolResult(text_blocks("error"), is_error=True) if call.is_error else None
         if isinstance(call.result.node, Sequence):
-            return ToolResult(call.result.data(self._lookup()), call.is_error)
+            return ToolResult(call.result.data(only_text(self._lookup())), call.is_error)
         return ToolResult(text_blocks(call.result.text(self._lookup())), call.is_error)
 
     def see(self, use: ToolUse, result: ToolResult) -> None:
@@ -208,60 +201,38 @@ class ScriptedMoves(Moves):
         call = self._calls.pop(use)
         if call.keep_as:
             self.keep({call.keep_as: result.text})
-        if not self._has_branched and (branch := self._branch(call, result)) is not None:
-            self._steps, self._has_branched = deque(branch), True
+        self.keep(self._branching.see(call, result))
+
+    def heeds(self, use: ToolUse, failure: ToolResult) -> bool:
+        call = self._calls.get(use)
+        return call is None or bool(call.until or branch_for(call, failure))
 
     def prompt(self, member: Member) -> str:
-        return self._prompts[member].text(self._lookup())
+        return self._prompts[member].task_for(member, self._lookup())
 
     def keep(self, values: dict[str, str]) -> None:
         """Later turns see the values too, but a waiting turn is not confused by theirs."""
         self._values.update(values)
         self._player.values.update(values)
 
-    def _branch(self, call: ToolCall, result: ToolResult) -> list[Step] | None:
-        if result.denied and call.if_denied is not None:
-            return call.if_denied
-        if result.is_error and call.if_error is not None:
-            return call.if_error
-        if match := _first_match(call.if_result, result.text):
-            self.keep(match[1])
-            return match[0].script
-        return None
-
     def _lookup(self) -> Lookup:
-        """For the templates of one step, which share a limit."""
-        expanded = 0
+        lookup, index = lookup_in(self._texts_of, self._player.name), self._player.index
+        return lookup if self._seen.is_primary else with_index(lookup, index)
 
-        def counted(name: str, where: Where) -> str:
-            nonlocal expanded
-            expanded += len(text := self._value(name, where))
-            if expanded > limits.STEP_CHARACTERS:
-                problem = f"templates expand to more than {limits.STEP_CHARACTERS} characters"
-                raise ScenarioError.at(where, f"limit reached: {problem}")
-            return text
-
-        return counted
-
-    def _value(self, name: str, where: Where) -> str:
+    def _texts_of(self, name: str, where: Where) -> list[str] | None:
         for values in (self._values, self._player.values):
             if name in values:
-                return values[name]
+                return [values[name]]
         child = name.removeprefix("reports.")
         if child == name or not (reports := self._seen.reports(child)):
-            problem = f"{quoted(self._player.name)} has no value <<{name}>> yet"
-            raise ScenarioError.at(where, problem)
+            return None
         if None in reports:
             raise ScenarioError.at(where, f'<<{name}>> has not come in yet; add an "await" step')
-        return "\n".join(report.text for report in reports if report and report.text)
+        return [report.text for report in reports if report]
 
 
-def _first_match(branches: Iterable[B], text: str) -> tuple[B, dict[str, str]] | None:
-    for branch in branches:
-        try:
-            groups = branch.match(text)
-        except PatternError as error:
-            raise ScenarioError.at(branch.where, str(error)) from None
-        if groups is not None:
-            return branch, groups
+def _first_match(rules: Iterable[TurnRule], text: str) -> tuple[TurnRule, dict[str, str]] | None:
+    for rule in rules:
+        if (groups := rule.match(text)) is not None:
+            return rule, groups
     return None

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 from pydantic import Field, model_validator
 
@@ -20,10 +20,10 @@ from emulator.scenario.arguments import (
     ErrorSpec,
     Refusal,
     Tokens,
-    When,
     WorkflowPlan,
-    read_when,
+    WrittenFile,
 )
+from emulator.scenario.conditions import Condition
 from emulator.scenario.fields import (
     NOWHERE,
     ONE_OR_MORE,
@@ -36,6 +36,7 @@ from emulator.scenario.fields import (
     Part,
     Text,
     expected,
+    integer,
     one_of,
     or_else,
     pass_on,
@@ -100,11 +101,25 @@ Script = list[Annotated[Step, reads_parts(_step, Step), or_else(Unreadable.of)]]
 
 
 class Branch(Part):
-    when: Annotated[When, reads(read_when, SCALAR | dict[Literal["regex"], str])] | None = None
+    when: Condition | None = None
     script: Script
 
     def match(self, text: str) -> dict[str, str] | None:
         return self.when.match(text) if self.when else {}
+
+
+class FailureBranch(Part):
+    script: Script
+    rejoin: Flag = False
+
+    short_key = "script"
+
+
+class ResultBranch(Branch):
+    rejoin: Flag = False
+
+
+CallBranch = FailureBranch | ResultBranch
 
 
 def _result(node: Node) -> Template:
@@ -134,18 +149,32 @@ class ToolCall(Part):
     is_error: Flag = False
     keep_as: Annotated[str, reads(_value_name, str)] | None = Field(None, alias="as")
     expect: Annotated[Permission, one_of("permission", Permission)] | None = None
-    if_denied: Script | None = None
-    if_error: Script | None = None
-    if_result: list[Branch] = Field(default=[])
+    writes: Annotated[list[WrittenFile], ONE_OR_MORE] = Field(default=[])
+    until: Condition | None = None
+    max_calls: Annotated[int, integer(1, 100_000)] = 100
+    if_denied: FailureBranch | None = None
+    if_error: FailureBranch | None = None
+    if_result: list[ResultBranch] = Field(default=[])
 
     short_key = "name"
 
+    @model_validator(mode="after")
+    def _bounds_a_repeat(self) -> Self:
+        if "max_calls" in self.model_fields_set and not self.until:
+            raise InvalidError(self.where, '"max_calls" bounds "until", which this call lacks')
+        return self
+
+    @property
+    def branches(self) -> list[CallBranch]:
+        return [each for each in (self.if_denied, self.if_error, *self.if_result) if each]
+
     def use(self, lookup: Lookup) -> ToolUse:
         arguments = self.input.data(lookup) if self.input else {}
-        return ToolUse(self.name, self.where, arguments, self.server, self.expect)
+        writes = {each.path.text(lookup): each.content(lookup) for each in self.writes}
+        return ToolUse(self.name, self.where, arguments, self.server, self.expect, writes)
 
     def scripts(self) -> list[list[Step]]:
-        return [self.if_denied or [], self.if_error or [], *(b.script for b in self.if_result)]
+        return [branch.script for branch in self.branches]
 
 
 def _raw_event(node: Node) -> Template:
@@ -194,7 +223,7 @@ class Delegate(Step):
     assignments: Assignments = Field(alias="delegate")
 
     def action(self, lookup: Lookup) -> delegation.Delegate:
-        return delegation.Delegate([each.resolved(lookup) for each in self.assignments])
+        return delegation.Delegate([c for each in self.assignments for c in each.by_copy(lookup)])
 
 
 class FollowUp(Step):
@@ -357,7 +386,7 @@ class Workflow(Step):
             workflows.Phase(
                 phase.name,
                 phase.description,
-                [each.member() for each in phase.assignments],
+                [copy for each in phase.assignments for copy in each.members()],
                 phase.error.model_dump(exclude={"where"}) if phase.error else None,
             )
             for phase in plan.phases

@@ -5,15 +5,27 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from emulator.base.errors import Where
+from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import canonical
+from emulator.scenario.json_values import as_text
 from emulator.scenario.nodes import Mapping, Node, Scalar, Sequence, Verbatim, scalars
 
 # The name touches both marks, which leaves a shell's `cat <<EOF >>out` alone. Only an agent's
 # name, after the dot, may hold spaces.
 _MARK = re.compile(r"\\<<|<<([^\s<>]+|\w+\.[^<>\n]*[^\s<>])>>")
 
-Lookup = Callable[[str, Where], str]
+INDEX = "index"
+
+Lookup = Callable[[str, Where], Any]
+"""A name alone stands for text, and a field of one for any JSON value."""
+
+
+class NoValueError(ScenarioError):
+    """A lookup has nothing under the name."""
+
+
+class OfCopies(list[Any]):
+    """One field of each of several reports. In text, each gets a line, as whole reports do."""
 
 
 class Template:
@@ -32,12 +44,31 @@ class Template:
         ]
 
     def data(self, lookup: Lookup) -> Any:
+        """A template that is a whole value keeps the type of its field."""
         return _render(self.node, lookup)
 
     def text(self, lookup: Lookup) -> str:
         if isinstance(self.node, Scalar):
             return _substitute(self.node, lookup)
         return json.dumps(self.data(lookup), ensure_ascii=False)
+
+
+def with_index(lookup: Lookup, index: int) -> Lookup:
+    """For a copy's task. A value that the script itself has named `index` comes first."""
+
+    def indexed(name: str, where: Where) -> Any:
+        try:
+            return lookup(name, where)
+        except NoValueError:
+            if name not in (INDEX, f"{INDEX}."):
+                raise
+            return str(index) if name == INDEX else index
+
+    return indexed
+
+
+def only_text(lookup: Lookup) -> Lookup:
+    return lambda name, where: _text(lookup(name, where))
 
 
 def escape(value: Any) -> Any:
@@ -56,6 +87,9 @@ def _render(node: Node, lookup: Lookup) -> Any:
         return {str(key): _render(value, lookup) for key, value in node.items()}
     if isinstance(node, Sequence):
         return [_render(item, lookup) for item in node]
+    if (mark := _MARK.fullmatch(node)) and mark[1]:
+        value = lookup(canonical(mark[1]), node.where)
+        return list(value) if isinstance(value, OfCopies) else value
     return _substitute(node, lookup) if isinstance(node.value, str) else node.value
 
 
@@ -64,6 +98,10 @@ def _substitute(scalar: Scalar, lookup: Lookup) -> str:
         return str(scalar)
 
     def replace(mark: re.Match[str]) -> str:
-        return lookup(canonical(mark[1]), scalar.where) if mark[1] else "<<"
+        return _text(lookup(canonical(mark[1]), scalar.where)) if mark[1] else "<<"
 
     return _MARK.sub(replace, str(scalar))
+
+
+def _text(value: Any) -> str:
+    return "\n".join(map(as_text, value)) if isinstance(value, OfCopies) else as_text(value)

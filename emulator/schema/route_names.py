@@ -12,6 +12,8 @@ _METHODS = {
     "memory_stores": "archive create delete list retrieve update",
     "memory_stores.memories": "create delete list retrieve update",
     "memory_stores.memory_versions": "list redact retrieve",
+    "messages": "create",
+    "models": "list retrieve",
     "sessions": "archive create delete list retrieve update",
     "sessions.events": "list send stream",
     "sessions.resources": "add delete list retrieve update",

@@ -7,6 +7,7 @@ from emulator.base.wire import Json
 from emulator.engine.features.patience import Patience
 from emulator.engine.state import Session, Thread
 from emulator.scenario.model import Scenario
+from emulator.scenario.unused import unused_parts
 from emulator.world.diagnosis import waits
 from emulator.world.diagnosis.findings import finding
 from emulator.world.diagnosis.masking import masked
@@ -134,11 +135,8 @@ def _unused(world: World, session: str | None) -> Iterator[Json]:
         if (match := scenario.document.match) and scenario not in world.sessions.scenarios_taken:
             message = f"{match.where}: no session took the scenario {quoted(scenario.name)}"
             yield finding("unused_match", printable(message))
-        for key, entry in scenario.document.agents.items():
-            for rule in entry.turns or ():
-                if id(rule) not in world.library.taken_turns:
-                    message = f"{rule.where}: no message took this turn of {quoted(key)}"
-                    yield finding("unused_turn", printable(message))
+        for code, message in unused_parts(scenario, world.library.taken_turns):
+            yield finding(code, printable(message))
     names, sessions = {each.name for each in expected}, {record.session for record in records}
     for armed in world.faults.armed:
         fault = armed.fault

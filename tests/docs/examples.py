@@ -15,7 +15,7 @@ KINDS = {
     "compose": ("yaml", r"^services:"),
     "actions": ("yaml", r"^steps:"),
     "modeline": ("yaml", r"\A# yaml-language-server: .*\n\Z"),
-    "scenario": ("yaml", r"^(agents|extends|environments|files|memory_stores|vaults):"),
+    "scenario": ("yaml", r"^(agents|extends|environments|files|memory_stores|messages|vaults):"),
     "generated": ("mermaid", r"\AstateDiagram"),
     "install": ("sh", r"\Apip install "),
     "dev": ("sh", r"\Apython3 scripts/dev\.py "),

@@ -10,7 +10,7 @@ from tests.harness.events import message
 
 def test_the_journal_holds_api_calls_only_refused_ones_too(api):
     api.beta.agents.create(name="a", model=MODEL)
-    refused(api.http.get, "/v1/messages?limit=1")
+    refused(api.http.get, "/v1/tunnels?limit=1")
     created, missed = api.look("requests")["data"]
     assert (created["name"], created["status"], created["body"]) == (
         "agents.create",
@@ -19,7 +19,7 @@ def test_the_journal_holds_api_calls_only_refused_ones_too(api):
     )
     assert (missed["name"], missed["path"], missed["query"], missed["status"]) == (
         None,
-        "/v1/messages",
+        "/v1/tunnels",
         "limit=1",
         404,
     )

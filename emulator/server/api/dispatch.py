@@ -99,7 +99,7 @@ def _route(request: Request, group: str) -> Route:
         return route
     hint = f"{request.method} {path} is not a route that the emulator serves"
     if group == "messages":
-        hint += "; it has the Managed Agents API only, and no model runs"
+        hint += "; of the Messages API it has only POST /v1/messages, with scripted text"
     elif group in GROUPS:
         shape = "/".join("{id}" if "_01" in part else part for part in path.split("/"))
         paths = [route.path for route in router(group).routes]

@@ -16,6 +16,8 @@ _GROUP_BETAS = {
     "dreams": ("dreaming-2026-04-21",),
     "files": (),
     "memory_stores": (AGENT_MEMORY, MANAGED_AGENTS),
+    "messages": (),
+    "models": (),
     "skills": (),
 }
 VERSIONS = ("2023-06-01", "2026-10-21")

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from emulator.base.errors import ApiError
-from emulator.base.patterns import PatternError
+from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import nearest, quoted
 from emulator.scenario.match import Match, SessionFacts
 from emulator.scenario.model import ANY_AGENT, Scenario
@@ -23,7 +22,7 @@ def named_by(library: Library, metadata: dict[str, str]) -> Loaded | None:
 
 
 def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loaded | None:
-    if library.is_empty:
+    if not library.has_agents:
         return nothing_loaded()
     if named:
         return named if named.scenario.entry(facts.agent_name) else None
@@ -81,5 +80,5 @@ def _matches(library: Library, facts: SessionFacts) -> Iterator[tuple[Scenario, 
 def _misfits(match: Match, facts: SessionFacts) -> list[str]:
     try:
         return list(match.misfits(facts))
-    except PatternError as error:
-        raise ApiError(hint=f"{match.where}: {error}") from None
+    except ScenarioError as error:  # A regex ran for too long.
+        raise ApiError(hint=str(error)) from None

@@ -11,7 +11,7 @@ from emulator.base.text import canonical, quoted, suggest
 from emulator.engine.holds import Holds
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection, R
-from emulator.scenario.loading import Source, build
+from emulator.scenario.loading import Source, build, full_name
 from emulator.scenario.model import ANY_AGENT, DeclaredResource, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.world.faults import Faults
@@ -63,7 +63,7 @@ class Library:
         """The names for which the catalog no longer speaks."""
         self._deleted: set[tuple[Collection[Any], str]] = set()
         self.taken_turns: set[int] = set()
-        """The `id` of each turn that a message has taken."""
+        """The `id` of each turn, call, branch and reply that has been played."""
         for each in vars(account).values():
             if isinstance(each, Collection) and each.noun in catalog.by_record:
                 each.backlog = self
@@ -74,6 +74,14 @@ class Library:
     @property
     def is_empty(self) -> bool:
         return not self._own and len(self._hidden) == len(self._catalog.scenarios)
+
+    @property
+    def has_agents(self) -> bool:
+        """A scenario may script only side calls."""
+        served = (
+            name for each in self._catalog.by_agent.values() for name in self._newest_first(each)
+        )
+        return any(each.scenario.document.agents for each in self._own.values()) or any(served)
 
     @property
     def may_arm(self) -> bool:
@@ -122,7 +130,7 @@ class Library:
         return self._use(name) if is_served else self._own.get(name)
 
     def named(self, name: str, status: int = 404) -> Loaded:
-        if loaded := self.find(name):
+        if loaded := self.find(name) or self.find(full_name(name, self.scenarios) or name):
             return loaded
         hint = f"no scenario {quoted(name)} is loaded; {suggest(name, self.scenarios)}"
         raise ApiError(status=status, hint=hint)

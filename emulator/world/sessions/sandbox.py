@@ -122,7 +122,7 @@ class UploadMount:
     def read(self, path: str) -> str | None:
         return None if path else self._content.decode(errors="replace")
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: bytes) -> None:
         raise ToolError(_READ_ONLY)
 
 
@@ -138,14 +138,14 @@ class OutputsMount:
     def read(self, path: str) -> str | None:
         return self._texts.get(path)
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: bytes) -> None:
         if not path:
             raise ToolError("is a directory")
         files = self._account.files
         # Files never change, so one that is written again is replaced under a new id.
         files.discard(self.file_ids.get(path, ""))
-        file = files.add_output(posixpath.basename(path), text.encode(), self._session_id)
-        self._texts[path], self.file_ids[path] = text, file.id
+        file = files.add_output(posixpath.basename(path), content, self._session_id)
+        self._texts[path], self.file_ids[path] = content.decode(errors="replace"), file.id
 
 
 class MemoryMount:
@@ -164,12 +164,14 @@ class MemoryMount:
         memory = store.memories.by_path.get(path) if store else None
         return memory.content if memory else None
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: bytes) -> None:
         if self._access == "read_only":
             raise ToolError(_READ_ONLY)
         if not path:
             raise ToolError("is a directory")
         try:
-            self._stores.writable(self._store_id).write(path, text, self._actor)
+            self._stores.writable(self._store_id).write(path, content.decode(), self._actor)
+        except UnicodeDecodeError:
+            raise ToolError("a memory holds only text") from None
         except ApiError as error:
             raise ToolError(str(error)) from None

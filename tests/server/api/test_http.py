@@ -118,9 +118,11 @@ def test_frames_are_named_message_and_hold_compact_sorted_json(api):
 
 
 def test_a_route_that_the_emulator_lacks_says_so(api):
-    status, text = refused(api.client.messages.create, model=MODEL, max_tokens=1, messages=[])
+    status, text = refused(api.client.messages.count_tokens, model=MODEL, messages=[])
     assert status == 404
-    assert "emulator: POST /v1/messages is not a route that the emulator serves" in text
+    assert (
+        "emulator: POST /v1/messages/count_tokens is not a route that the emulator serves" in text
+    )
     thread = f"/v1/sessions/sesn_01{'x' * 22}/threads/sthr_01{'x' * 22}"
     assert refused(api.http.get, f"{thread}/events/stream")[0] == 404
     assert refused(api.http.put, "/v1/agents") == (405, "Method Not Allowed")

@@ -23,7 +23,7 @@ from emulator.server.api import headers
 from emulator.server.api.routes import GROUPS, group_of, router
 
 # Other APIs. A group that is new in the SDK fails until it is served, or named here.
-OTHER_APIS = {"compliance", "messages", "models", "organization", "tunnels", "user_profiles"}
+OTHER_APIS = {"compliance", "messages", "organization", "tunnels", "user_profiles"}
 # Handlers read these bodies themselves: the model, and the name of the part with the files.
 FORMS = {
     "files.upload": (FileUpload, "file"),
@@ -79,7 +79,8 @@ def sdk_requests():
 
 
 def our_routes():
-    return {route.name: route for group in GROUPS for route in router(group).routes if route.name}
+    groups = (group for group in GROUPS if group not in OTHER_APIS)
+    return {route.name: route for group in groups for route in router(group).routes if route.name}
 
 
 def keys(model):

@@ -12,6 +12,8 @@ TOP_GROUPS = (
     "environments",
     "files",
     "memory_stores",
+    "messages",
+    "models",
     "sessions",
     "skills",
     "vaults",

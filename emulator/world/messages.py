@@ -1,0 +1,105 @@
+"""An application's side calls to the Messages API, answered with a scenario's text."""
+
+import re
+from collections.abc import Iterator
+
+from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.text import nearest, quoted
+from emulator.base.wire import Json, encode
+from emulator.engine.usage import CHARACTERS_PER_TOKEN, count_tokens
+from emulator.resources import model_catalog
+from emulator.schema.side_calls import Block, MessageCreate
+from emulator.world.world import World
+
+_MOST_DELTAS = 1000
+
+
+def create(world: World, params: MessageCreate) -> Json:
+    if not params.model.startswith("claude-"):
+        raise model_catalog.not_found(params.model)
+    if params.tool_choice and params.tool_choice.type in ("any", "tool"):
+        raise ApiError(hint="/v1/messages answers with text only, so it cannot call a tool")
+    try:
+        scripted = _scripted_text(world, params)
+    except ScenarioError as error:  # It fails the test, even if the application swallows this.
+        world.findings.error("scenario_error", str(error))
+        raise ApiError(hint=str(error)) from None
+    text, stop = _cut_short(scripted, params)
+    prompt = params.model_dump(include={"system", "messages"}, exclude_none=True)
+    return {
+        "type": "message",
+        "id": world.account.ids.new("msg"),
+        "role": "assistant",
+        "model": params.model,
+        "content": [{"type": "text", "text": text, "citations": None}] if text else [],
+        "container": None,
+        "diagnostics": None,
+        "stop_details": None,
+        **stop,
+        "usage": {
+            "input_tokens": count_tokens(str(prompt)),
+            "output_tokens": count_tokens(text),
+            "cache_creation_input_tokens": 0,
+            "cache_read_input_tokens": 0,
+            "cache_creation": {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 0},
+            "inference_geo": None,
+            "output_tokens_details": None,
+            "server_tool_use": None,
+            "service_tier": "standard",
+        },
+    }
+
+
+def as_events(message: Json) -> Iterator[Json]:
+    """The same message, as a stream brings it."""
+    stop = {
+        key: message[key] for key in ("container", "stop_details", "stop_reason", "stop_sequence")
+    }
+    usage = message["usage"]
+    begun = {"content": [], "usage": usage | {"output_tokens": 0}, **dict.fromkeys(stop)}
+    yield {"type": "message_start", "message": message | begun}
+    for index, block in enumerate(message["content"]):
+        yield {"type": "content_block_start", "index": index, "content_block": block | {"text": ""}}
+        yield {"type": "ping"}
+        for piece in filter(None, re.split(r"(?=\s)", block["text"], maxsplit=_MOST_DELTAS)):
+            delta = {"type": "text_delta", "text": piece}
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    counts = {key: count for key, count in usage.items() if key.endswith("_tokens")}
+    yield {"type": "message_delta", "delta": stop, "usage": counts}
+    yield {"type": "message_stop"}
+
+
+def _scripted_text(world: World, params: MessageCreate) -> str:
+    """From the first reply that matches. The scenario that new sessions prefer is tried first."""
+    asked = (each.content for each in reversed(params.messages) if each.role == "user")
+    message, system = _text_of(next(asked, [])), _text_of(params.system or [])
+    scenarios = reversed(world.library.scenarios.values())
+    replies = [reply for scenario in scenarios for reply in scenario.document.messages]
+    for reply in replies:
+        if (text := reply.text_for(message, system)) is not None:
+            world.library.taken_turns.add(id(reply))
+            return text
+    problem = f"nothing scripts a reply to {quoted(message)} on /v1/messages"
+    example = f"{{when: {encode(message.strip()[:30]).decode()}, say: YOUR TEXT}}"
+    if not replies:
+        raise ApiError(hint=f"{problem}; add to a scenario: messages: [{example}]")
+    conditions = {each.when.source: each for each in reversed(replies) if each.when}
+    closest = conditions.get(nearest(message, conditions, cutoff=0) or "", replies[0])
+    raise ScenarioError.at(
+        closest.where, f'{problem}; mend this one, or add to "messages": {example}'
+    )
+
+
+def _text_of(blocks: list[Block]) -> str:
+    return "\n".join(block.text or "" for block in blocks if block.type == "text")
+
+
+def _cut_short(text: str, params: MessageCreate) -> tuple[str, Json]:
+    """As much as the request lets the model write, and why it stopped."""
+    allowed = text[: params.max_tokens * CHARACTERS_PER_TOKEN]
+    if stops := [each for each in params.stop_sequences or () if each in allowed]:
+        first = min(stops, key=allowed.index)
+        return allowed.partition(first)[0], {"stop_reason": "stop_sequence", "stop_sequence": first}
+    reason = "end_turn" if allowed == text else "max_tokens"
+    return allowed, {"stop_reason": reason, "stop_sequence": None}
