@@ -25,6 +25,24 @@ def parallel_calls(count: int) -> float:
     return _turn([{"tool": [{"name": "bash", "input": {"command": "ls"}}] * count}])
 
 
+def memories(count: int) -> float:
+    """Fill a store, and then list it page by page, as a worker does."""
+    with servers.emulator() as server, Connection(server) as connection:
+        store = connection.json(request("POST", "/v1/memory_stores", {"name": "notes"}))
+        path = f"/v1/memory_stores/{store['id']}/memories"
+        bodies = ({"path": f"/notes/{n % 10}/{n}.md", "content": "A note."} for n in range(count))
+        creates = [request("POST", path, body) for body in bodies]
+
+        def fill_and_list() -> None:
+            for create in creates:
+                connection.call(create)
+            page = connection.json(request("GET", f"{path}?view=full"))
+            while cursor := page.get("next_page"):
+                page = connection.json(request("GET", f"{path}?view=full&page={cursor}"))
+
+        return milliseconds(fill_and_list)
+
+
 def _turn(script: list[Any], text: str = "Go", *options: str) -> float:
     """From a message until the world has come to rest, which a later request waits for."""
     with _session(script, *options) as (connection, session_id):

@@ -1,7 +1,11 @@
 """The memories of one store. Each change that has an effect appends a version."""
 
 import unicodedata
+from bisect import bisect_left, insort
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 
 from emulator.base.clock import Clock, format_time
 from emulator.base.errors import ApiError, ConflictError
@@ -15,6 +19,8 @@ from emulator.schema.memory_stores import MemoryListQuery, MemoryUpdate, Operati
 
 MAX_MEMORIES = 2000
 MAX_CONTENT_BYTES = 102_400
+
+_created_at = attrgetter("created_at")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,6 +51,8 @@ class Memories(Collection[Memory]):
         self.store_id = store_id
         self.versions = MemoryVersions(clock, ids)
         self.by_path: dict[str, Memory] = {}
+        self._below: dict[str, list[Memory]] = {}
+        """By each folder, with its last slash, the memories at any depth in it, oldest first."""
 
     def create(self, path: str, content: str, actor: Json | None) -> Memory:
         _check(path, content)
@@ -52,7 +60,7 @@ class Memories(Collection[Memory]):
         if len(self) >= MAX_MEMORIES:
             raise ApiError(f"A memory store holds at most {MAX_MEMORIES} memories.")
         memory = Memory(**self.birth(), store_id=self.store_id, path=path, content=content)
-        self.by_path[path] = self.add(memory)
+        self._link(self.add(memory))
         self._append_version(memory, "created", actor)
         memory.updated_at = memory.created_at
         return memory
@@ -71,8 +79,9 @@ class Memories(Collection[Memory]):
         if params.precondition:
             _check_precondition(memory, params.precondition.content_sha256)
         self._check_free(path, memory)
-        self.by_path[path] = self.by_path.pop(memory.path)
+        self._unlink(memory)
         memory.path, memory.content = path, content
+        self._link(memory)
         self._append_version(memory, "modified", actor)
         return memory
 
@@ -85,7 +94,7 @@ class Memories(Collection[Memory]):
     def delete(self, memory: Memory, expected_sha256: str | None, actor: Json) -> None:
         _check_precondition(memory, expected_sha256)
         self.discard(memory.id)
-        del self.by_path[memory.path]
+        self._unlink(memory)
         self._append_version(memory, "deleted", actor)
 
     def redact(self, version: MemoryVersion, actor: Json) -> MemoryVersion:
@@ -103,22 +112,36 @@ class Memories(Collection[Memory]):
         prefix = query.path_prefix
         if not (prefix.startswith("/") and prefix.endswith("/")):
             raise ApiError("path_prefix must be segment-aligned and end with /")
-        # A folder takes the place in the list of its oldest memory.
-        items: dict[str, Memory] = {}
-        for memory in self:
-            if memory.path.startswith(prefix):
-                name, slash, _ = memory.path.removeprefix(prefix).partition("/")
-                items.setdefault(prefix + name + slash if query.depth else memory.path, memory)
 
-        def view(path: str) -> Json:
-            if path.endswith("/"):
-                return {"path": path, "type": "memory_prefix"}
-            return items[path].view(query.view)
+        def folder_of(memory: Memory) -> str | None:
+            name, slash, _ = memory.path.removeprefix(prefix).partition("/")
+            return prefix + name + slash if slash and query.depth else None
 
-        listing = Listing(
-            self.noun, list(items), lambda path: items[path].created_at, bad_cursor=self.bad_cursor
-        )
-        return listing.page(query.capped()).view(view) | {"prefixes": []}
+        def keep(memory: Memory) -> bool:
+            """A folder takes the place in the list of its oldest memory."""
+            folder = folder_of(memory)
+            return folder is None or self._below[folder][0] is memory
+
+        def view(memory: Memory) -> Json:
+            folder = folder_of(memory)
+            return {"path": folder, "type": "memory_prefix"} if folder else memory.view(query.view)
+
+        memories = self._below.get(prefix, [])
+        listing = Listing(self.noun, memories, _created_at, bad_cursor=self.bad_cursor)
+        return listing.page(query.capped(), keep=keep).view(view) | {"prefixes": []}
+
+    def _link(self, memory: Memory) -> None:
+        self.by_path[memory.path] = memory
+        for folder in _folders(memory.path):
+            insort(self._below.setdefault(folder, []), memory, key=_created_at)
+
+    def _unlink(self, memory: Memory) -> None:
+        del self.by_path[memory.path]
+        for folder in _folders(memory.path):
+            below = self._below[folder]
+            del below[bisect_left(below, memory.created_at, key=_created_at)]
+            if not below:
+                del self._below[folder]
 
     def _append_version(self, memory: Memory, operation: Operation, actor: Json | None) -> None:
         version = MemoryVersion(
@@ -134,15 +157,20 @@ class Memories(Collection[Memory]):
 
     def _check_free(self, path: str, mover: Memory | None) -> None:
         """A store is mounted as files, so no path can be both a file and a folder."""
-        folder = f"{path}/"
-        for taken, memory in self.by_path.items():
-            if memory is not mover and (taken.startswith(folder) or folder.startswith(f"{taken}/")):
+        at_or_above = [self.by_path.get(folder[:-1]) for folder in _folders(f"{path}/")]
+        for memory in chain(at_or_above, self._below.get(f"{path}/", ())):
+            if memory and memory is not mover:
                 raise ConflictError(
-                    f"path {quoted(path)} conflicts with the memory at {quoted(taken)}",
+                    f"path {quoted(path)} conflicts with the memory at {quoted(memory.path)}",
                     type="memory_path_conflict_error",
                     conflicting_memory_id=memory.id,
-                    conflicting_path=taken,
+                    conflicting_path=memory.path,
                 )
+
+
+def _folders(path: str) -> Iterator[str]:
+    """`/a/b` lies in `/` and in `/a/`."""
+    return (path[: index + 1] for index, char in enumerate(path) if char == "/")
 
 
 def _check_precondition(memory: Memory, expected: str | None) -> None:

@@ -33,14 +33,14 @@ class MemoryVersion(Record):
     redacted_by: Json | None = None
 
     def view(self, view: View = "basic") -> Json:
-        return content_view(self.content, view) | {
+        redactable = content_view(self.content, view) | {"path": self.path}
+        return (redactable if self.redacted_at is None else {}) | {
             "created_at": format_time(self.created_at),
             "created_by": self.created_by,
             "id": self.id,
             "memory_id": self.memory_id,
             "memory_store_id": self.store_id,
             "operation": self.operation,
-            "path": self.path,
             "redacted_at": format_optional_time(self.redacted_at),
             "redacted_by": self.redacted_by,
             "type": "memory_version",

@@ -4,7 +4,7 @@ import anthropic
 import pytest
 
 from emulator.resources import memories as memory_rules
-from tests.harness.api import refused
+from tests.harness.api import plain, refused
 
 
 @pytest.fixture
@@ -20,6 +20,7 @@ def memories(api):
 def conflict(call, *arguments, **keywords):
     with pytest.raises(anthropic.ConflictError) as caught:
         call(*arguments, **keywords)
+    assert caught.value.response.headers["x-should-retry"] == "false"
     return caught.value.body["error"]
 
 
@@ -61,7 +62,9 @@ def test_each_change_is_a_version_that_outlives_the_memory(api, store, memories)
     by_key = versions.list(store.id, api_key_id=author.api_key_id, operation="created")
     assert [version.id for version in by_key] == [memory.memory_version_id]
     redacted = versions.redact(memory.memory_version_id, **here)
-    assert (redacted.path, redacted.content_sha256, redacted.redacted_by) == (None, None, author)
+    assert redacted.redacted_by == author
+    assert not {"content", "content_sha256", "content_size_bytes", "path"} & set(plain(redacted))
+    assert list(versions.list(store.id, operation="created")) == [redacted]
     assert versions.retrieve(redacted.id, **here) == redacted
 
 
@@ -96,6 +99,20 @@ def test_a_list_narrows_by_prefix_and_rolls_up_by_depth(store, memories):
     assert refused(paths, path_prefix="/n")[1].startswith("path_prefix must be segment-aligned")
     assert refused(paths, depth=2)[0] == 400
     assert refused(paths, page="x") == (400, "invalid page token")
+
+
+def test_folders_follow_the_memories_that_move_or_go(store, memories):
+    here = {"memory_store_id": store.id}
+    first, _, third = (
+        memories.create(store.id, path=p, content="") for p in ("/a/1", "/b", "/c/1")
+    )
+    memories.update(first.id, path="/c/2", **here)
+    assert [item.path for item in memories.list(store.id, depth=1)] == ["/b", "/c/"]
+    assert conflict(memories.update, first.id, path="/c", **here)["conflicting_path"] == "/c/1"
+    memories.delete(third.id, **here)
+    memories.update(first.id, path="/c", **here)
+    memories.create(store.id, path="/a", content="")
+    assert [item.path for item in memories.list(store.id, depth=1)] == ["/a", "/b", "/c"]
 
 
 def test_a_full_store_refuses_only_new_memories(store, memories, monkeypatch):
