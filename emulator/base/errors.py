@@ -28,6 +28,9 @@ class ApiError(Exception):
     left out. `code` is the `error_code` that SDKs pick an exception class by.
     """
 
+    forbids_retry = True
+    """SDKs retry 408, 409 and 5xx by themselves, unless a header tells them not to."""
+
     def __init__(
         self, text: str = "", *, status: int = 400, hint: str = "", code: str | None = None
     ) -> None:
@@ -41,6 +44,15 @@ class ApiError(Exception):
         if self.code:
             error["details"] = {"error_code": self.code}
         return error
+
+
+class RetriedConflictError(ApiError):
+    """A 409 that the service sends without that header, so that SDKs try again in vain."""
+
+    forbids_retry = False
+
+    def __init__(self, text: str, *, hint: str = "") -> None:
+        super().__init__(text, status=409, hint=hint)
 
 
 class ConflictError(ApiError):

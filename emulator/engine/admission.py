@@ -26,6 +26,7 @@ from emulator.schema.events import (
 _ALWAYS_ACCEPTED = (
     "`user.tool_confirmation`, `user.custom_tool_result`, `user.tool_result`, or `user.interrupt`"
 )
+_PLACE_OF_SYSTEM_MESSAGE = "must be last, and directly follow a user message or a tool result"
 
 
 def check(session: Session, events: Sequence[UserEvent]) -> None:
@@ -33,14 +34,21 @@ def check(session: Session, events: Sequence[UserEvent]) -> None:
         raise ApiError(f"Cannot send events to archived session: {session.id}")
     # Copies of the calls that the batch answers, as the events before each one will leave them.
     rehearsed: dict[str, Call] = {}
+    repeats: set[int] = set()
     for index, event in enumerate(events):
+        if isinstance(event, SystemMessage) and index - 1 in repeats:
+            raise ApiError(
+                f"Invalid system.message event at events[{index}]: it {_PLACE_OF_SYSTEM_MESSAGE}",
+                hint=f"events[{index - 1}] does not count, since its call is answered or closed",
+            )
         if isinstance(event, UserInterrupt):
             _check_interrupt(session, event.session_thread_id)
         elif isinstance(event, UserAnswer):
             call = _answered_call(session, index, event)
             call = rehearsed.setdefault(call.id, replace(call))
             _check_answer(call, index, event)
-            calls.record_answer(call, event)
+            if not calls.record_answer(call, event):
+                repeats.add(index)
         else:
             _check_new_work(session, events, index, rehearsed)
 
@@ -73,7 +81,11 @@ def _check_new_work(
     if session.traffic.event_count + len(session.traffic.queue) + index >= limits.SESSION_EVENTS:
         raise limits.session_is_full()
     if session.feature(Budget).is_reached:
-        raise refuse(f"the session has reached its budget; only {_ALWAYS_ACCEPTED} may be sent")
+        raise ApiError(
+            "session budget reached: consumed list cost has met `budget.max_list_cost`; only "
+            "`user.tool_confirmation`, `user.tool_result`, `user.custom_tool_result`, and "
+            "`user.interrupt` are accepted until the budget is raised"
+        )
 
     # The primary can read a message while a child waits, as long as the session runs.
     blocking = session.open_calls if session.status == "idle" else session.primary.open_calls
@@ -97,7 +109,7 @@ def _check_new_work(
         if index < len(events) - 1 or not (
             trails_result or isinstance(previous, UserMessage | None)
         ):
-            raise refuse("it must be last, and directly follow a user message or a tool result")
+            raise refuse(f"it {_PLACE_OF_SYSTEM_MESSAGE}")
     elif isinstance(event, UserDefineOutcome):
         active = session.feature(Outcomes).active is not None
         for earlier in events[:index]:
@@ -126,10 +138,11 @@ def _answered_call(session: Session, index: int, answer: UserAnswer) -> Call:
         hint = _open_calls_hint(session)
         if wanted.startswith("toolu_"):
             hint = f"a call's id is the id of its event, never a toolu_ value; {hint}"
-        family = "custom_tool_use" if custom else "tool_use"
-        raise ApiError(
-            f"tool_use_id {wanted} does not match any {family} event in this session", hint=hint
-        )
+        if custom:
+            problem = f"tool_use_id {wanted} does not match any custom_tool_use"
+        else:
+            problem = f"`tool_use_id` {quoted(wanted)} does not match any `agent.tool_use`"
+        raise ApiError(f"{problem} event in this session", hint=hint)
     return call
 
 

@@ -74,7 +74,7 @@ class FileSystem:
     def _write(self, arguments: Json) -> str:
         path, content = _file_path(arguments), _argument(arguments, "content")
         self.put(path, content.encode())
-        return f"wrote {len(content.encode())} bytes to {path}"
+        return f"File created: {path}"
 
     def _edit(self, arguments: Json) -> str:
         path = _file_path(arguments)

@@ -27,7 +27,7 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
     routing.note_activity(session)
     session.feature(Patience).note_sent()
     echoes: list[Json] = []
-    answered: dict[Thread, None] = {}
+    answered: dict[str, Thread] = {}  # By the id of the call.
     for event in events:
         if isinstance(event, UserInterrupt):
             echoes.append(_interrupt(session, event))
@@ -37,7 +37,7 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
             echoes.append(_message(session, event))
 
     processed: dict[str, Json] = {}
-    for thread in answered:
+    for thread in dict.fromkeys(answered.values()):
         processed |= calls.process_answers(thread)
     primary = session.primary
     ends_in_system_message = events and isinstance(events[-1], SystemMessage)
@@ -67,14 +67,18 @@ def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
     return event.data
 
 
-def _answer(session: Session, answer: UserAnswer, answered: dict[Thread, None]) -> list[Json]:
+def _answer(session: Session, answer: UserAnswer, answered: dict[str, Thread]) -> list[Json]:
     call = session.calls[admission.call_id(answer)]
     _warn_of_mistakes(call, answer)
     if echo := calls.accept_answer(call, answer):
-        answered[call.thread] = None
+        answered[call.id] = call.thread
         return [echo]
-    is_confirmation = isinstance(answer, UserToolConfirmation)
-    return [routing.echo(call.thread, answer.dump())] if is_confirmation else []
+    if isinstance(answer, UserToolConfirmation):
+        return [routing.echo(call.thread, answer.dump())]
+    # A repeated result is echoed only if the one that counts came in the same request.
+    if call.client_result and call.id in answered:
+        return [routing.echo(call.thread, {"is_error": False} | answer.dump())]
+    return []
 
 
 def _warn_of_mistakes(call: Call, answer: UserAnswer) -> None:

@@ -19,9 +19,9 @@ class Account:
         self.workspace_id = derive_id("wrkspc", name)
         self.organization_id = str(uuid.uuid5(uuid.NAMESPACE_OID, self.workspace_id))
         self.listeners: list[Listener] = []
-        self.agents = Agents(clock, ids, self.listeners)
+        self.skills = Skills(clock, ids)
+        self.agents = Agents(clock, ids, self.listeners, self.skills.find)
         self.environments = Environments(clock, ids, self.listeners)
         self.files = Files(clock, ids)
         self.memory_stores = MemoryStores(clock, ids, self.listeners)
-        self.skills = Skills(clock, ids)
         self.vaults = Vaults(clock, ids, self.listeners)

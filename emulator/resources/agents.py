@@ -1,13 +1,14 @@
 """Agents and their versions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from emulator.base.clock import format_time
-from emulator.base.errors import ApiError
-from emulator.base.ids import is_well_formed
+from emulator.base.clock import Clock, format_time
+from emulator.base.errors import ApiError, RetriedConflictError
+from emulator.base.ids import Ids, is_well_formed
 from emulator.base.wire import Json
-from emulator.resources import definitions, rosters, toolsets
-from emulator.resources.collection import Collection, Record, patched_metadata
+from emulator.resources import definitions, rosters, skill_references, toolsets
+from emulator.resources.collection import Collection, Listener, Record, patched_metadata
 from emulator.resources.paging import Listing
 from emulator.schema.agents import AgentCreate, AgentReference, AgentUpdate
 from emulator.schema.common import PageQuery
@@ -81,16 +82,28 @@ class Agent(Record):
 class Agents(Collection[Agent]):
     noun = prefix = kind = "agent"
 
+    def __init__(
+        self,
+        clock: Clock,
+        ids: Ids,
+        listeners: Sequence[Listener] = (),
+        find_skill: skill_references.FindSkill = lambda _: None,
+    ) -> None:
+        super().__init__(clock, ids, listeners)
+        self._find_skill = find_skill
+
     def not_found(self, record_id: str) -> ApiError:
         if is_well_formed(self.prefix, record_id):
             return super().not_found(record_id)
         return ApiError("Invalid agent ID.")
 
     def create(self, params: AgentCreate) -> Agent:
-        return self.add(self.build(params, None, self.find))
+        fields = _changed(_UNSET, params, None, self.find)
+        skill_references.check_for_agent(fields["skills"], self._find_skill)
+        return self.add(self.born(fields, None))
 
     def build(self, params: AgentCreate, agent_id: str | None, find: rosters.FindMember) -> Agent:
-        """A new agent, checked but not yet stored."""
+        """A new agent, not yet stored. It is checked, but its skills are not looked up."""
         return self.born(_changed(_UNSET, params, agent_id, find), agent_id)
 
     def born(self, fields: Json, agent_id: str | None) -> Agent:
@@ -100,12 +113,13 @@ class Agents(Collection[Agent]):
     def update(self, agent: Agent, params: AgentUpdate) -> Agent:
         self.check_modifiable(agent)
         if params.version not in (None, len(agent.versions)):
-            raise ApiError(
-                "Concurrent modification detected. Please fetch the latest version and retry.",
-                status=409,
+            raise RetriedConflictError(
+                "Concurrent modification detected. Please fetch the latest version and retry."
             )
         current = agent.versions[-1]
         fields = _changed(current, params, agent.id, self.find)
+        if params.sent("skills"):
+            skill_references.check_for_agent(fields["skills"], self._find_skill)
         model, stored = params.model, current["model"]
         if model and not model.effort and model.id == stored["id"] and "effort" in stored:
             fields["model"]["effort"] = stored["effort"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from emulator.base.clock import format_time, parse_time
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, RetriedConflictError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.resources import hosts
@@ -50,9 +50,9 @@ class Credentials(Collection[Credential]):
         metadata = patched_metadata({}, params.metadata)
         active = [each for each in self if each.archived_at is None]
         if twin := next((each for each in active if _key(each.auth) == _key(auth)), None):
-            raise ApiError(
-                f"A credential with this {_key(auth)[0]} already exists in the vault.",
-                status=409,
+            field = "secret name" if "secret_name" in auth else "MCP server URL"
+            raise RetriedConflictError(
+                f"A credential already exists for this {field}.",
                 hint=f"archive or delete {twin.id} first",
             )
         if len(active) >= MAX_CREDENTIALS:

@@ -80,8 +80,13 @@ def _changed(current: Json, params: EnvironmentCreate | EnvironmentUpdate) -> Js
     if params.sent("description"):
         fields["description"] = params.description
     if params.config:
-        if isinstance(params.config, Cloud) != (current["config"]["type"] == "cloud"):
-            raise ApiError("config.type cannot be changed", code="invalid_config_type_change")
+        old = "Cloud" if current["config"]["type"] == "cloud" else "BYOC"
+        new = "Cloud" if isinstance(params.config, Cloud) else "BYOC"
+        if old != new:
+            raise ApiError(
+                f"Cannot change environment type from {old} to {new}",
+                code="invalid_config_type_change",
+            )
         if isinstance(params.config, Cloud):
             fields["config"] = _cloud(current["config"], params.config)
     patch: dict[str, str | None] = dict(params.metadata or {})

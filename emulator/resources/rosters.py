@@ -1,11 +1,11 @@
 """`multiagent`: whom a coordinator may delegate to."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from emulator.base import models
 from emulator.base.errors import ApiError
-from emulator.base.ids import is_well_formed
 from emulator.base.wire import Json
 from emulator.resources.toolsets import invalid_configuration
 from emulator.schema.agents import (
@@ -19,6 +19,7 @@ from emulator.schema.agents import (
 )
 from emulator.schema.multiagent import ADVISOR_NAME, USES, advisor_model, members
 
+_BASE58_ID = re.compile("agent_01[1-9A-HJ-NP-Za-km-z]{22}")
 # Stored as sent, and shown as the owner's id and version, so that it follows the owner's updates.
 _SELF = {"type": "self"}
 _ENABLED: Json = {"type": "enabled", "inline_agents": {"type": "enabled"}, "predefined_agents": []}
@@ -46,11 +47,12 @@ def resolve(
 ) -> Json:
     """The roster to store, with every member checked and pinned to a version."""
     if isinstance(params, Coordinator):
-        advisors = [entry.dump() for entry in params.agents if isinstance(entry, AdvisorEntry)]
+        advisors = {i: e.dump() for i, e in enumerate(params.agents) if isinstance(e, AdvisorEntry)}
         if len(advisors) > 1:
-            raise ApiError('multiagent.agents: at most one {"type":"advisor"} entry is allowed')
+            path = f"multiagent.agents.{list(advisors)[1]}"
+            raise ApiError(f'{path}: at most one {{"type":"advisor"}} entry is allowed')
         entries = _pin_all(params.agents, "multiagent.agents", owner_id, find)
-        return {"type": params.type, "agents": [*entries, *advisors]}
+        return {"type": params.type, "agents": [*entries, *advisors.values()]}
 
     # This type merges into a stored block of its own type: omitted keys stay, and null resets.
     roster = dict(stored if stored and stored["type"] == params.type else _DEFAULTS)
@@ -108,9 +110,7 @@ def _pin(entry: AgentReference, find: FindMember) -> Json:
 
     member = find(entry.id)
     if member is None:
-        raise refuse(
-            "not found" if is_well_formed("agent", entry.id) else "is not a valid agent ID"
-        )
+        raise refuse("not found" if _BASE58_ID.fullmatch(entry.id) else "is not a valid agent ID")
     version = entry.version or len(member.versions)
     if version > len(member.versions):
         raise refuse(f"version {version} not found")

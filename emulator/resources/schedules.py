@@ -13,28 +13,52 @@ from emulator.base.errors import ApiError
 from emulator.base.text import quoted
 from emulator.schema.deployments import ScheduleParams
 
-# Numbers and three-letter names, which leaves out the library's L, W and #.
-_FIELD = re.compile(r"(?:[0-9*,/-]|(?<![0-9a-z])[a-z]{3}(?![0-9a-z]))+", re.ASCII | re.IGNORECASE)
+_RANGES = {
+    "minute": range(60),
+    "hour": range(24),
+    "day-of-month": range(1, 32),
+    "month": range(1, 13),
+    "day-of-week": range(8),
+}
 
 
 def check(schedule: ScheduleParams) -> None:
     fields = schedule.expression.split()
-    if len(fields) != 5 or not all(map(_FIELD.fullmatch, fields)):
-        raise ApiError(
-            "`schedule.expression` must be a 5-field POSIX cron expression",
-            hint="seconds, years, L, W, #, ? and shortcuts such as @daily are not supported",
-        )
+    if problem := _syntax_problem(fields):
+        raise _invalid(problem)
     if "*" not in (fields[2], fields[4]):
         raise ApiError(
             "`schedule.expression` cannot restrict both day-of-month and day-of-week; "
             "use `*` for one"
         )
     if schedule.timezone not in _timezones():
-        raise ApiError(f"`schedule.timezone` {quoted(schedule.timezone)} is not an IANA time zone")
+        zone = quoted(schedule.timezone)
+        raise ApiError(f"`schedule.timezone` {zone} is not a valid IANA timezone")
     try:
         upcoming(schedule, 0, 0)
     except CronSimError as error:
-        raise ApiError(f"`schedule.expression` is invalid: {error}") from None
+        raise _invalid(str(error)) from None
+
+
+def _invalid(problem: str) -> ApiError:
+    return ApiError(f"`schedule.expression` is not a valid 5-field cron expression: {problem}")
+
+
+def _syntax_problem(fields: list[str]) -> str | None:
+    """The library's dialect is wider than the service's, which has numbers only."""
+    if fields and fields[0].startswith("@"):
+        return "predefined shortcuts (@daily, @hourly, ...) are not supported"
+    if len(fields) != len(_RANGES):
+        return f"expected {len(_RANGES)} fields, got {len(fields)}"
+    for field, (name, allowed) in zip(fields, _RANGES.items(), strict=True):
+        if special := re.search("[?#]|(?<![A-Z])[LW](?![A-KM-VX-Z])", field):
+            return f'special character "{special[0]}" is not supported (5-field POSIX cron only)'
+        if not re.fullmatch("[0-9*,/-]+", field):
+            return f"invalid value {quoted(field)} in field {name}"
+        for value in re.findall("(?<![0-9/])[0-9]+", field):  # A step is not a value.
+            if int(value) not in allowed:
+                return f"field {name} value {value} is out of range"
+    return None
 
 
 def upcoming(schedule: ScheduleParams, after: int, count: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Skills and their versions. `legacy` is the shape that older SDKs ask for with a beta header."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from emulator.resources.skill_bundles import Bundle
 from emulator.schema.files import LenientPageQuery
 
 _PUBLISHED_VERSION, _PUBLISHED_AT = "20260203", parse_time("2026-02-03T00:00:00Z")
+_FIRST_PUBLISHED_VERSION = "20251002"
 
 
 @dataclass(eq=False, kw_only=True)
@@ -42,6 +44,7 @@ class Skill(Record):
     display_name: str
     source: str
     versions: "SkillVersions"
+    is_declared: bool = False
 
     @property
     def latest(self) -> SkillVersion | None:
@@ -51,6 +54,16 @@ class Skill(Record):
     def version(self, name: str, legacy: bool) -> SkillVersion:
         numbered = (each for each in self.versions if legacy and each.number == name)
         return next(numbered, None) or self.versions.get(name)
+
+    def has_version(self, name: str) -> bool:
+        """By any name that an agent can give it."""
+        if name == "latest":
+            return self.latest is not None
+        if self.source == "anthropic" and re.fullmatch("[0-9]{8}", name):
+            # Anthropic's versions are dates, and we have no list of them.
+            today = format_time(self.versions.clock.now)[:10].replace("-", "")
+            return _FIRST_PUBLISHED_VERSION <= name <= today
+        return any(name in (each.id, each.number) for each in self.versions)
 
     def view(self, legacy: bool = False) -> Json:
         latest = self.latest
@@ -109,18 +122,21 @@ class Skills(_TwoShapes[Skill]):
         skill.updated_at = skill.created_at
         return self.add(skill)
 
+    def build_declared(self, skill_id: str, bundle: Bundle, version_ids: Iterable[str]) -> Skill:
+        """A skill whose versions all have these files, not yet stored."""
+        skill = self._new(self.birth(skill_id), bundle.name, None, "custom")
+        skill.is_declared = True
+        for version_id in version_ids:
+            _append_version(skill, bundle, version_id)
+        return skill
+
     def add_version(self, skill: Skill, bundle: Bundle) -> SkillVersion:
         self._check_custom(skill)
         if bundle.name != skill.name:
             raise ApiError(
                 f"SKILL.md: name {quoted(bundle.name)} must match the skill's, {quoted(skill.name)}"
             )
-        birth = skill.versions.birth()
-        skill.updated_at = birth["created_at"]
-        number = str(birth["created_at"])
-        return skill.versions.add(
-            SkillVersion(**birth, skill_id=skill.id, number=number, bundle=bundle)
-        )
+        return _append_version(skill, bundle, None)
 
     def delete_version(self, skill: Skill, version: SkillVersion, legacy: bool) -> None:
         self._check_custom(skill)
@@ -129,11 +145,10 @@ class Skills(_TwoShapes[Skill]):
         skill.versions.discard(version.id)
         skill.updated_at = self.clock.stamp()
 
-    def delete(self, skill: Skill, legacy: bool) -> None:
+    def check_deletable(self, skill: Skill, legacy: bool) -> None:
         self._check_custom(skill)
         if legacy and skill.latest:
             raise ApiError("Cannot delete skill with existing versions. Delete all versions first.")
-        self.discard(skill.id)
 
     def _new(self, birth: Json, name: str, display_name: str | None, source: str) -> Skill:
         versions = SkillVersions(self.clock, self.ids)
@@ -158,3 +173,12 @@ class Skills(_TwoShapes[Skill]):
     def _check_custom(self, skill: Skill) -> None:
         if skill.source != "custom":
             raise ApiError(f"Skill {skill.id} is published by Anthropic and is read-only.")
+
+
+def _append_version(skill: Skill, bundle: Bundle, version_id: str | None) -> SkillVersion:
+    birth = skill.versions.birth(version_id)
+    skill.updated_at = birth["created_at"]
+    number = birth["id"] if birth["id"].isdigit() else str(birth["created_at"])
+    return skill.versions.add(
+        SkillVersion(**birth, skill_id=skill.id, number=number, bundle=bundle)
+    )

@@ -121,6 +121,8 @@ def _check_domains(config: WebToolConfig, path: str) -> None:
 
 def _url_sources(sources: UrlSources, path: str, custom: list[str]) -> Json:
     resolved = sources.model_dump()
+    if all(source == {"type": "none"} for source in resolved.values()):
+        raise ApiError(f'{path}.url_sources: at least one source must be other than "none"')
     allowed = {"client_tool_results": custom, "server_tool_results": ["web_search", "web_fetch"]}
     for key, names in allowed.items():
         listed = [tool["name"] for tool in (resolved[key] or {}).get("tools", ())]

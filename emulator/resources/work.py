@@ -2,9 +2,11 @@
 
     queued --ack--> starting --heartbeat--> active --stop--> stopping --force--> stopped
 
-A lease that runs out stops the item too.
+A lease begins with the first heartbeat, so an item that gets none stays `starting`. One that runs
+out puts an active item back in the queue, and ends a stop that no worker has confirmed.
 """
 
+import itertools
 from dataclasses import dataclass, field
 
 from emulator.base.clock import SECOND, Clock, Timer, format_optional_time, format_time
@@ -39,12 +41,18 @@ class Work(Record):
     metadata: dict[str, str] = field(default_factory=dict)
     state: str = "queued"
     polled_at: int | None = None
+    claim: int | None = None
+    """The number of the poll that last handed it out."""
     acknowledged_at: int | None = None
     heartbeat_at: int | None = None
     stop_requested_at: int | None = None
     stopped_at: int | None = None
     ttl_seconds: int = _LEASE_SECONDS
     expiry: Timer | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.state not in ("stopping", "stopped")
 
     def view(self) -> Json:
         return {
@@ -83,6 +91,7 @@ class WorkQueue(Collection[Work]):
         self._queued: dict[str, Work] = {}
         """Oldest first, so that a poll does not pass over all that has ever been served."""
         self._workers_seen: dict[str, int] = {}
+        self._claims = itertools.count(1)
 
     def not_found(self, record_id: str) -> ApiError:
         if is_well_formed(self.prefix, record_id):
@@ -108,7 +117,7 @@ class WorkQueue(Collection[Work]):
 
     def poll(self, reclaim_older_than_ms: int) -> Work | None:
         if work := self.next_offer(reclaim_older_than_ms):
-            work.polled_at = self.clock.now
+            work.polled_at, work.claim = self.clock.now, next(self._claims)
         return work
 
     def update(self, work: Work, metadata: dict[str, str | None]) -> Work:
@@ -120,11 +129,10 @@ class WorkQueue(Collection[Work]):
             raise ApiError(f"Work item {work.id} is {work.state}, not queued.", status=409)
         del self._queued[work.id]
         work.state, work.acknowledged_at = "starting", self.clock.stamp()
-        self._renew(work)
         return work
 
     def heartbeat(self, work: Work, query: HeartbeatQuery) -> Json:
-        if live := work.state not in ("stopping", "stopped"):
+        if live := work.is_live:
             last = format_optional_time(work.heartbeat_at) or "NO_HEARTBEAT"
             if query.expected_last_heartbeat not in (None, last):
                 raise StaleHeartbeatError(work.lease(extended=False))
@@ -139,8 +147,9 @@ class WorkQueue(Collection[Work]):
     def stop(self, work: Work, *, force: bool) -> Work:
         if work.state == "stopped":
             return work
-        if self._queued.pop(work.id, None):
-            self._renew(work)  # No worker will confirm this stop, so it too ends with a lease.
+        self._queued.pop(work.id, None)
+        if work.expiry is None:
+            self._renew(work)  # No worker may confirm this stop, so it too ends with a lease.
         work.state = "stopping"
         work.stop_requested_at = work.stop_requested_at or self.clock.stamp()
         if force:
@@ -162,7 +171,13 @@ class WorkQueue(Collection[Work]):
     def _renew(self, work: Work) -> None:
         if work.expiry:
             work.expiry.cancel()
-        work.expiry = self.clock.after(work.ttl_seconds, lambda: self._end(work))
+        work.expiry = self.clock.after(work.ttl_seconds, lambda: self._lapse(work))
+
+    def _lapse(self, work: Work) -> None:
+        if work.is_live:
+            self.enqueue(work.id, self.clock.stamp())
+        else:
+            self._end(work)
 
     def _end(self, work: Work) -> None:
         if work.expiry:

@@ -60,7 +60,7 @@ def warnings(document: Document) -> Iterator[Problem]:
 
 
 def _duplicate_ids(document: Document) -> Iterator[Problem]:
-    stored = (document.files, document.memory_stores, document.vaults)
+    stored = (document.files, document.memory_stores, document.skills, document.vaults)
     for declared in (list(document.agents.values()), document.environments, *stored):
         seen = set()
         for part in declared:

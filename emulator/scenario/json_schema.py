@@ -35,6 +35,8 @@ DESCRIPTIONS = {
     "files": "Files that exist before the first request.",
     "memory_stores": "Memory stores that exist before the first request.",
     "memories": "Content by path.",
+    "skills": "Custom skills that exist before the first request.",
+    "versions": "The ids of the skill's versions, oldest first.",
     "vaults": "Vaults that exist before the first request.",
     "quirks": "Disorders that the real service has shown: all, a list, or a mapping with amounts.",
     "faults": "What goes wrong with a chosen request or stream.",

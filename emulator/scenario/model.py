@@ -178,6 +178,13 @@ class DeclaredMemoryStore(DeclaredResource):
     """Content by path."""
 
 
+class DeclaredSkill(DeclaredResource):
+    name: String | None = None
+    description: String | None = None
+    versions: list[Name] = Field(default=[])
+    """Their ids, oldest first."""
+
+
 class DeclaredVault(DeclaredResource):
     display_name: String | None = None
 
@@ -211,6 +218,7 @@ class Document(Settings):
     environments: list[DeclaredEnvironment] = Field(default=[])
     files: list[DeclaredFile] = Field(default=[])
     memory_stores: list[DeclaredMemoryStore] = Field(default=[])
+    skills: list[DeclaredSkill] = Field(default=[])
     vaults: list[DeclaredVault] = Field(default=[])
 
     @classmethod

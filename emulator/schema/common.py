@@ -100,6 +100,9 @@ def _up_to(maximum: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+NULLABLE = object()
+"""Marks a query key that SDKs type as nullable. TypeScript's sends a null as an empty value."""
+
 QueryInt = Annotated[int, BeforeValidator(_integer)]
 QueryBool = Annotated[bool, BeforeValidator(_boolean)]
 QueryTime = Annotated[int, BeforeValidator(_timestamp)]
@@ -110,7 +113,7 @@ Limit1000 = Annotated[QueryInt, _up_to(1000)]
 
 class PageQuery(Params):
     limit: Limit100 = 20
-    page: str | None = None
+    page: Annotated[str | None, NULLABLE] = None
 
     def period(self) -> tuple[int | None, int | None]:
         """The first and the last microsecond that the list's time filters allow."""

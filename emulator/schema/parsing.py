@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails, from_json
 from emulator.base.errors import ApiError
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import Json
-from emulator.schema.common import Params
+from emulator.schema.common import NULLABLE, Params
 
 P = TypeVar("P", bound=Params)
 
@@ -38,7 +38,7 @@ _CONSTRAINTS = {
     "string_too_short": "value is required",
     "string_too_long": "maximum string length is {max_length}",
     "too_short": "must contain at least {min_length} item",
-    "too_long": "must contain no more than {max_length} items",
+    "too_long": "must contain no more than {max_length} item(s)",
     "greater_than_equal": "value must be greater than or equal to {ge}",
     "less_than_equal": "value must be less than or equal to {le}",
     "value_error": "{error}",
@@ -55,7 +55,7 @@ def parse_body(model: type[P], body: bytes) -> P:
 
 
 def parse_query(model: type[P], pairs: Iterable[tuple[str, str]]) -> P:
-    known = [field.alias or name for name, field in model.model_fields.items()]
+    known = {field.alias or name: field for name, field in model.model_fields.items()}
     data: Json = {}
     for key, value in pairs:
         if (key, value) == ("beta", "true"):  # Older SDKs add this to every URL.
@@ -67,6 +67,8 @@ def parse_query(model: type[P], pairs: Iterable[tuple[str, str]]) -> P:
             raise _unknown_field(
                 key, f"did you mean the query key {quoted(match)}?" if match else ""
             )
+        if not value and NULLABLE in known[key].metadata:
+            continue
         if key.endswith("[]"):
             data.setdefault(key, []).append(value)
         elif data.setdefault(key, value) != value:

@@ -1,5 +1,6 @@
 """Requests about what is mounted in a session."""
 
+import sys
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -52,4 +53,5 @@ class ResourceUpdate(Params):
 
 
 class ResourceListQuery(PageQuery):
-    limit: Limit1000 = 1000
+    limit: Limit1000 = sys.maxsize
+    """Without one the list is whole, even where other pages are cut short."""

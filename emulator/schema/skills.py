@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from emulator.schema.common import Params
+from emulator.schema.common import NULLABLE, Params, QueryInt
 from emulator.schema.files import LenientPageQuery
 
 Label = Annotated[str, Field(max_length=255)]
+Source = Literal["custom", "anthropic", "anthropic_example", "plugin"]
 
 
 class SkillCreate(Params):
@@ -19,4 +20,8 @@ class LegacySkillCreate(Params):
 
 
 class SkillListQuery(LenientPageQuery):
-    source: Literal["custom", "anthropic", "anthropic_example", "plugin"] | None = None
+    source: Annotated[Source | None, NULLABLE] = None
+
+
+class SkillVersionListQuery(LenientPageQuery):
+    limit: Annotated[QueryInt, NULLABLE] = 20

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from emulator.schema.common import Limit1000, MetadataPatch, PageQuery, Params, QueryInt
+from emulator.schema.common import NULLABLE, Limit1000, MetadataPatch, PageQuery, Params, QueryInt
 
 
 class WorkListQuery(PageQuery):
@@ -12,13 +12,13 @@ class WorkListQuery(PageQuery):
 
 
 class PollQuery(Params):
-    block_ms: Annotated[QueryInt, Field(ge=1, le=999)] | None = None
-    reclaim_older_than_ms: QueryInt = 5000
+    block_ms: Annotated[QueryInt | None, Field(ge=1, le=999), NULLABLE] = None
+    reclaim_older_than_ms: Annotated[QueryInt, NULLABLE] = 5000
 
 
 class HeartbeatQuery(Params):
-    desired_ttl_seconds: Annotated[QueryInt, Field(ge=1, le=86_400)] | None = None
-    expected_last_heartbeat: str | None = None
+    desired_ttl_seconds: Annotated[QueryInt | None, Field(ge=1, le=86_400), NULLABLE] = None
+    expected_last_heartbeat: Annotated[str | None, NULLABLE] = None
 
 
 class WorkUpdate(Params):

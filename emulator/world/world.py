@@ -146,13 +146,3 @@ class World:
             raise ApiError(hint="the clock cannot be advanced past the year 9000")
         self.clock.advance(seconds)
         return self.clock.now + round(seconds * SECOND)
-
-    def delete_environment(self, environment_id: str, *, force: bool) -> None:
-        self.account.environments.get(environment_id)  # Its sessions may have outlived it.
-        here = (record for record in self.sessions if record.environment_id == environment_id)
-        if not force and (active := sum(bool(record.session.running) for record in here)):
-            raise ApiError(
-                f"Environment has {active} active sessions. Use force=true to delete anyway.",
-                status=409,
-            )
-        self.library.delete(self.account.environments, environment_id)

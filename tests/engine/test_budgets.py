@@ -60,8 +60,13 @@ def test_raising_or_removing_the_cap_resumes_by_itself(rig, new):
 
 def test_at_the_cap_a_message_is_refused_and_an_interrupt_leaves_no_trace(rig):
     session = capped(rig)
-    with pytest.raises(ApiError, match=r"only `user.tool_confirmation`, `user.custom_tool_result`"):
+    with pytest.raises(ApiError) as refusal:
         session.send(message())
+    assert str(refusal.value) == (
+        "session budget reached: consumed list cost has met `budget.max_list_cost`; only "
+        "`user.tool_confirmation`, `user.tool_result`, `user.custom_tool_result`, and "
+        "`user.interrupt` are accepted until the budget is raised"
+    )
     assert session.send(interrupt()) == []
     assert texts(session.update(budget=None)) == ["Done"]
 

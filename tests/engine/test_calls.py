@@ -13,8 +13,10 @@ from tests.harness.events import (
     message,
     of_type,
     result,
+    system,
     texts,
     types,
+    worker_result,
 )
 
 ASKING_TEAM = """
@@ -155,6 +157,38 @@ def test_a_repeated_result_is_accepted_and_does_nothing(rig):
     assert session.send(result(call)) == session.echoes == []
 
 
+def test_two_results_in_one_request_are_both_echoed_and_the_first_is_stored(rig):
+    session = rig(calling("lookup"))
+    (call,) = session.open_ids()
+    added = session.send(result(call, "one"), result(call, "two"))
+    assert texts(session.echoes, "user.custom_tool_result") == ["one", "two"]
+    assert of_type(added, "user.custom_tool_result") == session.echoes[:1]
+    assert session.echoes[0].keys() == session.echoes[1].keys()
+
+
+def test_a_system_message_cannot_follow_a_repeated_result(rig):
+    model = {"type": "agent_with_overrides", "id": "first", "model": "claude-opus-5-5"}
+    session = rig(calling("[lookup, lookup]"), session={"agent": model})
+    first, second = session.open_ids()
+    session.send(result(first))
+    before = session.events()
+    for batch in ([result(second), result(first)], [result(second), result(second)]):
+        with pytest.raises(ApiError, match=r"system.message event at events\[2\]") as refusal:
+            session.send(*batch, system())
+        assert (refusal.value.status, session.events()) == (400, before)
+    assert of_type(session.send(result(second), system()), "system.message")
+
+
+@pytest.mark.parametrize("answer", [worker_result, allow])
+def test_an_answer_to_no_built_in_call_is_refused_in_the_services_words(rig, answer):
+    session = rig(calling("bash"), session={"environment_id": "own"})
+    with pytest.raises(ApiError) as refusal:
+        session.send(answer("sevt_1"))
+    assert str(refusal.value).splitlines()[0] == (
+        '`tool_use_id` "sevt_1" does not match any `agent.tool_use` event in this session'
+    )
+
+
 def test_the_first_confirmation_counts(rig):
     session = rig(calling("[bash, bash]"))
     first, second = session.open_ids()
@@ -201,7 +235,7 @@ def test_a_result_may_be_content_blocks_or_json(rig):
         (lambda ask, custom: [allow(ask), allow(custom)], "needs no confirmation"),
         (
             lambda ask, custom: [result(custom), allow("sevt_x")],
-            "sevt_x does not match any tool_use",
+            '"sevt_x" does not match any `agent.tool_use`',
         ),
         (lambda ask, custom: [allow(ask, deny_message="x")], "only allowed when result is"),
         (lambda ask, custom: [allow(ask), interrupt("x")], "Invalid session_thread_id: x"),

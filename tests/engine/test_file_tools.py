@@ -28,6 +28,10 @@ def test_a_tool_reads_what_was_written(files, tool, arguments, expected):
     assert files.run(tool, arguments) == expected
 
 
+def test_write_answers_as_the_cloud_does(files):
+    assert files.run("write", {"file_path": "d", "content": ""}) == "File created: /workspace/d"
+
+
 def test_any_other_tool_says_ok_and_touches_nothing(files):
     assert files.run("bash", {"command": "rm a.py"}) == "ok"
     assert files.run("glob", {"pattern": "*.py"}) == "/workspace/a.py"

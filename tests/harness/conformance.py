@@ -7,6 +7,7 @@ from pydantic import BaseModel, TypeAdapter
 
 # Keys that the service is recorded to send, and that the SDK does not type.
 UNTYPED = {
+    "AsyncPageCursor": {"prefixes"},
     "BetaEnvironment": {"state"},
     "BetaSelfHostedWork": {"actor"},
     "SyncPageCursor": {"prefixes"},

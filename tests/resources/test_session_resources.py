@@ -100,14 +100,6 @@ def test_adding_a_file_needs_the_read_tool_and_a_live_session(api, file):
     assert "archived session" in refused(api.sessions.resources.add, session.id, **file)[1]
 
 
-def test_a_session_holds_five_hundred_distinct_skills_over_all_its_agents(api):
-    skills = [{"type": "custom", "skill_id": f"skill_{n}"} for n in range(501)]
-    roster = {"type": "coordinator", "agents": [api.agent("member", skills=skills[:300]).id]}
-    assert api.session(api.agent(skills=skills[200:500], multiagent=roster).id).status == "idle"
-    over = api.agent(skills=skills[200:], multiagent=roster)
-    assert "at most 500 skills" in refused(api.session, over.id)[1]
-
-
 def test_an_expired_file_is_no_rubric(api):
     rubric = api.beta.files.upload(file=("rubric.md", b"It is short."), expires_in_seconds=3600)
     api.advance(3600)

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import anthropic
 import pytest
 
 from tests.harness.api import plain, refused
@@ -61,7 +62,11 @@ def test_a_secret_is_never_returned(vault, credentials, auth):
 def test_a_key_is_taken_until_its_credential_is_archived(vault, credentials):
     first = credentials.create(vault.id, auth=BEARER)
     same = {**OAUTH, "mcp_server_url": "https://MCP.example.com:443/mcp/"}
-    assert refused(credentials.create, vault.id, auth=same)[0] == 409
+    with pytest.raises(anthropic.ConflictError) as taken:
+        credentials.create(vault.id, auth=same)
+    text = taken.value.body["error"]["message"]
+    assert text.splitlines()[0] == "A credential already exists for this MCP server URL."
+    assert "x-should-retry" not in taken.value.response.headers
     credentials.archive(first.id, vault_id=vault.id)
     credentials.create(vault.id, auth=same)
     for number in range(19):

@@ -147,6 +147,14 @@ def test_page_size_neither_splits_a_list_by_ids_nor_hides_a_bad_limit(api):
         assert refused(api.beta.skills.list, limit=limit)[0] == 400
 
 
+def test_page_size_spares_a_list_of_resources_that_has_no_limit(api):
+    quirky(api, {"page_size": 1})
+    urls = [f"https://github.com/a/{name}" for name in "bc"]
+    session = api.session(resources=[{"type": "github_repository", "url": url} for url in urls])
+    assert len(api.sessions.resources.list(session.id).data) == 2
+    assert len(api.sessions.resources.list(session.id, limit=2).data) == 1
+
+
 def test_all_turns_on_every_quirk_and_an_unknown_one_names_the_nearest():
     quirks = scenario_from("quirks: all\nagents: {a: {script: []}}").document.quirks
     assert all(quirks.model_dump(exclude={"where"}).values())

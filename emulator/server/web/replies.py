@@ -65,6 +65,6 @@ def refusal(error: Exception, request_id: str) -> Response:
         error = ApiError(status=500, hint=f"this is a bug in the emulator: {error!r}")
     envelope = {"type": "error", "error": error.view(), "request_id": request_id}
     response = reply(envelope, error.status)
-    # SDKs retry 408, 409 and 5xx by themselves, and would only be refused again.
-    response.headers["x-should-retry"] = "false"
+    if error.forbids_retry:
+        response.headers["x-should-retry"] = "false"
     return response

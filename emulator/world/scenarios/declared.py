@@ -28,6 +28,7 @@ from emulator.schema.memory_stores import MemoryStoreCreate
 from emulator.schema.parsing import parse
 from emulator.schema.tools import BUILT_IN_TOOLSET
 from emulator.schema.vaults import VaultCreate
+from emulator.world.scenarios.declared_skills import declared_skill, implied_skills, pins_of
 
 _Fields = tuple[dict[str, Json], dict[str, Json], list[Problem]]
 
@@ -71,6 +72,12 @@ def declare(scenario: Scenario, account: Account) -> Declared:
         declared.add(environments, Environment(**environments.birth(environment_id), fields=fields))
     for collection, record in _stores(scenario.document, account, problems):
         declared.add(collection, record)
+    skills, pins = account.skills, pins_of(agent_fields.values())
+    for part in scenario.document.skills:
+        with _refusal_as_problem(None, part.where, problems):
+            declared.add(skills, declared_skill(part, pins, skills))
+    for skill in implied_skills(scenario.document.skills, pins, skills):
+        declared.add(skills, skill)
     if problems:
         raise ScenarioError(problems)
     return declared

@@ -1,5 +1,6 @@
 """What ties deployments to the things that they name, to the clock and to their sessions."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from emulator.base.clock import Timer, format_time
@@ -10,7 +11,9 @@ from emulator.resources import schedules
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection, Record
 from emulator.resources.deployments import Deployment, DeploymentRun, DeploymentRuns, Deployments
+from emulator.resources.memory_stores import MemoryStores
 from emulator.resources.session_options import check_options
+from emulator.resources.skill_references import UnresolvedSkillError
 from emulator.schema import multiagent
 from emulator.schema.agents import AgentReference
 from emulator.schema.deployments import DeploymentCreate, DeploymentUpdate
@@ -27,10 +30,10 @@ _REJECTED = "session_creation_rejected_error"
 
 
 class DeploymentError(ApiError):
-    """Why a deployment cannot run. When it is being saved, this refuses the request."""
+    """Why a deployment cannot run."""
 
-    def __init__(self, error_type: str, text: str, status: int = 400) -> None:
-        super().__init__(text, status=status)
+    def __init__(self, error_type: str, text: str) -> None:
+        super().__init__(text)
         self.type = error_type
 
 
@@ -55,13 +58,20 @@ class DeploymentService:
         return self.collection.update(deployment, config)
 
     def run_manually(self, deployment: Deployment) -> DeploymentRun:
-        if deployment.archived_at is not None:
-            raise ApiError(f"deployment {deployment.id} is archived and cannot be run")
+        self.collection.check_modifiable(deployment)
         return self._attempt(deployment, self._new_run(deployment, {"type": "manual"}))
 
     def _resolved(self, params: P) -> P:
-        """The request with its agent pinned, once all that it names is known to be usable."""
-        self._check_references(params)
+        """The request with its agent pinned, once what it names is known to be usable."""
+        for collection, record_id in self._references(params):
+            if collection is self._account.memory_stores:
+                continue  # The service looks a store up only for a run.
+            if (record := collection.find(record_id)) is None or record.archived_at is not None:
+                raise ApiError(
+                    f"Referenced {collection.noun} not found or not accessible.",
+                    status=404,
+                    hint=f"{record_id} {'is archived' if record else 'does not exist'}",
+                )
         if params.agent is None:
             return params
         pinned = params.agent.model_copy(update={"version": self._agent(params.agent)["version"]})
@@ -122,9 +132,12 @@ class DeploymentService:
     def _attempt(self, deployment: Deployment, run: DeploymentRun) -> DeploymentRun:
         config = deployment.config
         try:
-            self._check_references(config)
+            for collection, record_id in self._references(config):
+                _require(collection, record_id)
             self._check_fit(config)
             record = self._sessions.create(_session_params(config), by_client=False)
+        except UnresolvedSkillError as error:
+            run.error = {"message": str(error), "type": "skill_not_found_error"}
         except ApiError as error:
             error_type = error.type if isinstance(error, DeploymentError) else _REJECTED
             run.error = {"message": str(error), "type": error_type}
@@ -132,17 +145,19 @@ class DeploymentService:
             record.deployment_id, run.session_id = deployment.id, record.id
         return run
 
-    def _check_references(self, params: DeploymentCreate | DeploymentUpdate) -> None:
+    def _references(
+        self, params: DeploymentCreate | DeploymentUpdate
+    ) -> Iterator[tuple[Collection[Any], str]]:
         account = self._account
         if params.environment_id:
-            _require(self._account.environments, params.environment_id, "environment")
+            yield account.environments, params.environment_id
         for vault_id in params.vault_ids or ():
-            _require(account.vaults, vault_id, "vault")
+            yield account.vaults, vault_id
         for resource in params.resources or ():
             if isinstance(resource, FileResource):
-                _require(account.files, resource.file_id, "file")
+                yield account.files, resource.file_id
             elif isinstance(resource, MemoryStoreResource):
-                _require(account.memory_stores, resource.memory_store_id, "session_resource")
+                yield account.memory_stores, resource.memory_store_id
 
     def _check_fit(self, config: DeploymentCreate) -> None:
         """What only a run finds out: whether the agents can work in this environment."""
@@ -152,8 +167,6 @@ class DeploymentService:
         for member in team:
             if (stored := agents.find(member.get("id", ""))) and stored.archived_at is not None:
                 raise DeploymentError("agent_archived_error", f"agent `{stored.id}` is archived")
-            for skill in member.get("skills", ()):
-                _require(self._account.skills, skill["skill_id"], "skill")
         needs_cloud = any(each.type != "memory_store" for each in config.resources or ())
         if needs_cloud and environment.is_self_hosted:
             raise DeploymentError(
@@ -166,11 +179,11 @@ class DeploymentService:
             raise DeploymentError("mcp_egress_blocked_error", str(error)) from None
 
 
-def _require(collection: Collection[Any], record_id: str, missing: str) -> None:
-    """`missing` is what the service's error type calls such a record when it is gone."""
+def _require(collection: Collection[Any], record_id: str) -> None:
     subject = f"{collection.noun} `{record_id}`"
     if (record := collection.find(record_id)) is None:
-        raise DeploymentError(f"{missing}_not_found_error", f"{subject} not found", status=404)
+        missing = "session_resource" if isinstance(collection, MemoryStores) else collection.noun
+        raise DeploymentError(f"{missing}_not_found_error", f"{subject} not found")
     if record.archived_at is not None:
         raise DeploymentError(f"{collection.kind}_archived_error", f"{subject} is archived")
 

@@ -8,7 +8,7 @@ from emulator.base.errors import ApiError
 from emulator.base.ids import worker_key
 from emulator.base.wire import encode
 from emulator.engine.log import Event
-from emulator.engine.state import Thread
+from emulator.engine.state import Call, Thread
 from emulator.resources.account import Account
 from emulator.resources.collection import Record
 from emulator.resources.work import Work, WorkQueue
@@ -28,6 +28,8 @@ _EITHER = (
 )
 _ENVIRONMENT_KEY = (*_EITHER, *(f"environments.work.{each}" for each in ("list", "poll", "stats")))
 _SESSIONS_TOKEN = (*_EITHER, "memory_stores.memories.")
+_NEW_WORK = ("session.status_running", "user.message")
+_ANSWERS = ("user.custom_tool_result", "user.tool_confirmation", "user.tool_result")
 _MEMORY_WRITES = [f"memory_stores.memories.{each}" for each in ("create", "update", "delete")]
 
 
@@ -36,6 +38,8 @@ class Grant:
     environment_id: str
     session_id: str | None = None
     """Set for the sessions token of one work item, and not for an environment key."""
+    claim: int | None = None
+    """A sessions token lasts as long as this claim of the item does."""
 
 
 class SelfHosting:
@@ -47,23 +51,48 @@ class SelfHosting:
         account.listeners.append(self._on_change)
         sessions.runtime.listeners.append(self._on_event)
 
-    def queue(self, environment_id: str) -> WorkQueue:
+    def queue(self, environment_id: str, *, status_if_cloud: int = 404) -> WorkQueue:
         if not self._account.environments.get(environment_id).is_self_hosted:
-            raise ApiError(f"Environment {environment_id} is not a self-hosted environment.")
+            text = f"Environment {environment_id} is not a self-hosted environment."
+            raise ApiError(text, status=status_if_cloud)
         return self._queue(environment_id)
 
+    def check_deletable(self, environment_id: str) -> None:
+        """Whether an environment, of either kind, can be deleted without `force`."""
+        self_hosted = self._account.environments.get(environment_id).is_self_hosted
+        if self_hosted and any(work.is_live for work in self._queue(environment_id)):
+            raise ApiError(
+                "Cannot delete self-hosted environment with work in the queue. Either archive the "
+                "environment first to allow the queue to drain, or use force=true to delete "
+                "immediately.",
+                status=409,
+            )
+        active = sum(
+            record.archived_at is None if self_hosted else bool(record.session.running)
+            for record in self._sessions
+            if record.environment_id == environment_id
+        )
+        if active:
+            raise ApiError(
+                f"Environment has {active} active sessions. Use force=true to delete anyway.",
+                status=409,
+            )
+
     def environment_key(self, environment_id: str) -> str:
-        self.queue(environment_id)
+        self.queue(environment_id, status_if_cloud=400)
         return self._key(Grant(environment_id))
 
     def secret(self, work: Work) -> str:
-        token = self._key(Grant(work.environment_id, work.id))
+        token = self._key(Grant(work.environment_id, work.id, work.claim))
         return base64.urlsafe_b64encode(encode({"sessions_token": token})).decode()
 
     def authorize(self, key: str, route_name: str, path: Mapping[str, str]) -> None:
         """Refuse what a worker's key cannot do. `path` holds the ids in the request's path."""
         if (grant := self._grants.get(key)) is None:
             hint = "this key was issued before its world was reset, or by another server"
+            raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
+        if ending := self._end_of_claim(grant):
+            hint = f"this sessions token is for the work item {grant.session_id}, which {ending}"
             raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
         kind = "a work item's sessions token" if grant.session_id else "an environment key"
         if not route_name.startswith(_SESSIONS_TOKEN if grant.session_id else _ENVIRONMENT_KEY):
@@ -79,6 +108,14 @@ class SelfHosting:
     def session_of(self, key: str) -> str | None:
         """The session on whose behalf an authorized key acts, if it is a sessions token."""
         return self._grants[key].session_id
+
+    def _end_of_claim(self, grant: Grant) -> str | None:
+        if grant.session_id is None:
+            return None
+        work = self._queue(grant.environment_id).get(grant.session_id)
+        if work.claim != grant.claim:
+            return "has gone to another worker" if work.claim else "is back in the queue"
+        return "is stopped" if work.state == "stopped" else None
 
     def _store_access(self, grant: Grant, path: Mapping[str, str]) -> str | None:
         own = self._sessions.find(grant.session_id or "")
@@ -116,10 +153,16 @@ class SelfHosting:
 
     def _on_event(self, thread: Thread, event: Event) -> None:
         """A session that its worker has left needs a new one when it has something to do."""
-        if event.type not in ("session.status_running", "user.message"):
+        session = thread.session
+        if not session.self_hosted:
             return
-        record = self._sessions.find(thread.session.id)
-        if record and record.session.self_hosted:
+        calls = thread.open_calls if event.type in _ANSWERS else ()
+        has_work = event.type in _NEW_WORK or any(map(_awaits_worker, calls))
+        if has_work and (record := self._sessions.find(session.id)):
             queue = self._queue(record.environment_id)
-            if queue.get(record.id).state in ("stopping", "stopped"):
+            if not queue.get(record.id).is_live:
                 queue.enqueue(record.id, self._account.clock.stamp())
+
+
+def _awaits_worker(call: Call) -> bool:
+    return call.lacks_answer and call.needed_answer == "user.tool_result"

@@ -155,7 +155,7 @@ class Sessions(Collection[SessionRecord]):
         cast.session = session
         session.holds.follow(self.runtime.holds, loaded.holds)
         sandbox = Sandbox(self._account, session, environment.id)
-        resources = sandbox.prepare(params)
+        resources = sandbox.prepare(params, partial(loaded.declared.find, self._account.skills))
         record: SessionRecord = SessionRecord(
             **birth,
             session=session,
@@ -183,8 +183,11 @@ class Sessions(Collection[SessionRecord]):
         agent = session.agent
         if params.agent and params.agent.model_fields_set:
             session.feature(Workflows).check_none_is_open("the session's agent cannot be updated")
-            if session.status != "idle":
-                raise ApiError("Cannot update the agent of a session while it is running.")
+            if session.status == "running":
+                raise ApiError(
+                    "Cannot update agent while session is running. "
+                    "Send a `user.interrupt` event first."
+                )
             sent = {key: getattr(params.agent, key) for key in params.agent.model_fields_set}
             agent = definitions.replaced(agent, AgentOverrides.model_construct(**sent))
             agent = rosters.with_copies_updated(agent)

@@ -7,16 +7,16 @@ from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.engine.files import ToolError
 from emulator.engine.state import Session
+from emulator.resources import skill_references
 from emulator.resources.account import Account
 from emulator.resources.session_resources import Resource, SessionResources
 from emulator.schema import multiagent
 from emulator.schema.events import TextRubric, UserDefineOutcome, UserEvent
 from emulator.schema.parsing import parse
 from emulator.schema.session_resources import AnyResource, FileResource, Resources
-from emulator.schema.sessions import SessionCreate
+from emulator.schema.sessions import AgentWithOverrides, SessionCreate
 from emulator.schema.tools import BUILT_IN_TOOLSET
 
-MAX_SKILLS = 500
 OUTPUTS = "/mnt/session/outputs"
 _READ_ONLY = "read-only file system"
 
@@ -30,12 +30,14 @@ class Sandbox:
         if not session.self_hosted:
             session.files.mounts[OUTPUTS] = self._outputs
 
-    def prepare(self, params: SessionCreate) -> list[Resource]:
+    def prepare(
+        self, params: SessionCreate, find_skill: skill_references.FindSkill
+    ) -> list[Resource]:
         """Check all that a new session refers to, and return what there is to `attach`."""
-        agents = multiagent.team(self._session.agent)
-        skills = {skill["skill_id"] for agent in agents for skill in agent.get("skills", ())}
-        if len(skills) > MAX_SKILLS:
-            raise ApiError(f"A session holds at most {MAX_SKILLS} skills, not {len(skills)}.")
+        agent = self._session.agent
+        skill_references.check_for_session(multiagent.team(agent), find_skill)
+        if isinstance(params.agent, AgentWithOverrides) and params.agent.skills:
+            skill_references.check_for_agent(agent["skills"], find_skill)
         self.vault_ids = params.vault_ids or []
         for vault_id in self.vault_ids:
             self._account.vaults.check_usable(vault_id)

@@ -3,6 +3,7 @@ import pytest
 from tests.harness.api import MODEL, plain, refused
 from tests.harness.events import ASKING_TOOLSET, CUSTOM_TOOL, TOOLSET
 
+NO_URL_SOURCES = dict.fromkeys(["client_tool_results", "server_tool_results", "user_input"], "none")
 SERVER = {"type": "url", "name": "docs", "url": "https://docs.example.com/mcp"}
 MCP_TOOLSET = {"type": "mcp_toolset", "mcp_server_name": "docs"}
 
@@ -107,6 +108,7 @@ def test_toolsets_come_back_resolved(api):
         ),
         ({"tools": [{"type": "coordinator"}]}, 'tools[0].type: "coordinator" is not a valid value'),
         ({"skills": [{"type": "anthropic", "skill_id": "x"}]}, "`skill_id` `x` not found"),
+        (built_in(name="web_fetch", url_sources=NO_URL_SOURCES), "url_sources: at least one"),
         (
             built_in(name="web_fetch", allowed_domains=[]),
             "allowed_domains: Empty list of domains is ambiguous",
@@ -159,11 +161,11 @@ def test_effort_is_kept_while_the_model_is(api):
     assert api.beta.agents.update(agent.id, model="claude-sonnet-5").model.effort.type == "high"
 
 
-def test_a_stale_version_is_a_conflict_that_is_not_retried(api):
+def test_a_stale_version_is_a_conflict_that_sdks_retry(api):
     response = api.http.post(f"/v1/agents/{api.agent().id}", json={"version": 2})
     assert response.status_code == 409
     assert response.json()["error"]["type"] == "invalid_request_error"
-    assert response.headers["x-should-retry"] == "false"
+    assert "x-should-retry" not in response.headers
 
 
 @pytest.mark.parametrize("field", ["name", "model"])

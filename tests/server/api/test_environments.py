@@ -64,6 +64,16 @@ def test_refusals_carry_their_error_codes(api):
     assert refused(api.session)[0] == 400
 
 
+def test_an_environment_keeps_its_kind(api):
+    own = api.beta.environments.create(name="own", config={"type": "self_hosted"})
+    for environment, other, change in [
+        (api.environment, "self_hosted", "from Cloud to BYOC"),
+        (own, "cloud", "from BYOC to Cloud"),
+    ]:
+        refusal = refused(api.beta.environments.update, environment.id, config={"type": other})
+        assert refusal == (400, f"Cannot change environment type {change}")
+
+
 def test_an_environment_can_be_deleted_unless_a_session_runs_in_it(api):
     session, target = api.session(initial_events=[message()]), api.environment.id
     expected = "Environment has 1 active sessions. Use force=true to delete anyway."

@@ -92,3 +92,19 @@ def test_events_are_paged_ordered_and_filtered(api):
     assert api.history(session, limit=3, order="desc") == events[::-1]
     assert texts(api.history(session, limit=1, types=["agent.message"])) == ["One", "Two"]
     assert api.history(session, created_at_gt=events[4]["processed_at"]) == events[5:-1]
+
+
+def test_a_null_as_typescript_sends_it_counts_as_left_out_where_the_sdk_allows_one(api):
+    api.environment = api.beta.environments.create(name="own", config={"type": "self_hosted"})
+    queue, item = f"/v1/environments/{api.environment.id}/work", api.session().id
+    for path in [
+        "/v1/files?ids=&page=",
+        "/v1/files?ids[]=file_1&page=",
+        "/v1/skills?source=&page=",
+        "/v1/skills/pdf/versions?limit=",
+        f"{queue}/poll?block_ms=&reclaim_older_than_ms=",
+    ]:
+        assert api.http.get(path).status_code == 200, path
+    beat = api.http.post(f"{queue}/{item}/heartbeat?desired_ttl_seconds=&expected_last_heartbeat=")
+    assert beat.json()["ttl_seconds"] == 300
+    assert refused(api.http.get, "/v1/agents?limit=") == (400, "limit: must be an integer")

@@ -44,7 +44,8 @@ def test_a_roster_that_is_read_and_sent_back_changes_nothing(api):
 def test_a_roster_holds_1_to_20_agents(api):
     members = [api.agent().id for _ in range(21)]
     assert len(pins(coordinator(api, *members[:20]))) == 20
-    assert "no more than 20 items" in refused(coordinator, api, *members)[1]
+    expected = "multiagent.coordinator.agents: must contain no more than 20 item(s)"
+    assert refused(coordinator, api, *members) == (400, expected)
     assert refused(coordinator, api) == (
         400,
         "multiagent.coordinator.agents: must contain at least 1 item",
@@ -58,6 +59,9 @@ def test_members_must_be_distinct(api):
     assert refused(coordinator, api, member.id, first) == (400, expected)
     expected = 'multiagent.agents.1: at most one {"type":"self"} entry is allowed'
     assert refused(coordinator, api, SELF, SELF) == (400, expected)
+    advisor = {"type": "advisor", "model": MODEL}
+    expected = 'multiagent.agents.2: at most one {"type":"advisor"} entry is allowed'
+    assert refused(coordinator, api, advisor, SELF, advisor) == (400, expected)
 
 
 def test_there_is_one_level_of_delegation(api):
@@ -73,6 +77,7 @@ def test_there_is_one_level_of_delegation(api):
         (lambda api: None, "multiagent.agents[0]: must be a string or an object (got null)"),
         (lambda api: "reviewer", "subagent reviewer is not a valid agent ID"),
         (lambda api: "agent_01" + "x" * 22, "not found"),
+        (lambda api: "agent_01" + "x" * 21 + "0", "x0 is not a valid agent ID"),
         (lambda api: {"type": "agent", "id": api.agent().id, "version": 9}, "version 9 not found"),
         (lambda api: api.beta.agents.archive(api.agent().id).id, "is archived"),
         (

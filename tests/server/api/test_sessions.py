@@ -72,11 +72,24 @@ def test_an_archived_agent_keeps_its_sessions_and_gets_no_more(api):
     assert len(api.send(session, message())) == 1
 
 
+def test_a_session_that_waits_to_retry_can_be_retooled(api):
+    error = "{type: model_overloaded_error, retry_after: 60s}"
+    api.load(f"timing: instant\nagents: {{helper: {{script: [error: {error}, say: Again]}}}}")
+    session = api.session(initial_events=[message()])
+    updated = api.sessions.update(session.id, agent={"tools": []})
+    assert (updated.status, updated.agent.tools) == ("rescheduling", [])
+    api.advance(60)
+    assert api.sessions.retrieve(session.id).status == "idle"
+
+
 def test_a_running_session_can_be_retitled_but_not_archived_deleted_or_retooled(api):
     api.load(HELD)
     session = api.session(initial_events=[message()])
     assert api.sessions.update(session.id, title="New").title == "New"
-    assert refused(api.sessions.update, session.id, agent={"tools": []})[0] == 400
+    assert refused(api.sessions.update, session.id, agent={"tools": []}) == (
+        400,
+        "Cannot update agent while session is running. Send a `user.interrupt` event first.",
+    )
     assert (
         'cannot be archived while its status is "running"'
         in refused(api.sessions.archive, session.id)[1]

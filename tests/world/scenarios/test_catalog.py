@@ -75,7 +75,7 @@ def test_a_shared_id_is_the_latest_scenarios_that_is_still_loaded(world):
 
 
 def test_a_deleted_record_is_not_brought_back_by_a_scenario_that_is_built_later(world):
-    world.delete_environment("env", force=False)
+    world.library.delete(world.account.environments, "env")
     with pytest.raises(ApiError, match="not found"):
         start(world, 0)
     assert list(world.account.environments) == []

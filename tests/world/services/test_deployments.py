@@ -1,8 +1,10 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from emulator.base.clock import format_time, parse_time
+from emulator.base.errors import ApiError
 from emulator.resources import schedules
 from emulator.schema.deployments import ScheduleParams
 from emulator.world.services import deployments as deploying
@@ -120,7 +122,7 @@ def test_archiving_the_agent_archives_the_deployment(api, handle, deployments, d
     handle.advance(HOUR)
     assert (runs(), list(deployments.list())) == ([], [other])
     for call in (deployments.run, deployments.pause, deployments.unpause, deployments.update):
-        assert "archived" in refused(call, deployment.id)[1]
+        assert refused(call, deployment.id) == (400, "Cannot modify archived deployment")
     assert "archived" in refused(deploy, agent=deployment.agent.id)[1]
 
 
@@ -133,6 +135,7 @@ def test_archiving_the_agent_archives_the_deployment(api, handle, deployments, d
         ("vaults", "archive", "vault_archived_error"),
         ("files", "delete", "file_not_found_error"),
         ("memory_stores", "archive", "memory_store_archived_error"),
+        ("memory_stores", "delete", "session_resource_not_found_error"),
     ],
 )
 def test_a_failed_run_pauses_a_schedule(
@@ -188,7 +191,7 @@ def test_a_huge_advance_is_bounded_and_says_so(handle, deploy, runs, monkeypatch
         ("30 2 * * *", "2027-03-13T12:00Z", ["2027-03-15T06:30", "2027-03-16T06:30"]),
         ("30 1 * * *", "2027-11-06T12:00Z", ["2027-11-07T05:30", "2027-11-07T06:30"]),
         ("30 1 * * *", "2027-11-07T05:30Z", ["2027-11-07T06:30", "2027-11-08T06:30"]),
-        ("0 9 * JUL 7", "2027-01-01T00:00Z", ["2027-07-04T13:00", "2027-07-11T13:00"]),
+        ("0 9 * 7 7", "2027-01-01T00:00Z", ["2027-07-04T13:00", "2027-07-11T13:00"]),
     ],
 )
 def test_schedules_follow_the_local_wall_clock(expression, after, expected):
@@ -198,14 +201,56 @@ def test_schedules_follow_the_local_wall_clock(expression, after, expected):
     assert [format_time(at)[:16] for at in upcoming] == expected
 
 
+@pytest.mark.parametrize(
+    ("expression", "problem"),
+    [
+        ("0 0 0 * * *", "expected 5 fields, got 6"),
+        (" ", "expected 5 fields, got 0"),
+        ("@daily", "predefined shortcuts (@daily, @hourly, ...) are not supported"),
+        ("0 0 L * *", 'special character "L" is not supported'),
+        ("0 0 * * 5L", 'special character "L" is not supported'),
+        ("0 0 15W * *", 'special character "W" is not supported'),
+        ("0 0 * * 1#2", 'special character "#" is not supported'),
+        ("0 0 ? * 1", 'special character "?" is not supported'),
+        ("0 0 * * WED", 'invalid value "WED" in field day-of-week'),
+        ("0 0 * JUL *", 'invalid value "JUL" in field month'),
+        ("1-60 * * * *", "field minute value 60 is out of range"),
+        ("*/0 * * * *", "minute"),
+        ("0 0 31 2 *", "day-of-month"),
+    ],
+)
+def test_a_bad_cron_expression_is_refused_with_its_problem(expression, problem):
+    with pytest.raises(ApiError, match="not a valid 5-field cron expression") as refusal:
+        schedules.check(ScheduleParams(**cron(expression)))
+    assert problem in str(refusal.value)
+
+
+def test_a_deployment_is_saved_only_with_references_that_can_be_used(api, deployments, deploy):
+    deployment, archived = deploy(), api.beta.environments.create(name="old").id
+    api.beta.environments.archive(archived)
+    for fields, noun in [
+        ({"environment_id": "env_gone"}, "environment"),
+        ({"environment_id": archived}, "environment"),
+        ({"vault_ids": ["vlt_gone"]}, "vault"),
+        ({"resources": [{"type": "file", "file_id": "file_gone"}]}, "file"),
+    ]:
+        for save in (deploy, partial(deployments.update, deployment.id)):
+            status, why = refused(save, **fields)
+            assert status == 404
+            assert why.splitlines()[0] == f"Referenced {noun} not found or not accessible."
+
+
+def test_a_missing_memory_store_is_noticed_only_by_a_run(deployments, deploy):
+    missing = {"resources": [{"type": "memory_store", "memory_store_id": "memstore_gone"}]}
+    for deployment in (deploy(**missing), deployments.update(deploy().id, **missing)):
+        assert deployments.run(deployment.id).error.type == "session_resource_not_found_error"
+
+
 def test_unsound_deployments_are_refused(api, deployments, deploy):
-    extended = ["@daily", "0 0 0 * * *", "0 0 L * *", "0 0 * * 5L", "0 0 * * 1#2", "0 0 ? * 1"]
-    for expression in [*extended, "60 * * * *", "*/0 * * * *", "0 0 31 2 *", "0 0 * * abc"]:
-        assert "`schedule.expression`" in refused(deploy, schedule=cron(expression))[1]
     assert "cannot restrict both" in refused(deploy, schedule=cron("0 0 1 * 1"))[1]
-    assert "IANA" in refused(deploy, schedule=cron(timezone="Mars/Olympus"))[1]
+    on_mars = refused(deploy, schedule=cron(timezone="Mars/Olympus"))[1]
+    assert on_mars.endswith('"Mars/Olympus" is not a valid IANA timezone')
     assert "at least 1" in refused(deploy, initial_events=[])[1]
-    assert refused(deploy, environment_id="env_gone")[0] == 404
     assert refused(deploy, agent={"type": "agent", "id": api.agent().id, "version": 2})[0] == 404
     assert "combined" in refused(deployments.list, status="active", include_archived=True)[1]
     assert list(deployments.list(include_archived=True)) == []

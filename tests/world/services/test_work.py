@@ -8,7 +8,7 @@ import pytest
 
 from emulator import EmulatorError
 from tests.harness.api import refused
-from tests.harness.events import message, texts
+from tests.harness.events import allow, deny, message, of_type, texts
 
 
 def self_hosted(api):
@@ -78,7 +78,86 @@ def test_offers_and_leases_run_out_on_the_worlds_clock(api, handle, env, work):
         assert work.heartbeat(**where, desired_ttl_seconds=60).lease_extended
         handle.advance(40)
     handle.advance(20)
+    assert work.retrieve(**where).state == "queued"
+
+
+def test_a_worker_whose_lease_has_lapsed_is_told_that_it_has_lost_the_item(api, env, work):
+    where = {"work_id": api.session().id, "environment_id": env}
+    by_token = using(api, token_of(work.poll(env))).environments.work
+    beat = {**where, "expected_last_heartbeat": by_token.heartbeat(**where).last_heartbeat}
+    api.advance(300)
+    assert (refused(by_token.heartbeat, **beat)[0], refused(work.heartbeat, **beat)[0]) == (
+        401,
+        412,
+    )
+    assert work.poll(env).id == where["work_id"]
+
+
+def test_an_item_that_gets_no_heartbeat_stays_starting_until_it_is_stopped(api, handle, env, work):
+    handle.configure(timing="instant")
+    session = api.session()
+    where = {"work_id": session.id, "environment_id": env}
+    work.ack(**where)
+    api.advance(24 * 3600)
+    api.send(session, message())
+    assert (work.retrieve(**where).state, work.poll(env)) == ("starting", None)
+    work.stop(**where)
+    api.advance(300)
     assert work.retrieve(**where).state == "stopped"
+
+
+@pytest.mark.parametrize(("answer", "requeues"), [(allow, True), (deny, False)])
+def test_an_answer_requeues_a_session_if_it_gives_a_worker_a_call_to_run(
+    api, env, work, answer, requeues
+):
+    api.load("""
+        timing: instant
+        agents: {a: {id: a, config: ASKS, script: [tool: [bash, lookup]]}}
+    """)
+    session = api.session("a", initial_events=[message()])
+    work.stop(session.id, environment_id=env, force=True)
+    [call] = of_type(api.history(session), "agent.tool_use")
+    api.send(session, answer(call["id"]))
+    assert bool(work.poll(env)) == requeues
+
+
+def test_a_sessions_token_lasts_as_long_as_its_claim(api, env, work):
+    session = api.session()
+    where = {"work_id": session.id, "environment_id": env}
+    first = using(api, token_of(work.poll(env)))
+    api.advance(5)
+    second = using(api, token_of(work.poll(env)))
+    status, why = refused(first.environments.work.stop, **where, force=True)
+    assert (status, why.endswith("has gone to another worker")) == (401, True)
+    assert second.environments.work.heartbeat(**where).state == "active"
+    work.stop(**where)
+    assert second.environments.work.stop(**where, force=True).state == "stopped"
+    assert refused(second.sessions.retrieve, session.id)[0] == 401
+    api.send(session, message())
+    assert refused(second.sessions.retrieve, session.id)[0] == 401
+
+
+@pytest.mark.parametrize("listed_before", [False, True])
+def test_the_work_of_a_deleted_session_is_listed_as_stopped(api, env, work, listed_before):
+    session = api.session()
+    if listed_before:
+        work.list(env)
+    api.sessions.delete(session.id)
+    assert [(item.id, item.state) for item in work.list(env)] == [(session.id, "stopped")]
+
+
+def test_an_environment_with_work_or_sessions_is_deleted_only_by_force(api, env, work):
+    delete, session = api.beta.environments.delete, api.session()
+    status, why = refused(delete, env)
+    assert (status, "with work in the queue" in why) == (409, True)
+    work.stop(session.id, environment_id=env, force=True)
+    expected = "Environment has 1 active sessions. Use force=true to delete anyway."
+    assert refused(delete, env) == (409, expected)
+    api.sessions.archive(session.id)
+    assert delete(env).id == env
+
+    busy = api.session(environment_id=self_hosted(api).id).environment_id
+    assert delete(busy, extra_query={"force": True}).id == busy
 
 
 def test_a_message_requeues_a_session_that_its_worker_has_left(api, handle, env, work):
@@ -107,7 +186,8 @@ def test_a_blocked_poll_gets_the_session_that_is_created_meanwhile(api, handle, 
 
 def test_bad_requests_are_refused(api, handle, env, work):
     cloud = api.beta.environments.create(name="cloud").id
-    assert "not a self-hosted" in refused(work.poll, cloud)[1]
+    why = f"Environment {cloud} is not a self-hosted environment."
+    assert (refused(work.poll, cloud), refused(work.list, cloud)) == ((400, why), (404, why))
     assert refused(work.stats, "env_gone")[0] == 404
     assert refused(work.retrieve, "w1", environment_id=env) == (400, "Invalid work ID format: w1")
     assert refused(work.retrieve, "sesn_" + "1" * 24, environment_id=env)[0] == 404

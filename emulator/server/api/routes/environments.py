@@ -40,5 +40,7 @@ def archive(world: World, environment_id: str) -> Json:
 
 @routes.add("environments.delete", "DELETE /v1/environments/{environment_id}")
 def delete(world: World, environment_id: str, query: EnvironmentDeleteQuery) -> Json:
-    world.delete_environment(environment_id, force=query.force)
+    if not query.force:
+        world.self_hosting.check_deletable(environment_id)
+    world.library.delete(world.account.environments, environment_id)
     return {"id": environment_id, "environment_id": environment_id, "type": "environment_deleted"}

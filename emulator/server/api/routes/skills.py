@@ -4,8 +4,12 @@ from starlette.responses import Response
 from emulator.base.wire import Json
 from emulator.resources.skill_bundles import read_bundle
 from emulator.schema.common import Params
-from emulator.schema.files import LenientPageQuery
-from emulator.schema.skills import LegacySkillCreate, SkillCreate, SkillListQuery
+from emulator.schema.skills import (
+    LegacySkillCreate,
+    SkillCreate,
+    SkillListQuery,
+    SkillVersionListQuery,
+)
 from emulator.server.api.headers import betas_of
 from emulator.server.api.uploads import read_form
 from emulator.server.web.replies import MAX_BODY_BYTES, attachment
@@ -43,7 +47,8 @@ def retrieve(world: World, request: Request, skill_id: str) -> Json:
 @routes.add("skills.delete", f"DELETE {SKILL}")
 def delete(world: World, request: Request, skill_id: str) -> Json:
     skills, legacy = world.account.skills, _legacy(request)
-    skills.delete(skills.get(skill_id), legacy)
+    skills.check_deletable(skills.get(skill_id), legacy)
+    world.library.delete(skills, skill_id)
     return {"id": skill_id, "type": "skill_deleted"} | ({} if legacy else {"skill_id": skill_id})
 
 
@@ -55,7 +60,9 @@ async def create_version(world: World, request: Request, skill_id: str) -> Json:
 
 
 @routes.add("skills.versions.list", f"GET {SKILL}/versions")
-def list_versions(world: World, request: Request, skill_id: str, query: LenientPageQuery) -> Json:
+def list_versions(
+    world: World, request: Request, skill_id: str, query: SkillVersionListQuery
+) -> Json:
     return world.account.skills.get(skill_id).versions.shaped_page(query, _legacy(request))
 
 

@@ -20,7 +20,7 @@ async def poll(
 ) -> Json | None:
     if (reclaim := query.reclaim_older_than_ms) < 1:
         raise ApiError("reclaim_older_than_ms: Input should be greater than or equal to 1")
-    queue = _queue(driver.world, environment_id)
+    queue = driver.world.self_hosting.queue(environment_id, status_if_cloud=400)
     if worker_id := request.headers.get("anthropic-worker-id"):
         queue.note_worker(worker_id)
     if query.block_ms:
