@@ -13,13 +13,14 @@ from pathlib import Path
 import click
 
 import emulator
-from benchmarks import capacity, growth, peer, startup, testing, throughput
+from benchmarks import capacity, functions, growth, peer, startup, testing, throughput
 from benchmarks.table import HEADING, Row
 
 MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "fixture": testing.fixture,
     "sdk-test": testing.sdk_test,
     "two-children": testing.two_children,
+    "function-step": functions.step,
     "start": startup.start,
     "requests": throughput.requests,
     "deltas": throughput.deltas,

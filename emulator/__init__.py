@@ -6,9 +6,16 @@ The names in `__all__` are the whole public Python interface. Every submodule is
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from emulator.testing.handle import Emulator, EmulatorError, ThreadState, WaitTimeoutError
+    from emulator.testing.handle import (
+        Emulator,
+        EmulatorError,
+        ThreadState,
+        ToolResult,
+        Turn,
+        WaitTimeoutError,
+    )
 
-__all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
+__all__ = ["Emulator", "EmulatorError", "ThreadState", "ToolResult", "Turn", "WaitTimeoutError"]
 
 
 def __getattr__(name: str) -> object:

@@ -19,6 +19,7 @@ from emulator.server.web.replies import logger
 from emulator.server.web.saves import Save
 from emulator.server.web.worlds import Worlds
 from emulator.world.scenarios.files import build_checked
+from emulator.world.world import Setup
 
 # Polled, because a folder that is mounted into a container often gives no notifications.
 _POLL_SECONDS = 0.15
@@ -71,7 +72,7 @@ class Watcher:
         self._found = find_scenarios(self._paths, self._exclude)
         self._stamps = self._look() | self._stamps  # It may have found more config files.
         saved = {p for p in {*before, *self._stamps} if before.get(p) != self._stamps.get(p)}
-        attempts = self._read(saved, worlds.setup.scenarios)
+        attempts = self._read(saved, worlds.setup)
         self._announce_problems(attempts)
         # A saved one comes after those that merely extend it, to be preferred.
         for each in sorted(attempts, key=lambda each: each.found.path in saved):
@@ -80,16 +81,16 @@ class Watcher:
         self._record(saved, attempts, worlds.saves)
         await worlds.run_to_rest()
 
-    def _read(self, saved: set[Path], current: Sequence[Scenario]) -> list[_Attempt]:
+    def _read(self, saved: set[Path], setup: Setup) -> list[_Attempt]:
         """The scenarios that the saves affect. None is built on a file that is broken."""
-        loaded = {scenario.name: scenario for scenario in current}
+        loaded = {scenario.name: scenario for scenario in setup.scenarios}
         attempts: list[_Attempt] = []
         for found in self._found:
             fresh = [each.scenario.name for each in attempts if each.scenario]
             has_fresh_base = found.chain and full_name(found.chain[-1].extends or "", fresh)
             is_renamed = found.chain and found.chain[0].name != self._names.get(found.path)
             if found.parts & (saved | self._broken) or has_fresh_base or is_renamed:
-                attempts.append(attempt := _attempt(found, loaded))
+                attempts.append(attempt := _attempt(found, loaded, setup))
                 if attempt.scenario:
                     loaded[attempt.scenario.name] = attempt.scenario
         # One that extends a broken file may replace the very part that is broken, and seem sound.
@@ -160,9 +161,9 @@ class Watcher:
         return stamps
 
 
-def _attempt(found: Found, loaded: dict[str, Scenario]) -> _Attempt:
+def _attempt(found: Found, loaded: dict[str, Scenario], setup: Setup) -> _Attempt:
     try:
-        scenario = build_checked(found.whole_chain(), loaded)
+        scenario = build_checked(found.whole_chain(), loaded, setup.overrides)
     except ScenarioError as error:
         return _Attempt(found, None, error.problems, error.warnings)
     return _Attempt(found, scenario, warnings=scenario.warnings)

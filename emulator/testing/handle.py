@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import secrets
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 import anyio.to_thread
@@ -18,13 +18,17 @@ from emulator.schema.control import DEFAULT_TIMEOUT
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
 from emulator.testing.scenario_sources import ScenarioSource, bundles_for
+from emulator.testing.turn import ToolResult, Turn
 
 if TYPE_CHECKING:
     from anthropic import Anthropic, AsyncAnthropic
 
-__all__ = ["Emulator", "EmulatorError", "ThreadState", "WaitTimeoutError"]
+    from emulator.testing.functions import Functions
+
+__all__ = ["Emulator", "EmulatorError", "ThreadState", "ToolResult", "Turn", "WaitTimeoutError"]
 
 Event = dict[str, Any]
+F = TypeVar("F", bound=Callable[[Turn], object])
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Emulator:
     url: str
     api_key: str
     _start: Callable[[], object]
+    _functions: Functions | None = None
 
     def __init__(self, *scenarios: ScenarioSource, **settings: Any) -> None:
         from emulator.testing.in_process import local_server
@@ -106,11 +111,13 @@ class Emulator:
         """The child needs clients of its own, and closing it must not end the parent's world."""
         self._parents_cleanup = self._cleanup.pop_all()
         self._cleanup.callback(self._connections.close)
-        for name in ("client", "async_client"):
+        for name in ("client", "async_client", "_functions"):
             vars(self).pop(name, None)
 
     def close(self) -> None:
-        self._cleanup.close()
+        """It raises what an agent's function has raised."""
+        with self._cleanup:
+            self._stop_functions()
 
     def __enter__(self) -> Self:
         return self
@@ -161,6 +168,34 @@ class Emulator:
             for warning in self._call("POST", "bundles", **bundle, settings=settings)["warnings"]:
                 warnings.warn(warning, stacklevel=3)
 
+    def agent(
+        self,
+        name: str,
+        *,
+        id: str | None = None,
+        config: Mapping[str, Any] | None = None,
+        grades: Sequence[str | Mapping[str, Any]] | None = None,
+    ) -> Callable[[F], F]:
+        """A decorator: the function plays this agent, and gets a `Turn` for each message.
+
+        The name and the keywords are those of an entry in a scenario.
+        """
+        if not isinstance(name, str):
+            raise EmulatorError('expected the agent\'s name, as in @emulator.agent("name")')
+
+        def play(function: F) -> F:
+            from emulator.testing.functions import Functions
+
+            self._functions = self._functions or Functions(self._call)
+            self._functions.add(name, function, id=id, config=config, grades=grades)
+            return function
+
+        return play
+
+    def _stop_functions(self) -> None:
+        if self._functions:
+            self._functions.stop()
+
     def activate(self, name: str) -> None:
         """Make new sessions prefer this loaded scenario."""
         self._call("POST", f"scenarios/{_segment(name, 'scenario')}/activate")
@@ -197,6 +232,7 @@ class Emulator:
 
     def reset(self) -> None:
         """Return the world to its start, with the scenarios and settings that it began with."""
+        self._stop_functions()
         self._call("POST", "reset")
         self._start()
 

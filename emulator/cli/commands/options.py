@@ -73,6 +73,9 @@ def server_options(command: F) -> F:
         exclude_option,
         option("--timing", metavar="MODE", help="patient, instant or realistic."),
         option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
+        option(
+            "--improvise", is_flag=True, default=None, help="Plays the agents that have no entry."
+        ),
         option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
         option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),
         option(
@@ -98,7 +101,7 @@ def read_setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
         overrides = parse_settings({k: v for k, v in settings.items() if v is not None}, "option")
     except (ScenarioError, ValueError) as error:
         raise click.UsageError(str(error)) from None
-    report = read_scenarios(paths, exclude)
+    report = read_scenarios(paths, exclude, overrides)
     for line in [*report.errors, *(warning.as_warning() for warning in report.warnings)]:
         click.echo(line, err=True)
     if report.errors:

@@ -33,7 +33,8 @@ async def push(worlds: Worlds, body: Push) -> Json:
     problems: list[Problem] = []
     for bundle in body.bundles:
         try:
-            scenarios.append(scenario := build_checked(await read_bundle(bundle), known))
+            scenario = build_checked(await read_bundle(bundle), known, worlds.setup.overrides)
+            scenarios.append(scenario)
             known[scenario.name] = scenario
         except ScenarioError as error:
             problems += error.problems

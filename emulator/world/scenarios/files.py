@@ -8,7 +8,8 @@ from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.scenario.finding import find_scenarios
 from emulator.scenario.loading import Source, draft
-from emulator.scenario.model import Scenario
+from emulator.scenario.model import ANY_AGENT, Scenario
+from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.scenarios.catalog import manifest
 
 
@@ -19,8 +20,10 @@ class Checked:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
-    scenario, errors = draft(chain, loaded)
+def build_checked(
+    chain: list[Source], loaded: dict[str, Scenario], overrides: Settings = NO_SETTINGS
+) -> Scenario:
+    scenario, errors = draft(chain, loaded, frozenset([ANY_AGENT] if overrides.improvise else []))
     try:
         manifest(scenario)  # What it declares must pass the API's rules.
     except ScenarioError as error:
@@ -30,11 +33,13 @@ def build_checked(chain: list[Source], loaded: dict[str, Scenario]) -> Scenario:
     return scenario
 
 
-def read_scenarios(paths: Iterable[Path], exclude: Iterable[str] = ()) -> Checked:
+def read_scenarios(
+    paths: Iterable[Path], exclude: Iterable[str] = (), overrides: Settings = NO_SETTINGS
+) -> Checked:
     report = Checked()
     for found in find_scenarios(paths, exclude):
         try:
-            scenario = build_checked(found.whole_chain(), report.scenarios)
+            scenario = build_checked(found.whole_chain(), report.scenarios, overrides)
         except ScenarioError as error:
             report.errors += [each for each in error.problems if each not in report.errors]
             report.warnings += [each for each in error.warnings if each not in report.warnings]

@@ -1,0 +1,386 @@
+"""Agents that are played by a function in the test's process."""
+
+import bdb
+import inspect
+import threading
+import time
+
+import anthropic
+import pytest
+
+from emulator import Emulator, EmulatorError, Turn
+from emulator.scenario.steps import STEPS
+from emulator.server.web import driver
+from emulator.testing import functions
+from tests.harness.clients import converse
+from tests.harness.events import (
+    ASKING_TOOLSET,
+    CUSTOM_TOOL,
+    TOOLSET,
+    deny,
+    interrupt,
+    message,
+    of_type,
+    outcome,
+    result,
+    texts,
+)
+
+TOOLS = {"tools": [ASKING_TOOLSET, CUSTOM_TOOL]}
+
+
+def roster(*names):
+    return {"multiagent": {"type": "coordinator", "agents": list(names)}}
+
+
+@pytest.fixture
+def handle(handle):
+    handle.configure(timing="instant")
+    return handle
+
+
+def our_threads():
+    names = (each.name for each in threading.enumerate())
+    return [name for name in names if name.startswith(("emulator: function", "emulator: turns"))]
+
+
+# Steps
+
+
+@pytest.mark.parametrize("key", STEPS)
+def test_every_step_is_a_typed_method(key):
+    signature = inspect.signature(getattr(Turn, {"await": "wait"}.get(key, key)))
+    _, *parameters = signature.parameters.values()
+    assert signature.empty not in [signature.return_annotation, *(p.annotation for p in parameters)]
+
+
+def test_a_function_polls_a_custom_tool_with_no_scenario(api, handle):
+    @handle.agent("helper")
+    def helper(turn):
+        polls = 1
+        while not turn.tool("lookup", {"job": polls}).json()["done"]:
+            polls += 1
+        turn.say(f"{turn.message} took {polls} polls, <<message>>")
+
+    def answer(event):
+        if event["type"] == "agent.custom_tool_use":
+            return result(event["id"], f'{{"done": {int(event["input"]["job"] == 3)}}}')
+        return None
+
+    session = api.session(api.agent(**TOOLS).id)
+    events = converse(api.client, session.id, message("Job"), answer)
+    assert texts(events) == ["Job took 3 polls, <<message>>"]
+
+
+def test_parallel_calls_return_in_order_whoever_runs_them(api, handle):
+    results = []
+
+    @handle.agent("a", id="a", config=TOOLS)
+    def a(turn):
+        results.extend(turn.tools({"name": "lookup"}, {"name": "bash", "result": "unused"}))
+
+    session = api.session("a", initial_events=[message()])
+    (custom,), (bash,) = handle.events("agent.custom_tool_use"), handle.events("agent.tool_use")
+    api.send(session, deny(bash["id"]), result(custom["id"], "No", is_error=True))
+    assert handle.thread().status == "idle"
+    assert [(r.name, r.is_error, r.denied) for r in results] == [
+        ("lookup", True, False),
+        ("bash", True, True),
+    ]
+    with pytest.raises(EmulatorError, match='the result of "lookup" is no JSON: "No"'):
+        results[0].json()
+
+
+SCRIPTS = {
+    "lead": [
+        "think",
+        {"usage": {"input_tokens": 7}},
+        {"advise": "Ask around."},
+        {"delegate": [{"a": "First"}, {"agent": "b", "task": "Second", "copies": 2}]},
+        {"say": "<<reports.a>> <<reports.b>>"},
+        {"follow_up": {"agent": "a", "task": "More", "wait": False}},
+        "compact",
+        {"await": "a"},
+        {"together": [{"tool": "lookup"}, {"delegate": {"b": "Third"}}]},
+        {"workflow": {"name": "w", "phases": [{"name": "p", "delegate": {"b": "Fourth"}}]}},
+        {"say": "<<reports.w>>"},
+        {"stop_workflow": "w"},
+        {"refuse": {"category": "bio"}},
+    ],
+    "a": [
+        {"tool": {"name": "bash", "input": {"command": "ls"}, "result": {"n": 1}, "as": "out"}},
+        {"error": "model_overloaded_error"},
+        {"tell": "Nearly"},
+        "next_request",
+        {"report": "<<message>>: <<out>>"},
+    ],
+    "b": [
+        {"say": "Thinking"},
+        {"sleep": 0},
+        {"hold": "open"},
+        {"emit": {"type": "agent.thinking"}},
+    ],
+}
+
+
+def lead(turn):
+    turn.think()
+    turn.usage(input_tokens=7)
+    turn.advise("Ask around.")
+    reports = turn.delegate({"a": "First"}, {"agent": "b", "task": "Second", "copies": 2})
+    turn.say(f"{reports['a']} {reports['b']}")
+    assert turn.reports("b") == ["Thinking", "Thinking"]
+    assert turn.follow_up({"agent": "a", "task": "More", "wait": False}) == {}
+    turn.compact()
+    assert list(turn.wait("a")) == ["a"]
+    turn.together(tools=[{"name": "lookup"}], delegate={"b": "Third"})
+    turn.say(turn.workflow("w", [{"name": "p", "delegate": {"b": "Fourth"}}]))
+    turn.stop_workflow("w")
+    turn.refuse(category="bio")
+
+
+def a(turn):
+    out = turn.tool("bash", {"command": "ls"}, result={"n": 1})
+    turn.error("model_overloaded_error")
+    turn.tell("Nearly")
+    turn.next_request()
+    turn.report(f"{turn.message}: {out.text}")
+
+
+def b(turn):
+    turn.say("Thinking", sleep=0)
+    turn.hold("open")
+    turn.emit({"type": "agent.thinking"})
+
+
+def play_team(api, handle, functions, seed):
+    """Every thread's events, with their ids, and without their times."""
+    handle.reset()
+    team = {"type": "enabled", "predefined_agents": ["a", "b"]}
+    multiagent = {
+        "type": "multiagent_20261001",
+        "subagents": team,
+        "workflows": team,
+        "advisor": {"type": "enabled", "model": "claude-opus-5-5"},
+    }
+    agents = {name: {"script": script} for name, script in SCRIPTS.items()}
+    agents["lead"] |= {"id": "lead", "config": {**TOOLS, "multiagent": multiagent}}
+    handle.load({"agents": agents, "environments": ["env"]}, timing="instant", seed=seed)
+    handle.release("open")
+    for function in functions:
+        handle.agent(function.__name__)(function)
+    session = api.sessions.create(agent="lead", environment_id="env", initial_events=[message()])
+    api.send(session, result(handle.events("agent.custom_tool_use")[0]["id"]))
+    assert handle.thread().stop_reason["type"] == "refusal", handle.report()
+    events = [event for thread in handle.threads() for event in handle.events(thread=thread.id)]
+    return [event | {"processed_at": None} for event in events if event["type"] != "session.usage"]
+
+
+@pytest.mark.parametrize(
+    ("played", "seed"), [([lead, a, b], 0), ([lead, a, b], 5), ([lead], 6), ([a, b], 7)]
+)
+def test_a_team_of_functions_gives_the_events_of_its_scripts(api, handle, played, seed):
+    assert play_team(api, handle, played, seed) == play_team(api, handle, [], seed)
+
+
+def test_a_hold_that_only_a_function_names_can_be_waited_for(api, handle):
+    @handle.agent("helper")
+    def helper(turn):
+        turn.say("Stored late", hold="gate")
+
+    session = api.session(initial_events=[message()])
+    handle.wait_held("gate")
+    assert texts(api.history(session)) == []
+    handle.release("gate")
+    assert texts(api.history(session)) == ["Stored late"]
+
+
+def test_an_outcome_runs_the_function_again_for_each_revision(api, handle):
+    @handle.agent("helper", grades=["needs_revision", "satisfied"])
+    def helper(turn):
+        turn.say(f"{turn.message}: {'revised' if turn.is_revision else 'draft'}")
+
+    events = converse(api.client, api.session().id, outcome())
+    assert texts(events)[:2] == ["A haiku: draft", "A haiku: revised"]
+
+
+def test_a_child_can_improvise_in_the_middle_of_a_function(api, handle):
+    @handle.agent("lead", id="lead", config=roster("member"))
+    def lead(turn):
+        turn.say(turn.delegate({"member": "Work"})["member"])
+
+    handle.agent("member", config={"tools": [CUSTOM_TOOL]})(lambda turn: turn.improvise())
+    assert texts(converse(api.client, api.session("lead").id)) == ["lookup returned: 42"]
+
+
+# Teams
+
+
+def test_a_script_delegates_to_a_function_that_has_no_entry_and_its_own_config(api, handle):
+    @handle.agent("member", config={"tools": [CUSTOM_TOOL]})
+    def member(turn):
+        turn.report(turn.tool("lookup").text)
+
+    script = [{"delegate": {"member": "Work"}}, {"say": "<<reports.member>>"}]
+    handle.load({"agents": {"lead": {"id": "lead", "script": script}}})
+    assert texts(converse(api.client, api.session("lead").id)) == ["42"]
+
+
+def test_a_function_with_no_entry_delegates_to_a_script(api, handle):
+    handle.load({"agents": {"member": {"id": "m", "script": [{"report": "Got <<message>>"}]}}})
+    handle.agent("lead")(lambda turn: turn.say(turn.delegate({"member": "it"})["member"]))
+    assert api.answer(api.agent("lead", **roster("m")).id) == ["Got it"]
+
+
+def test_a_member_that_nobody_plays_is_a_scenario_error_at_the_functions_line(api, handle):
+    handle.load({"agents": {"other": {"script": []}}})
+    handle.agent("lead", id="lead", config=roster("ghost"))(lambda t: t.delegate({"ghost": "Boo"}))
+    api.answer("lead")
+    (error,) = handle.diagnosis()["errors"]
+    assert "test_functions.py:" in error["message"]
+    assert '"ghost" has no function, and no entry in the scenario' in error["message"]
+
+
+def test_the_most_particular_name_plays_a_thread(api, handle):
+    tasks = [{"agent": "rev", "task": "x", "as": name} for name in ("first", "second", "third")]
+    script = [
+        {"delegate": tasks},
+        {"say": "<<reports.first>> <<reports.second>> <<reports.third>>"},
+    ]
+    agents = {
+        "lead": {"id": "lead", "script": script},
+        "rev": {"config": {"name": "Code Reviewer"}, "script": [{"report": "replaced"}]},
+        "third": {"script": [{"report": "script"}]},
+    }
+    handle.load({"agents": agents})
+    handle.agent("*")(lambda turn: turn.say("any"))
+    handle.agent("Code Reviewer")(lambda turn: turn.report("agent"))
+    handle.agent("second")(lambda turn: turn.report("alias"))
+    assert api.answer("lead") == ["agent alias script"]
+    assert api.answer(api.agent("stranger").id) == ["any"]
+
+
+def test_a_message_during_a_wait_gets_a_turn_of_its_own(api, handle):
+    @handle.agent("lead", id="lead", config=roster("slow"))
+    def lead(turn):
+        turn.say(turn.delegate({"slow": "x"})["slow"] if turn.message == "Go" else "Not yet")
+
+    handle.agent("slow")(lambda turn: turn.hold("gate"))
+    session = api.session("lead", initial_events=[message()])
+    api.send(session, message("Well?"))
+    handle.release("gate")
+    assert texts(api.history(session)) == ["Not yet", "Done."]
+
+
+# Unwinding
+
+
+@pytest.mark.parametrize("cause", ["interrupt", "archive", "delete", "reset", "close"])
+def test_a_waiting_function_is_unwound(api, handle, cause):
+    unwound, went_on = threading.Event(), []
+
+    @handle.agent("a", id="a", config=TOOLS)
+    def a(turn):
+        try:
+            went_on.append(turn.tool("lookup"))
+        except Exception as error:
+            went_on.append(error)
+        finally:
+            unwound.set()
+
+    session = api.session("a", initial_events=[message()])
+    handle.wait_for("agent.custom_tool_use")
+    {
+        "interrupt": lambda: api.send(session, interrupt()),
+        "archive": lambda: api.sessions.archive(session.id),
+        "delete": lambda: api.sessions.delete(session.id),
+        "reset": handle.reset,
+        "close": handle.close,
+    }[cause]()
+    assert unwound.wait(10)
+    handle.close()
+    assert (went_on, our_threads()) == ([], [])
+    assert api.look("diagnosis")["errors"] == api.look("agents")["data"] == []
+
+
+def test_a_function_that_never_returns_is_in_the_diagnosis_and_is_unwound(api, handle, monkeypatch):
+    monkeypatch.setattr(driver, "_FUNCTION_SECONDS", 0.01)
+    monkeypatch.setattr(functions, "_UNWINDING_SECONDS", 0.1)
+    handle.configure(stuck_after="300ms")
+
+    @handle.agent("helper")
+    def helper(turn):
+        turn.think()
+        while True:
+            time.sleep(0.001)
+
+    session = api.session(initial_events=[message()])
+    handle.wait_for("agent.thinking")
+    problem = r"test_functions.py:\d+, waiting for the next step of the function that plays it"
+    with pytest.raises(anthropic.APIError, match=problem):
+        list(api.sessions.events.stream(session.id))
+    handle.close()
+    assert our_threads() == []
+
+
+def test_a_function_at_a_breakpoint_keeps_any_server_from_calling_it_stuck(api, handle, server):
+    watchdog, seen = server.app.worlds.live[api.key].world.watchdog, threading.Event()
+    watchdog.stand_down = lambda seconds: seen.set()
+
+    class Prompt(bdb.Bdb):
+        def user_line(self, frame):
+            seen.wait(10)
+            self.set_continue()
+
+    @handle.agent("helper")
+    def helper(turn):
+        Prompt().set_trace()
+        turn.say("Continued")
+
+    session = api.session(initial_events=[message()])
+    assert seen.wait(10)
+    handle.wait_for("session.status_idle")
+    assert texts(api.history(session)) == ["Continued"]
+
+
+# Mistakes
+
+
+@pytest.mark.parametrize(
+    ("function", "raised", "problem"),
+    [
+        (lambda turn: {}["key"], KeyError, "key"),
+        (lambda turn: pytest.fail("Not so"), pytest.fail.Exception, "Not so"),
+        (lambda turn: turn.sleep("soon"), EmulatorError, "sleep: expected a duration"),
+        (lambda turn: [turn.refuse(), turn.say("More")], EmulatorError, '"helper" has ended'),
+        (lambda turn: "Hello", EmulatorError, "pass it to turn.say"),
+    ],
+)
+def test_what_a_function_raises_is_raised_when_the_handle_closes(
+    api, handle, function, raised, problem
+):
+    handle.agent("helper")(function)
+    assert api.answer() == []
+    with pytest.raises(raised, match=problem):
+        handle.close()
+    (error,) = api.look("diagnosis")["errors"]
+    assert f'"helper" failed: {raised.__name__}' in error["message"]
+
+
+def test_an_exception_ends_the_turn_so_that_no_client_hangs(api):
+    with pytest.raises(ZeroDivisionError), Emulator.connect(api.url, api.key) as handle:  # noqa: PT012
+        handle.agent("helper")(lambda turn: 1 / 0)
+        events = converse(api.client, api.session().id)
+    assert "ZeroDivisionError" in of_type(events, "session.error")[0]["error"]["message"]
+
+
+def test_what_cannot_be_a_function_is_refused_at_once(handle):
+    async def helper(turn):
+        pass
+
+    with pytest.raises(EmulatorError, match="no async or yield"):
+        handle.agent("helper")(helper)
+    with pytest.raises(EmulatorError, match=r'@emulator.agent\("name"\)'):
+        handle.agent(helper)
+    with pytest.raises(EmulatorError, match="the API would refuse this"):
+        handle.agent("helper", config={"tools": [TOOLSET, TOOLSET]})(print)
