@@ -44,7 +44,6 @@ class Skill(Record):
     display_name: str
     source: str
     versions: "SkillVersions"
-    is_declared: bool = False
 
     @property
     def latest(self) -> SkillVersion | None:
@@ -111,6 +110,7 @@ class Skills(_TwoShapes[Skill]):
 
     def __init__(self, clock: Clock, ids: Ids) -> None:
         super().__init__(clock, ids)
+        self.uploaded_ids: set[str] = set()
         for index, name in enumerate(ANTHROPIC_SKILLS):
             self._publish(name, _PUBLISHED_AT + index)
 
@@ -120,12 +120,12 @@ class Skills(_TwoShapes[Skill]):
         skill = self._new(self.birth(), bundle.name, display_name, "custom")
         self.add_version(skill, bundle)
         skill.updated_at = skill.created_at
+        self.uploaded_ids.add(skill.id)
         return self.add(skill)
 
     def build_declared(self, skill_id: str, bundle: Bundle, version_ids: Iterable[str]) -> Skill:
         """A skill whose versions all have these files, not yet stored."""
         skill = self._new(self.birth(skill_id), bundle.name, None, "custom")
-        skill.is_declared = True
         for version_id in version_ids:
             _append_version(skill, bundle, version_id)
         return skill

@@ -39,8 +39,7 @@ def implied_skills(parts: Iterable[DeclaredSkill], pins: Pins, skills: Skills) -
     """A stand-in for each skill that is named, but is neither declared nor uploaded."""
     declared = {part.id for part in parts}
     for skill_id, versions in pins.items():
-        stored = skills.find(skill_id)
-        if skill_id not in declared and (stored is None or stored.is_declared):
+        if skill_id not in declared and skill_id not in skills.uploaded_ids:
             yield _build(skills, skill_id, versions, None, None)
 
 

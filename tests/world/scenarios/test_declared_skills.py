@@ -85,3 +85,9 @@ def test_scenarios_that_pin_different_versions_each_play(api, handle):
 def test_an_unsound_skill_is_a_problem_of_the_scenario(handle, skills, problem):
     with pytest.raises(EmulatorError, match=problem):
         handle.load(scenario(skills=skills))
+
+
+def test_the_skills_of_a_servers_own_scenario_exist_in_every_world(rig):
+    session = rig(scenario(custom("skill_x", "1"), skills=["skill_y"]))
+    assert session.said() == ["Hi"]
+    assert [skill.id for skill in session.world.account.skills][-2:] == ["skill_y", "skill_x"]
