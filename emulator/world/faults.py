@@ -87,13 +87,11 @@ class Armed:
         is_released = until is not None and holds.is_open(until)
         return is_released or self.is_cleared or session in self.cleared_for
 
-    def covers(self, scenario: str, session: Session | None) -> bool:
-        return self.scenario in (None, scenario) and self.session in (None, session)
-
     def is_live(self, scenario: str, session: Session | None) -> bool:
         unlimited = self.fault.times is None and self.fault.until is not None
         has_more = unlimited or self.times_fired(session) < (self.fault.times or 1)
-        return has_more and self.covers(scenario, session) and not self.is_over(session)
+        applies = self.scenario in (None, scenario) and self.session in (None, session)
+        return has_more and applies and not self.is_over(session)
 
     def blocks(self, session: Session | None) -> bool:
         """Whether it has begun for this session, or for any, and only a release will end it."""
@@ -129,10 +127,8 @@ class Faults:
         if not faults or (is_from_setup and self._was_cleared):
             return
         holds = Holds(self._runtime.holds, scenario_holds or Holds())
-        name, is_own = (
-            scenario.name if scenario else None,
-            bool(scenario and scenario.document.match),
-        )
+        name = scenario.name if scenario else None
+        is_own = bool(scenario and scenario.document.match)
         self.armed += [Armed(each, holds, name, session, is_own, is_from_setup) for each in faults]
         self.armed.sort(key=lambda each: not each.is_from_setup)
 

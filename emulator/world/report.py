@@ -141,7 +141,7 @@ def _unused(world: World, session: str | None) -> Iterator[Json]:
     for armed in world.faults.armed:
         fault = armed.fault
         is_selected = armed.session in sessions or (session is None and armed.scenario is None)
-        is_waived = fault.optional or (sessions and sessions <= armed.cleared_for)
+        is_waived = fault.optional or (fault.can_strike_a_session and armed.cleared_for & sessions)
         if (is_selected or armed.scenario in names) and not (armed.struck or is_waived):
             target = fault.request or f"the stream {quoted(fault.stream or '')}"
             yield finding(

@@ -10,13 +10,15 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.engine.holds import Holds
 from emulator.resources.account import Account
-from emulator.resources.collection import Collection, R
+from emulator.resources.collection import Collection, R, Record
 from emulator.scenario.loading import Source, build, full_name
 from emulator.scenario.model import ANY_AGENT, DeclaredResource, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.world.faults import Faults
 from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.declared import Declared, declare
+
+Records = dict[tuple[Collection[Any], str], Record]
 
 
 @dataclass(eq=False)
@@ -148,6 +150,8 @@ class Library:
         """Its holds start closed. The sessions of a version that it replaces keep their own."""
         loaded = Loaded(scenario, overrides, declare(scenario, self._account))
         self._withdraw(scenario.name)
+        if scenario.document.match:  # Other sessions may be using what it declares once more.
+            loaded.declared.records |= self._stores_in_use(scenario) | _changed(loaded.declared)
         self.activate(loaded)
         for name in scenario.holds:
             loaded.holds.set(name, is_open=False)
@@ -169,15 +173,7 @@ class Library:
     @contextmanager
     def keeping_stores(self, scenario: Scenario) -> Iterator[None]:
         """Around loading a new version: the stores that it declares as before stay as they are."""
-        wanted, kept = _stores(scenario), {}
-        # The record in use may be another scenario's, where one extends the other.
-        for loaded in self.in_use:
-            declared = _stores(loaded.scenario)
-            for (collection, record_id), record in loaded.declared.records.items():
-                key = collection.noun, record_id
-                unchanged = key in wanted and declared.get(key) == wanted[key]
-                if unchanged and collection.find(record_id) is record:
-                    kept[collection, record_id] = record
+        kept = self._stores_in_use(scenario)
         yield
         new = self._own[scenario.name]
         new.declared.records |= kept
@@ -199,6 +195,18 @@ class Library:
         if (name := next(self._newest_first(names), None)) is None:
             return None
         return cast("R | None", self._use(name).declared.records.get((collection, record_id)))
+
+    def _stores_in_use(self, scenario: Scenario) -> Records:
+        """Those that it declares alike. One may be another scenario's, such as its base's."""
+        wanted, kept = _stores(scenario), {}
+        for loaded in self.in_use if wanted else ():
+            declared = _stores(loaded.scenario)
+            for (collection, record_id), record in loaded.declared.records.items():
+                key = collection.noun, record_id
+                unchanged = key in wanted and declared.get(key) == wanted[key]
+                if unchanged and collection.find(record_id) is record:
+                    kept[collection, record_id] = record
+        return kept
 
     def _newest_first(self, names: list[str]) -> Iterator[str]:
         return (name for name in reversed(names) if name not in self._hidden)
@@ -224,6 +232,12 @@ class Library:
             withdrawn.declared.withdraw()
             for loaded in self._own.values():  # They may declare some of the same ids.
                 loaded.declared.install()
+
+
+def _changed(declared: Declared) -> Records:
+    """The stored records with these ids that the client has updated or archived."""
+    stored = {key: key[0].find(key[1]) for key in declared.records}
+    return {key: each for key, each in stored.items() if each and each.updated_at > each.created_at}
 
 
 def _stores(scenario: Scenario) -> dict[tuple[str, str], object]:

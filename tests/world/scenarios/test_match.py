@@ -59,6 +59,21 @@ def test_version_is_that_of_the_sessions_agent_whichever_scenario_declared_it(ap
     assert answer(api, agent={"type": "agent", "id": "agent_lead", "version": 1}) == ["old"]
 
 
+def test_loading_and_unloading_it_leaves_what_other_sessions_have_changed(api, handle):
+    base = saying("base", "lead", memory_stores=["notes"])
+    base["agents"]["lead"]["id"] = "agent_lead"
+    handle.load(base)
+    api.beta.agents.update("agent_lead", version=1, system="Be brief.")
+    api.beta.memory_stores.memories.create("notes", path="/a.md", content="a")
+
+    handle.load(saying("new", "lead", extends="base", match={"version": 2}))
+    for expected in ("new", "base"):
+        assert answer(api, agent="agent_lead") == [expected]
+        assert api.beta.agents.retrieve("agent_lead").version == 2
+        assert len(api.beta.memory_stores.memories.list("notes").data) == 1
+        handle.unload(expected)
+
+
 def test_only_the_first_message_chooses_also_as_an_initial_event(api, handle):
     handle.load(saying("general"))
     handle.load(saying("matched", match={"message": "refund"}))
