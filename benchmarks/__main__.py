@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 import emulator
-from benchmarks import capacity, functions, growth, peer, startup, testing, throughput
+from benchmarks import capacity, functions, growth, new_worlds, peer, startup, testing, throughput
 from benchmarks.table import HEADING, Row
 
 MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
@@ -29,6 +29,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "worlds": capacity.worlds,
 }
 _PARTS = {name: partial(growth.ratio, name) for name in growth.RATIOS}
+_PARTS["new-worlds"] = partial(new_worlds.new_worlds)
 _OPEN_FILES = 4096
 _PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _BEGIN, _END = "<!-- generated: figures -->\n", "<!-- end: figures -->"

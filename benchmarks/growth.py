@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from benchmarks import calls, servers, workloads
 from benchmarks.load import Connection, request
+from benchmarks.new_worlds import new_worlds
 from benchmarks.ratios import Ratio, tenfold
 from benchmarks.table import Row, interleaved, milliseconds
 
@@ -86,6 +87,7 @@ def growth(steps: int = 100, rounds: int = 5) -> Iterator[Row]:
                 f"the same (at most {_PAGE_TOLERANCE}x)",
                 page_10 <= _PAGE_TOLERANCE * page,
             )
+    yield from new_worlds()
     for name in RATIOS:
         yield from ratio(name, rounds)
 

@@ -33,8 +33,10 @@ def check_awaited_route(name: str) -> None:
 
 
 def check_awaited_type(world: World, event_type: str) -> None:
-    if event_type not in EVENT_TYPES and not _may_be_emitted(world, event_type):
-        _check_kind(event_type)
+    if event_type in EVENT_TYPES or _is_scripted(world, event_type) or _has_come(world, event_type):
+        return
+    check_found_none(event_type, EVENT_TYPES)
+    if not world.outside.is_in_use:  # A function may emit any type.
         problem = f"no event has the type {quoted(event_type)}, and no scenario emits one"
         raise ApiError(hint=f"{problem}; {_advice(event_type, EVENT_TYPES)}")
 
@@ -56,7 +58,12 @@ def _advice(word: str, known: Sequence[str]) -> str:
     return f"did you mean {quoted(nearest(word, containing or known, cutoff=0) or '')}?"
 
 
-def _may_be_emitted(world: World, event_type: str) -> bool:
+def _has_come(world: World, event_type: str) -> bool:
+    threads = (t for record in world.sessions.played() for t in record.session.threads.values())
+    return any(event.type == event_type for thread in threads for event in thread.log.history)
+
+
+def _is_scripted(world: World, event_type: str) -> bool:
     played = (record.scenario for record in world.sessions.played())
     scenarios = {*world.library.scenarios.values(), *played}
     entries = (entry for scenario in scenarios for entry in scenario.document.agents.values())

@@ -117,6 +117,14 @@ def test_a_type_that_a_scenario_emits_can_be_waited_for(api, handle):
         handle.wait_for("agent.messages", timeout=0)
 
 
+def test_a_function_may_emit_any_type_but_a_near_miss_is_still_refused(api, handle):
+    api.load("agents: {helper: {outside: true}}")
+    with pytest.raises(WaitTimeoutError):
+        handle.wait_for("billing.charged", timeout=0)
+    with pytest.raises(EmulatorError, match="did you mean"):
+        handle.wait_for("agent.mesage")
+
+
 @pytest.mark.parametrize("name", ["rev", "Code Reviewer"])
 def test_a_thread_goes_by_its_entrys_key_and_by_its_agents_name(api, handle, name):
     api.load(TEAM + f"faults: [{{stream: {name}, cut: error, message: Cut}}]")
