@@ -10,7 +10,10 @@ PREFIX_OPTION = "emulator_marker_prefix"
 
 _HELP = {
     "scenario": "(*paths_or_dicts, fail_on=[], **settings): load scenarios into the emulator.",
-    "explore": "(n, cuts=False): repeat under n seeds, each with its own quirks.",
+    "explore": (
+        "(n, cuts=False, deep=False, may_raise=(), skip=[]): repeat under n seeds, each with its "
+        "own quirks; or with deep=True, search all that can go wrong for at most n runs."
+    ),
 }
 
 

@@ -4,8 +4,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import IO
 
 import click
 
@@ -22,14 +23,17 @@ from emulator.world.world import Setup
 _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _DEBUGGERS = ("--pdb", "--trace", "--inspect", "--inspect-brk", "--inspect-wait", "pdb", "debugpy")
 
+Output = IO[bytes] | int | None
+Wait = Callable[[subprocess.Popen[bytes]], int]
+
 
 class Runner(Observer):
     def __init__(
         self, setup: Setup, command: Sequence[str], cors: Sequence[str], fail_on: Collection[str]
     ) -> None:
-        self._setup = replace(setup, defaults=TEST_DEFAULTS, observer=self)
-        self._command, self._cors, self._fail_on = command, cors, fail_on
-        self._signals: list[int] = []
+        self.setup = replace(setup, defaults=TEST_DEFAULTS, observer=self)
+        self._command, self.cors, self.fail_on = command, cors, fail_on
+        self.signals: list[int] = []
 
     def is_debugging(self) -> bool:
         return any(word.partition("=")[0] in _DEBUGGERS for word in self._command)
@@ -37,30 +41,25 @@ class Runner(Observer):
     def run(self, plan: Plan | None, *, quiet: bool = False) -> int:
         """The command's status, or 1 if it succeeded although the verdict is a failure."""
         planned = parse_settings(plan.settings() if plan else {}, "--replay")
-        app = App(replace(self._setup, overrides=layer(self._setup.overrides, planned)), self._cors)
-        with Server(app) as server:
-            variables = sdk.variables_for(server.url, "emulator")
-            variables["AGENTS_EMULATOR_URL"] = server.url
-            if webhooks := self._setup.webhooks:
-                variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
-            status = self._execute(variables, quiet)
+        app = App(replace(self.setup, overrides=layer(self.setup.overrides, planned)), self.cors)
+        status = self.execute(app, subprocess.DEVNULL if quiet else None)
         verdict = app.worlds.verdict()  # Only now, since the server's thread has ended.
-        failed = not verdict.passes(self._fail_on)
+        failed = not verdict.passes(self.fail_on)
         if not quiet and (status or failed or verdict.has_warnings):
-            click.echo(verdict.text(self._fail_on, every_world=bool(status)), err=True)
+            click.echo(verdict.text(self.fail_on, every_world=bool(status)), err=True)
         return status or int(failed)
 
     def explore(self, seeds: int, *, cuts: bool) -> int:
         """Run quietly under each seed. The first to fail is reduced, and run again in the open."""
 
         def fails(plan: Plan) -> bool:
-            return bool(self._signals) or self.run(plan, quiet=True) != 0
+            return bool(self.signals) or self.run(plan, quiet=True) != 0
 
         plans = (Plan.draw(seed, cuts=cuts) for seed in range(1, seeds + 1))
         failing = next(filter(fails, plans), None)
         plan = failing and failing.reduced(fails)
-        if self._signals:
-            return 128 + self._signals[0]
+        if self.signals:
+            return 128 + self.signals[0]
         if plan is None:
             click.echo(f"emulator: all {seeds} seeds passed", err=True)
             return 0
@@ -68,14 +67,22 @@ class Runner(Observer):
         click.echo(f"emulator: {plan.describe()}. Replay it with: --replay {plan}", err=True)
         return status or 1
 
-    def _execute(self, variables: dict[str, str], quiet: bool) -> int:
+    def execute(self, app: App, output: Output, wait: Wait = subprocess.Popen.wait) -> int:
+        """Serve the app for as long as the command runs."""
+        with Server(app) as server:
+            variables = sdk.variables_for(server.url, "emulator")
+            variables["AGENTS_EMULATOR_URL"] = server.url
+            if webhooks := self.setup.webhooks:
+                variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
+            return self._execute(variables, output, wait)
+
+    def _execute(self, variables: dict[str, str], output: Output, wait: Wait) -> int:
         hidden = sdk.credentials(os.environ)
         inherited = {name: value for name, value in os.environ.items() if name not in hidden}
-        output = subprocess.DEVNULL if quiet else None
         started: list[subprocess.Popen[bytes]] = []
 
         def forward(number: int, _: object) -> None:
-            self._signals.append(number)
+            self.signals.append(number)
             # A terminal sends Ctrl-C to the command too, and a second would cut its cleanup short.
             if started and (number != signal.SIGINT or not _in_foreground()):
                 started[0].send_signal(number)
@@ -85,11 +92,11 @@ class Runner(Observer):
         try:
             env = inherited | variables
             process = subprocess.Popen(self._command, env=env, stdout=output, stderr=output)
-            missed = list(self._signals)
+            missed = list(self.signals)
             started.append(process)
             for number in missed:
                 process.send_signal(number)
-            status = process.wait()
+            status = wait(process)
         except OSError as error:
             click.echo(printable(f"cannot run {self._command[0]}: {error.strerror}"), err=True)
             sys.exit(127 if isinstance(error, FileNotFoundError) else 126)

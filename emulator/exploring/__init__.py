@@ -1,1 +1,1 @@
-"""Plans of disorder under which a test is repeated. It knows neither pytest nor sockets."""
+"""Plans of disorder under which a test is repeated. It knows neither pytest, sockets nor worlds."""

@@ -1,4 +1,4 @@
-"""Exploration: a test under many seeds, each with its own interleaving and its own quirks."""
+"""Shallow exploration: a test under many seeds, each with its own interleaving and quirks."""
 
 import random
 import re
@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from emulator.base.text import quoted, suggest
-from emulator.engine.choices import Quirk
+from emulator.exploring.choices import CUTS, QUIRKS, DeepPlan
 
 # A stall is left out: surviving one takes a timeout, and so real time.
-_CUTS = ("eof", "reset", "error")
+_CUTS = tuple(cut for cut in CUTS if cut != "stall")
 _CUT = re.compile(rf"({'|'.join(_CUTS)})@([0-9]{{1,6}})")
 _LATEST_CUT = 30
-
-QUIRKS = [quirk.key for quirk in Quirk]
 
 
 @dataclass(frozen=True)
@@ -75,3 +73,8 @@ class Plan:
             if len(rest) > 1 and fails(replace(plan, disorders=rest)):
                 plan = replace(plan, disorders=rest)
         return plan
+
+
+def parse_any(text: str) -> Plan | DeepPlan:
+    """A plan that either kind of exploration has printed."""
+    return DeepPlan.parse(text) if DeepPlan.is_meant_by(text) else Plan.parse(text)

@@ -2,31 +2,28 @@
 
 import pytest
 
+from emulator.exploring.choices import DeepPlan
 from emulator.exploring.plans import Plan
+from emulator.testing.explore_options import read_marker, replayed_plan
 from emulator.testing.pytest_adapter import run_unreported
 
 _PLAN: pytest.StashKey[Plan] = pytest.StashKey()
 _FAILED: pytest.StashKey[dict[object, int]] = pytest.StashKey()
-_DEFAULT_SEEDS = 20
 
 
-def plans(marker: pytest.Mark | None, config: pytest.Config) -> list[Plan]:
-    if replay := config.getoption("emulator_replay"):
-        try:
-            return [Plan.parse(replay)]
-        except ValueError as error:
-            raise pytest.UsageError(f"--emulator-replay: {error}") from None
-    if marker is None:
+def plans(marker: pytest.Mark, config: pytest.Config) -> list[Plan]:
+    """None for deep exploration, whose runs are all one test."""
+    replay, options = replayed_plan(config), read_marker(marker)
+    if isinstance(replay, Plan):
+        return [replay]
+    if options.deep or isinstance(replay, DeepPlan):
         return []
-    options = dict(zip(["n"], marker.args, strict=False)) | dict(marker.kwargs)
-    count, cuts = options.pop("n", _DEFAULT_SEEDS), options.pop("cuts", False)
-    if options or len(marker.args) > 1 or type(count) is not int or count < 1:
-        pytest.fail("explore takes a number of seeds, and optionally cuts=True", pytrace=False)
-    return [Plan.draw(seed, cuts=cuts) for seed in range(1, count + 1)]
+    return [Plan.draw(seed, cuts=options.cuts) for seed in range(1, options.runs + 1)]
 
 
 def plan_for(item: pytest.Item) -> Plan | None:
-    return item.stash.get(_PLAN, None) or next(iter(plans(None, item.config)), None)
+    plan = item.stash.get(_PLAN, None) or replayed_plan(item.config)
+    return plan if isinstance(plan, Plan) else None
 
 
 def run(item: pytest.Function, nextitem: pytest.Item | None) -> None:

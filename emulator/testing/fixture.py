@@ -19,6 +19,7 @@ from emulator.base.text import quoted, suggest
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError
+from emulator.testing.deep_marker import DeepTest
 from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator
 from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
@@ -71,7 +72,9 @@ class SharedServer:
         self._cleanup.close()
 
     @contextmanager
-    def world_for(self, item: pytest.Item, markers: list[pytest.Mark]) -> Iterator[FixtureWorld]:
+    def world_for(
+        self, item: pytest.Item, markers: list[pytest.Mark], deep: DeepTest | None
+    ) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
@@ -79,9 +82,11 @@ class SharedServer:
             try:
                 if self._fixed_key:
                     direct.reset()
-                emulator._start = partial(_prepare, direct, item, markers)
-                yield FixtureWorld(emulator, direct, _prepare(direct, item, markers))
+                emulator._start = partial(_prepare, direct, item, markers, deep)
+                yield FixtureWorld(emulator, direct, _prepare(direct, item, markers, deep))
             finally:
+                if deep:
+                    deep.end("failed")  # If the test was never called.
                 self._server.call_soon(partial(self._server.app.worlds.free, key))
 
     @contextmanager
@@ -115,7 +120,9 @@ def _new_key() -> str:
     return TEST_PREFIX + secrets.token_hex(8)
 
 
-def _prepare(emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark]) -> list[str]:
+def _prepare(
+    emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark], deep: DeepTest | None
+) -> list[str]:
     """Apply the test's `scenario` markers in order, and return their `fail_on`."""
     settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
     fail_on = settings.pop("fail_on", [])
@@ -131,6 +138,8 @@ def _prepare(emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark]) 
             emulator.configure(**plan.settings())
         scenarios = [_locate(each, item) for marker in markers for each in marker.args]
         emulator._load(bundles_for(scenarios, folder=item.path.parent))
+        if deep:
+            deep.begin(emulator, fail_on)
     except EmulatorError as error:
         raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
     return fail_on

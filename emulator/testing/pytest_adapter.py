@@ -1,10 +1,23 @@
 """Running a test again. No other module relies on pytest's insides."""
 
+from functools import partial
+from typing import cast
+
 import pytest
 from _pytest.runner import runtestprotocol
 
 
-def run_unreported(item: pytest.Item, nextitem: pytest.Item | None) -> list[pytest.TestReport]:
-    """Set up, call and tear down. The reports hold the output of this run alone."""
+def run_unreported(item: pytest.Item, keeping: object) -> list[pytest.TestReport]:
+    """Set up, call and tear down. The reports hold the output of this run alone.
+
+    `keeping` is the next item, or a collector: the fixtures of it and its parents stay up.
+    """
     item._report_sections.clear()
-    return runtestprotocol(item, log=False, nextitem=nextitem)
+    return runtestprotocol(item, log=False, nextitem=cast(pytest.Item | None, keeping))
+
+
+def tear_down_parents(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport | None:
+    """Those that the next item does not share. The result is the report of a failure."""
+    tear_down = partial(item.session._setupstate.teardown_exact, nextitem)
+    call = pytest.CallInfo.from_call(tear_down, "teardown", reraise=KeyboardInterrupt)
+    return pytest.TestReport.from_item_and_call(item, call) if call.excinfo else None

@@ -1,7 +1,7 @@
 """The points at which HTTP can go wrong, and the faults that a world has armed for them."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -9,15 +9,37 @@ from typing import Any
 from emulator.base.text import canonical, quoted
 from emulator.engine.choices import Point
 from emulator.engine.holds import Holds
+from emulator.engine.log import Cursor, Event
 from emulator.engine.state import Runtime, Session, Thread
 from emulator.scenario.faults import ANY, PRIMARY, Fault
 from emulator.scenario.model import Scenario
 
 
 @dataclass(frozen=True)
-class RequestArrives(Point[Fault | None]):
+class Parked:
+    """An answer that puts a request or a stream off. The point is asked again once it is over."""
+
+    is_over: Callable[[], bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Envelope:
+    """What tells a request from others on its route. There is one for each attempt."""
+
+    path: str
+    query: Mapping[str, str]
+    body: bytes
+    thread_id: str | None
+    is_write: bool
+    is_retry: bool
+    read_timeout: float | None
+
+
+@dataclass(frozen=True)
+class RequestArrives(Point[Fault | Parked | None]):
     route: str
-    session: Session | None = None
+    session: Session | None
+    envelope: Envelope
     orderly = None
 
     @property
@@ -26,10 +48,12 @@ class RequestArrives(Point[Fault | None]):
 
 
 @dataclass(frozen=True, eq=False)
-class StreamIsOpen(Point[Fault | None]):
+class StreamIsOpen(Point[Fault | Parked | None]):
     """One for each connection. It is asked on connecting, and again whenever the stream wakes."""
 
     thread: Thread
+    cursor: Cursor
+    read_timeout: float | None
     spared_by: set[object] = field(default_factory=set)
     """The faults that have let this connection pass, and so do not count it again."""
     orderly = None
@@ -42,14 +66,15 @@ class StreamIsOpen(Point[Fault | None]):
 @dataclass(frozen=True)
 class EventWasStreamed(Point[Fault | None]):
     thread: Thread
-    event_type: str
+    cursor: Cursor
+    event: Event
     count: int
     """Of all events on this connection."""
     orderly = None
 
     @property
     def name(self) -> str:
-        return f"stream.{self.thread.name}.{self.event_type}"
+        return f"stream.{self.thread.name}.{self.event.type}"
 
 
 _FaultPoint = RequestArrives | StreamIsOpen | EventWasStreamed
@@ -92,6 +117,14 @@ class Armed:
         has_more = unlimited or self.times_fired(session) < (self.fault.times or 1)
         applies = self.scenario in (None, scenario) and self.session in (None, session)
         return has_more and applies and not self.is_over(session)
+
+    @property
+    def is_spent(self) -> bool:
+        if not self.struck:
+            return False
+        if self.fault.times is None and self.fault.until is not None:
+            return all(map(self.is_over, self.struck))
+        return all(self.times_fired(each) >= (self.fault.times or 1) for each in self.struck)
 
     def blocks(self, session: Session | None) -> bool:
         """Whether it has begun for this session, or for any, and only a release will end it."""
@@ -152,6 +185,10 @@ class Faults:
         armed = next((each for each in self.armed if each.fault is fault), None)
         return partial((armed or Armed(fault, self._runtime.holds)).is_over, session)
 
+    def are_due(self, is_meant: Callable[[Fault], bool]) -> bool:
+        """Whether such a fault has yet to strike as often as it may, or to be released."""
+        return any(is_meant(each.fault) and not each.is_spent for each in self.armed)
+
     def outages(self, session: Session | None = None) -> list[str]:
         """The faults that only a release will end, in words: this session's, or else all."""
         return [
@@ -189,7 +226,7 @@ class FaultPolicy:
             return False
         session = point.thread.session
         if isinstance(point, EventWasStreamed):
-            return fault.after in (point.event_type, point.count) and armed.fires(session)
+            return fault.after in (point.event.type, point.count) and armed.fires(session)
         is_outage = fault.until is not None and armed.times_fired(session) > 0
         if (fault.after is not None and not is_outage) or armed in point.spared_by:
             return False

@@ -32,7 +32,7 @@ def choices_for(settings: Settings, *first: Policy) -> Choices:
     """The policies in `first` are asked before those of the settings."""
     policies = [*first, _Quirks(settings)]
     if settings.seed:
-        policies.append(_Shuffled(settings.seed))
+        policies.append(Shuffled(settings.seed))
     if settings.timing.mode == "patient":
         policies.append(_Patient(settings.timing))
     if settings.timing.mode == "realistic":
@@ -50,7 +50,7 @@ class _Quirks:
         return int(getattr(self._quirks, point.quirk.key)) or None
 
 
-class _Shuffled:
+class Shuffled:
     points = (NextThread,)
 
     def __init__(self, seed: int) -> None:

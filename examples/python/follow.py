@@ -4,7 +4,15 @@ import time
 
 import anthropic
 
-ENDINGS = ("session.status_terminated", "session.deleted")
+
+def is_transient(error):
+    """Whether trying again may help. A stream's error frame arrives with the status 200."""
+    status = getattr(error, "status_code", None)
+    return status is None or status == 429 or not 400 <= status < 500
+
+
+def back_off(failures):
+    time.sleep(min(0.001 * 2**failures, 5))
 
 
 def follow(open_stream, list_history, on_open=lambda: None):
@@ -23,22 +31,13 @@ def follow(open_stream, list_history, on_open=lambda: None):
             with open_stream() as stream:
                 on_open()
                 yield from unseen(list_history())
-                caught_up = False
                 for event in stream:
-                    if event.type in ENDINGS:
-                        raise RuntimeError(f"the session is gone: {event.type}")
-                    # The history can lag. Once it holds the stream's first event, no gap is left.
-                    while not caught_up and getattr(event, "processed_at", None):
-                        yield from unseen(list_history())
-                        caught_up = event.id in seen
                     yield from unseen([event])
                     failures = 0
         except anthropic.APITimeoutError:
             continue  # A quiet stream may be a dead one.
-        except anthropic.APIConnectionError:
-            pass
-        except anthropic.APIStatusError as error:
-            if 400 <= error.status_code < 500 and error.status_code != 429:
+        except anthropic.APIError as error:
+            if not is_transient(error):
                 raise
-        time.sleep(min(0.001 * 2**failures, 5))
+        back_off(failures)
         failures += 1

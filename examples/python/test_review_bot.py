@@ -2,6 +2,7 @@ import os
 
 import mistakes
 import pytest
+from review_bot import ReviewFailedError
 
 pytestmark = pytest.mark.scenario("review.yaml", fail_on=["broad_interrupt", "duplicate_answer"])
 
@@ -14,10 +15,10 @@ def test_the_verdict_has_both_reports(emulator):
     assert Review("the login fix").verdict() == VERDICT
 
 
-@pytest.mark.explore(int(os.environ.get("SEEDS", 20)), cuts=True)
+@pytest.mark.explore(int(os.environ.get("RUNS", 30)), deep=True, may_raise=ReviewFailedError)
 def test_it_survives_whatever_the_service_does(emulator):
     emulator.release("reading", "testing")
-    assert Review("the login fix", emulator.client, quiet_seconds=0.05).verdict() == VERDICT
+    assert Review("the login fix", emulator.client).verdict() == VERDICT
 
 
 def test_a_subagent_has_not_reported_while_it_works(emulator):

@@ -65,7 +65,7 @@ def test_the_mistake_fails_the_example_with_an_explanation(pytester, monkeypatch
     shutil.copytree(ROOT / "examples", pytester.path / "examples")
     variable, command, *arguments = the("mistake").split()
     monkeypatch.setenv(*variable.split("="))
-    monkeypatch.setenv("SEEDS", "1")
+    monkeypatch.setenv("RUNS", "1")
     assert command == "pytest"
     outcome = pytester.runpytest(*ALONE, *arguments)
     outcome.assert_outcomes(passed=4, failed=1)

@@ -105,9 +105,9 @@ class LetsTheSdkRetryASend(Review):
 
 
 class GivesUpAfterARefusedResult(Review):
-    def send(self, event):
+    def send_once(self, event, key):
         try:
-            super().send(event)
+            super().send_once(event, key)
         except anthropic.BadRequestError:
             return
 
@@ -126,5 +126,5 @@ class ArchivesAtOnce(Review):
 
 
 class InventsAField(Review):
-    def send(self, event):
-        super().send({**event, "thread": "main"})
+    def send_once(self, event, key):
+        super().send_once({**event, "thread": "main"}, key)

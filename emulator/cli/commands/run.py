@@ -22,8 +22,22 @@ class _WithCommand(click.Command):
 @click.command(cls=_WithCommand)
 @server_options
 @fail_on_option
-@option("--explore", type=click.IntRange(1), metavar="N", help="Repeats it under N seeds.")
+@option(
+    "--explore",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Repeats it under N seeds, or for N runs.",
+)
 @option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
+@option("--deep", is_flag=True, help="Searches all that can go wrong, in place of seeds.")
+@option("--skip", multiple=True, metavar="KIND", help="Leaves this kind out of a deep search.")
+@option(
+    "--may-exit",
+    multiple=True,
+    type=click.IntRange(1, 255),
+    metavar="STATUS",
+    help="Adds fatal choices to a deep search, after which it may exit with this.",
+)
 @option("--replay", metavar="PLAN", help="Runs under one plan that --explore has printed.")
 def run(
     paths: tuple[Path, ...],
@@ -32,6 +46,9 @@ def run(
     fail_on: frozenset[str],
     explore: int | None,
     cuts: bool,
+    deep: bool,
+    skip: tuple[str, ...],
+    may_exit: tuple[int, ...],
     replay: str | None,
     **settings: object,
 ) -> None:
@@ -40,15 +57,36 @@ def run(
     The status is also 1 if the command succeeds although a scenario failed or a session was stuck.
     """
     from emulator.cli.runner import Runner
-    from emulator.exploring.plans import Plan
+    from emulator.exploring.choices import DeepPlan
+    from emulator.exploring.plans import Plan, parse_any
 
     if not command:
         raise click.UsageError("give the command after --, as in: run scenarios -- npm test")
     if cuts and not explore:
         raise click.UsageError("--cuts goes with --explore")
+    if deep and not (explore or replay):
+        raise click.UsageError("--deep goes with --explore")
+    if (skip or may_exit) and not (deep or replay):
+        raise click.UsageError(f"{'--skip' if skip else '--may-exit'} goes with --deep")
     try:
-        plan = Plan.parse(replay) if replay else None
+        plan = parse_any(replay) if replay else None
     except ValueError as error:
         raise click.UsageError(f"--replay: {error}") from None
     runner = Runner(read_setup(paths, settings), command, cors, fail_on)
+    if isinstance(plan, DeepPlan) or (deep and not isinstance(plan, Plan)):
+        from emulator.cli.deep import DeepRunner
+        from emulator.exploring.search import Search
+
+        kinds = [kind.strip() for each in skip for kind in each.split(",")]
+        try:
+            search = Search(
+                explore or 1,
+                skip=kinds,
+                fatal=bool(may_exit),
+                replay=replay or None,
+                fatal_option="--may-exit",
+            )
+        except ValueError as error:
+            raise click.UsageError(f"--skip: {error}") from None
+        sys.exit(DeepRunner(runner, may_exit).explore(search, is_replay=bool(plan)))
     sys.exit(runner.explore(explore, cuts=cuts) if explore and not plan else runner.run(plan))

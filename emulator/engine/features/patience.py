@@ -91,8 +91,9 @@ class Patience(Feature):
         self._watch(thread)
         return cursor
 
-    def close_stream(self, thread: Thread, cursor: Cursor) -> None:
-        for code, message in self.stream_warnings(thread, cursor):
+    def close_stream(self, thread: Thread, cursor: Cursor, *, was_cut: bool = False) -> None:
+        """A stream that a fault has cut is no sign of a mistake: the client may yet catch up."""
+        for code, message in () if was_cut else self.stream_warnings(thread, cursor):
             self.session.warn(code, message)
         self._awaited.discard(cursor)
         self._caught_up.discard(cursor)

@@ -60,7 +60,7 @@ async def _answer(
                 entry.session_id = from_json(bytes(response.body))["id"]
             return response
 
-        if strike := faulting.choose(world, route.name, request, body):
+        if strike := await faulting.choose(driver, route.name, request, body):
             fault = strike.fault
             entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
             response = await faulting.inflict(strike, driver, act, request_id)

@@ -1,8 +1,11 @@
 """What a fault does to a request."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -14,10 +17,10 @@ from emulator.schema.parsing import parse_body
 from emulator.schema.sessions import SessionCreate
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import hang_up, refusal
-from emulator.world.faults import RequestArrives
+from emulator.world.faults import Envelope, Parked, RequestArrives
 from emulator.world.sessions.records import SessionRecord
-from emulator.world.world import World
 
+_LONGEST_PARKING = 60
 _MESSAGES = {
     400: "Invalid request",
     401: "Authentication failed",
@@ -42,7 +45,8 @@ class Strike:
     is_over: Callable[[], bool]
 
 
-def choose(world: World, route: str, request: Request, body: bytes) -> Strike | None:
+async def choose(driver: Driver, route: str, request: Request, body: bytes) -> Strike | None:
+    world = driver.world
     session_id = request.path_params.get("session_id")
     record = world.sessions.find(session_id or "")
     if route == "sessions.events.send" and record and world.sessions.depends_on_message(record):
@@ -53,11 +57,39 @@ def choose(world: World, route: str, request: Request, body: bytes) -> Strike | 
         loaded = world.sessions.scenario_for(parse_body(SessionCreate, body))
         choices = world.sessions.choices_for(loaded)
     session = record.session if record else None
-    if (fault := choices.ask(RequestArrives(route, session))) is None:
+    if not choices.may_depart(RequestArrives):
+        return None
+    arrives = RequestArrives(route, session, _envelope(request, body))
+    while isinstance(fault := choices.ask(arrives), Parked) and not driver.closed:
+        await driver.run_to_rest()
+        await driver.until(partial(_has_ended, fault), _LONGEST_PARKING)
+    if not isinstance(fault, Fault):
         return None
     if fault.until and record:
         world.watchdog.note_read(record)  # Retrying through an outage is polling.
     return Strike(fault, record, world.faults.ending(fault, session))
+
+
+def read_timeout(headers: Headers) -> float | None:
+    """The seconds for which the client will wait for the next byte. The Python SDK says so."""
+    declared = headers.get("x-stainless-read-timeout", "")
+    return float(declared) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", declared) else None
+
+
+def _envelope(request: Request, body: bytes) -> Envelope:
+    return Envelope(
+        request.scope["path"],
+        dict(request.query_params),
+        body,
+        request.path_params.get("thread_id"),
+        is_write=request.method != "GET",
+        is_retry=request.headers.get("x-stainless-retry-count", "0") != "0",
+        read_timeout=read_timeout(request.headers),
+    )
+
+
+def _has_ended(parked: Parked) -> bool | None:
+    return parked.is_over() or None
 
 
 async def inflict(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from starlette.datastructures import Headers
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
@@ -13,9 +14,10 @@ from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.scenario.faults import Fault
 from emulator.schema.events import StreamQuery
+from emulator.server.api.faulting import read_timeout
 from emulator.server.web.frames import CONNECTED, frame
 from emulator.server.web.replies import hang_up
-from emulator.world.faults import EventWasStreamed, StreamIsOpen
+from emulator.world.faults import EventWasStreamed, Parked, StreamIsOpen
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
@@ -40,9 +42,10 @@ class EventStream(StreamingResponse):
     ) -> None:
         self._thread, self._faults, self._arrived = thread, world.faults, asyncio.Event()
         self._session, self._patience = thread.session, thread.session.feature(Patience)
-        self._delivered = 0
+        self._delivered, self._was_cut = 0, False
         # Placed before the headers go out, so a client that has them misses nothing.
         self._cursor = self._patience.open_stream(thread, self._arrived.set, query.event_deltas)
+        record.note_stream(thread)
         world.watchdog.note_stream(record, self._cursor)
         super().__init__(self._frames(), headers=_HEADERS)
 
@@ -54,14 +57,19 @@ class EventStream(StreamingResponse):
             self.discard()
 
     def discard(self) -> None:
-        self._patience.close_stream(self._thread, self._cursor)
+        self._patience.close_stream(self._thread, self._cursor, was_cut=self._was_cut)
 
     async def _frames(self) -> AsyncIterator[bytes]:
         yield CONNECTED
-        cursor, is_open = self._cursor, StreamIsOpen(self._thread)
+        cursor = self._cursor
+        is_open = StreamIsOpen(self._thread, cursor, read_timeout(Headers(scope=self._scope)))
         try:
             while not cursor.is_over:
                 fault = self._session.choices.ask(is_open)
+                if isinstance(fault, Parked):
+                    while not fault.is_over():
+                        await self._next_change()
+                    continue
                 if not fault and cursor.has_unread:
                     events, fault = self._read()
                     yield b"".join([frame(event.data) for event in events])
@@ -82,12 +90,12 @@ class EventStream(StreamingResponse):
         self._delivered += len(events)
         if not events:
             return events, None
-        streamed = EventWasStreamed(self._thread, events[-1].type, self._delivered)
+        streamed = EventWasStreamed(self._thread, self._cursor, events[-1], self._delivered)
         return events, self._session.choices.ask(streamed)
 
     async def _survives(self, fault: Fault) -> bool:
         """Cut the stream. Only a stall can end, when its hold is released."""
-        cursor = self._cursor
+        cursor, self._was_cut = self._cursor, True
         if fault.cut == "error":
             cursor.fail(fault.message or "Internal server error")
         elif fault.cut == "reset":
@@ -97,7 +105,7 @@ class EventStream(StreamingResponse):
             cursor.stalled, is_over = True, self._faults.ending(fault, self._session)
             while not (is_over() or cursor.error or cursor.log.ended):
                 await self._next_change()
-            cursor.stalled = False
+            cursor.stalled, self._was_cut = False, not is_over()
             return is_over()
         return False
 

@@ -5,7 +5,15 @@ from starlette.responses import Response
 
 from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.text import nearest
-from emulator.server.control import all_worlds, bundles, inspecting, playing, services, steering
+from emulator.server.control import (
+    all_worlds,
+    bundles,
+    explorations,
+    inspecting,
+    playing,
+    services,
+    steering,
+)
 from emulator.server.inspector import routes as inspector
 from emulator.server.web.replies import read_body
 from emulator.server.web.routing import Router
@@ -20,6 +28,7 @@ _GROUPS = (
     playing,
     services,
     all_worlds,
+    explorations,
     inspector,
 )
 _router = Router()

@@ -5,12 +5,13 @@ from emulator.base.text import canonical, printable, quoted, suggest
 from emulator.engine.state import Session, Thread
 from emulator.world.faults import agent_names
 from emulator.world.scenarios.library import Loaded
+from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 
 def sessions(world: World, session: str | None) -> list[Session]:
     """By id, or by the name of the scenario that they play; all by default."""
-    return [each.session for each in world.sessions.played(session)]
+    return [each.session for each in _records(world, session)]
 
 
 def scenario(world: World, session: str) -> Loaded | None:
@@ -28,7 +29,7 @@ def check(world: World, session: str | None) -> None:
 
 def find_thread(world: World, name: str | None, session_id: str | None) -> Thread | None:
     """By id, `as` name or agent's name; the primary by default. None if there is none yet."""
-    records, wanted = world.sessions.played(session_id), canonical(name or "primary")
+    records, wanted = _records(world, session_id), canonical(name or "primary")
     threads = {t: r.scenario for r in records for t in r.session.threads.values() if name}
     matches = [t for t in threads if wanted in (t.id, t.alias)]
     matches = matches or [t for t in threads if wanted == canonical(t.agent["name"])]
@@ -60,6 +61,12 @@ def is_over(world: World, name: str | None, session_id: str | None) -> bool:
     entries = (entry for scenario in scenarios for entry in scenario.document.agents.values())
     aliases = {each.alias for entry in entries for each in entry.assignments()}
     return canonical(name or "") not in aliases - {found.alias}
+
+
+def _records(world: World, session: str | None) -> list[SessionRecord]:
+    """A test cannot mean a session whose id its client never learnt, if there is another."""
+    records = world.sessions.played(session)
+    return [each for each in records if each.id not in world.sessions.orphans] or records
 
 
 def _listed(threads: list[Thread]) -> str:

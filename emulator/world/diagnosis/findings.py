@@ -58,7 +58,12 @@ class Findings:
     def __init__(self, observer: Observer) -> None:
         self.errors: list[Json] = []
         self.warnings: list[Json] = []
+        self.are_private = False
         self._observer = observer
+
+    def keep_private(self) -> None:
+        """Tell neither the server's observer nor its verdict."""
+        self.are_private, self._observer = True, Observer()
 
     def error(self, code: str, message: str) -> None:
         if new := _keep(self.errors, finding(code, message)):

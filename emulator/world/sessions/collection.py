@@ -12,7 +12,7 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted
 from emulator.base.wire import Json, text_of
 from emulator.engine import admission, routing, stopping
-from emulator.engine.choices import Choices
+from emulator.engine.choices import Choices, Policy
 from emulator.engine.features.advisor import Advisor
 from emulator.engine.features.budgets import Budget
 from emulator.engine.features.outcomes import Outcomes
@@ -61,6 +61,10 @@ class Sessions(Collection[SessionRecord]):
         self._account, self._library, self._faults = account, library, faults
         self._outside = outside
         self._deleted: deque[SessionRecord] = deque(maxlen=_DELETED_KEPT)
+        self.first_policies: list[Policy] = []
+        """Asked before the faults and the settings."""
+        self.orphans: set[str] = set()
+        """Those whose id no client knows, since exploration lost the reply to their creation."""
         self.sent: list[tuple[str, UserEvent]] = []
         """What clients have sent, with each session's id."""
         self.scenarios_taken = WeakSet[Scenario]()
@@ -76,7 +80,7 @@ class Sessions(Collection[SessionRecord]):
 
     def choices_for(self, loaded: Loaded) -> Choices:
         faults = FaultPolicy(self._faults, loaded.scenario)
-        return policies.choices_for(self._library.settings(loaded), faults)
+        return policies.choices_for(self._library.settings(loaded), *self.first_policies, faults)
 
     def create(self, params: SessionCreate, *, by_client: bool = True) -> SessionRecord:
         (facts, named), environments = self._facts(params), self._account.environments

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from emulator.base.clock import format_time
+from emulator.base.clock import SECOND, format_time
 from emulator.base.errors import ApiError
 from emulator.base.ids import is_well_formed
 from emulator.base.wire import Json
@@ -21,6 +21,8 @@ from emulator.schema.common import Order, PageQuery, Status
 from emulator.schema.events import UserEvent
 from emulator.schema.sessions import ThreadListQuery
 from emulator.world.sessions.sandbox import Sandbox
+
+_LONGEST_LAG = 2 * SECOND
 
 
 @dataclass
@@ -45,8 +47,17 @@ class StatusLag:
 
 @dataclass
 class HistoryLag:
+    """Lists that lack the newest events, for a count of reads but never for more than a moment.
+
+    The documented way to reconnect is to open the stream and then list, so the lag hides nothing
+    from before a stream opened. Nor does it hide what the client itself has sent.
+    """
+
     shown: int = 0
     lagged: int = 0
+
+    def catch_up(self, thread: Thread) -> None:
+        self.shown, self.lagged = len(thread.log.history), 0
 
     def read(self, thread: Thread, *, first_page: bool) -> list[Event]:
         """The history less its latest model request, unless a list has already shown more."""
@@ -54,12 +65,19 @@ class HistoryLag:
         if first_page and self.shown < len(history):
             if self.lagged < thread.session.choices.quirk(Quirk.HISTORY_LAG):
                 self.lagged += 1
-                newest_first = reversed(range(self.shown, len(history)))
-                starts = (i for i in newest_first if history[i].type == "span.model_request_start")
-                self.shown = next(starts, self.shown)
+                self.shown = self._first_hidden(history, thread.session.clock.now - _LONGEST_LAG)
             else:
-                self.shown, self.lagged = len(history), 0
+                self.catch_up(thread)
         return history[: self.shown]
+
+    def _first_hidden(self, history: list[Event], settled_at: int) -> int:
+        for index in reversed(range(self.shown, len(history))):
+            event = history[index]
+            if event.position < settled_at or event.type.startswith("user."):
+                return index + 1
+            if event.type == "span.model_request_start":
+                return index
+        return self.shown
 
 
 @dataclass(eq=False, kw_only=True)
@@ -98,6 +116,10 @@ class SessionRecord(Record):
     def send(self, events: Sequence[UserEvent]) -> list[Json]:
         return inputs.send(self.session, [self.sandbox.with_rubric_text(each) for each in events])
 
+    def note_stream(self, thread: Thread) -> None:
+        if self.session.choices.quirk(Quirk.HISTORY_LAG):
+            self.history_lags.setdefault(thread, HistoryLag()).catch_up(thread)
+
     def thread(self, thread_id: str) -> Thread:
         if not is_well_formed("sthr", thread_id):
             raise ApiError(f"Invalid thread ID: {thread_id}")
@@ -118,12 +140,13 @@ class SessionRecord(Record):
         if self.session.choices.quirk(Quirk.HISTORY_LAG):
             lag = self.history_lags.setdefault(thread, HistoryLag())
             events = lag.read(thread, first_page=query.page is None)
-        if len(events) == len(history):
+        is_whole = len(events) == len(history)
+        if is_whole or thread.log.cursors:  # What a lag hides is on the open streams.
             self.session.feature(Patience).note_listed(thread)
-            # Time filters compare `processed_at`, which a queued event does not have.
-            if thread.is_primary and query.period() == (None, None):
-                queued = views.queued_events(self.session, with_reports=of_session)
-                events = events + queued if queued else events
+        # Time filters compare `processed_at`, which a queued event does not have.
+        if thread.is_primary and query.period() == (None, None):
+            queued = views.queued_events(self.session, with_reports=of_session and is_whole)
+            events = events + queued if queued else events
         listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
         page = listing.page(query, order, lambda event: not types or event.type in types)
         return page.view(attrgetter("data"))

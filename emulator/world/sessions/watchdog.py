@@ -21,6 +21,7 @@ from emulator.world.sessions.records import SessionRecord
 
 # Two reads far apart may be a look before and after some other work.
 _READS_THAT_ARE_POLLING = 3
+_SESSIONS_SHOWN = 5
 
 
 @dataclass
@@ -73,6 +74,15 @@ class Watchdog:
         """A fault has held a reply back for this long."""
         return ApiError(hint=self._declare(seconds, record))
 
+    def give_up_on_world(self, seconds: float, records: list[SessionRecord]) -> None:
+        """Exploration knows when its test is over, so it needs no cause to call a wait a hang."""
+        lines = [line for record in records[-_SESSIONS_SHOWN:] for line in _explain(record.session)]
+        diagnosis = self._declare(seconds, None, *lines)
+        self.times_stuck.update(name for each in records for name in (each.id, each.scenario.name))
+        for record in records:
+            for cursor in _cursors(record.session):
+                _fail(cursor, diagnosis)
+
     def _count_read(self, record: SessionRecord) -> _Lull:
         lull, now = self._lull(record), self._clock.real_now
         lull.first_read, lull.reads = lull.first_read or now, lull.reads + 1
@@ -104,11 +114,11 @@ class Watchdog:
             for cursor in _cursors(record.session):
                 _fail(cursor, lull.diagnosis)
 
-    def _declare(self, seconds: float, record: SessionRecord | None) -> str:
+    def _declare(self, seconds: float, record: SessionRecord | None, *more: str) -> str:
         headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
         session = record.session if record else None
         lines = waits.explain(session) if session else []
-        diagnosis = "\n".join([headline, *lines, *self._faults.outages(session)])
+        diagnosis = "\n".join([headline, *lines, *more, *self._faults.outages(session)])
         self.times_stuck.update([None, record.id, record.scenario.name] if record else [None])
         self._findings.error("stuck", diagnosis)
         return f"stuck: {diagnosis}"
@@ -118,6 +128,12 @@ class Watchdog:
         if lull is None or lull.since != record.session.traffic.active_at:
             lull = self._lulls[record] = _Lull(record.session.traffic.active_at)
         return lull
+
+
+def _explain(session: Session) -> list[str]:
+    is_over = not (session.running or session.open_calls) and session.traffic.event_count
+    over = ["  the session has nothing more to do, and the client has not noticed"]
+    return waits.explain(session) + (over if is_over else [])
 
 
 def _fail(cursor: Cursor, diagnosis: str) -> None:
@@ -136,7 +152,7 @@ def _cursors(session: Session) -> list[Cursor]:
 
 def _cannot_move(session: Session, *, outage: bool) -> bool:
     pauses = {thread.pause.kind for thread in session.running if thread.pause}
-    scheduled = pauses & {"sleep", "latency", "session_grace", "child_grace"}
+    scheduled = pauses & {"sleep", "latency", "session_grace", "child_grace", "parked"}
     if scheduled or session.status == "terminated":
         return False
     late = any(map(session.feature(Patience).late_stream, session.threads.values()))

@@ -1,0 +1,103 @@
+"""The vocabulary of deep exploration: what can happen, where, and how a plan is written."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from emulator.base.text import quoted, suggest
+from emulator.engine.choices import Quirk
+
+REFUSALS = ("429", "500", "529")
+LOSSES = ("lost_reply", "dropped")
+CUTS = ("eof", "reset", "error", "stall")
+MODEL_FAILURES = ("exhausted", "terminal", "billing", "refused", "out_of_budget")
+FATAL = (*MODEL_FAILURES, "child_ends")
+"""After these, a correct client may have no result."""
+QUIRKS = tuple(quirk.key for quirk in Quirk)
+SHUFFLE, SERIAL = "shuffle", "serial"
+
+KINDS_AT = {
+    "request": (*REFUSALS, *LOSSES, "late", "child_ends"),
+    "connect": (*CUTS, "lag"),
+    "event": (*CUTS, "lag"),
+    "start": ("at_once", "slow"),
+    "model": ("slow", "retried", *MODEL_FAILURES),
+}
+"""By the first part of a point's name."""
+
+_AT_POINTS = tuple(dict.fromkeys(kind for kinds in KINDS_AT.values() for kind in kinds))
+KINDS = (*_AT_POINTS, *QUIRKS, SHUFFLE)
+
+_PREFIX = "deep:"
+_EXAMPLE = "deep:stale_idle,reset@connect/primary/1"
+_PLACE = re.compile(r"[\w.%+~-]+(/[\w.%+~-]+)*", re.ASCII)
+
+
+def check_kind(kind: str, known: Iterable[str] = KINDS) -> str:
+    if kind not in (known := tuple(known)):
+        raise ValueError(f"unknown kind {quoted(kind)}; {suggest(kind, known)}")
+    return kind
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Written as `kind@place`."""
+
+    kind: str
+    place: str = ""
+    """A point's name, or its first parts for all points under them. For `shuffle`, the seed."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        kind, _, place = text.partition("@")
+        check_kind(kind, (*KINDS, SERIAL))
+        if kind == SHUFFLE:
+            if not re.fullmatch("[0-9]{1,18}", place):
+                raise ValueError(f"expected a seed, as in shuffle@7, not {quoted(text)}")
+        elif kind in _AT_POINTS:
+            areas = [area for area, kinds in KINDS_AT.items() if kind in kinds]
+            if (area := place.partition("/")[0]) not in areas:
+                raise ValueError(f"{kind} cannot happen at {quoted(area)}; {suggest(area, areas)}")
+            if not _PLACE.fullmatch(place):
+                raise ValueError(f"{quoted(place)} is not the name of a point")
+        elif place:
+            raise ValueError(f"{kind} holds for the whole run, so leave out {quoted('@' + place)}")
+        return cls(kind, place)
+
+    def __str__(self) -> str:
+        return f"{self.kind}@{self.place}" if self.place else self.kind
+
+    def covers(self, name: str) -> bool:
+        return f"{name}/".startswith(f"{self.place}/")
+
+
+@dataclass(frozen=True)
+class DeepPlan:
+    """One word that a shell leaves alone. At a point, the first choice that fits wins."""
+
+    choices: tuple[Choice, ...] = ()
+
+    @classmethod
+    def of(cls, choices: Iterable[Choice]) -> Self:
+        return cls(tuple(dict.fromkeys(choices)))
+
+    @staticmethod
+    def is_meant_by(text: str) -> bool:
+        return text.startswith(_PREFIX)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not cls.is_meant_by(text):
+            raise ValueError(f"expected a plan such as {_EXAMPLE}, not {quoted(text)}")
+        return cls.of(map(Choice.parse, filter(None, text.removeprefix(_PREFIX).split(","))))
+
+    def __str__(self) -> str:
+        return _PREFIX + ",".join(map(str, self.choices))
+
+    @property
+    def kinds(self) -> set[str]:
+        return {choice.kind for choice in self.choices}
+
+    def plus(self, *choices: Choice) -> Self:
+        return self.of((*self.choices, *choices))

@@ -1,0 +1,98 @@
+"""One run of a test: what the search asks for, and what it learns."""
+
+from dataclasses import dataclass, field
+
+from emulator.exploring.choices import FATAL, Choice, DeepPlan
+
+
+@dataclass(frozen=True)
+class Run:
+    plan: DeepPlan
+    is_careful: bool = True
+    """It waits longer for quiet. That is slower, and repeats better."""
+    short_wait: float | None = None
+    """The seconds of silence that suggest a hang. Without it, `stuck_after` proves one."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A point that a run has met, and what could have happened there."""
+
+    name: str
+    kinds: tuple[str, ...]
+    thread: str = ""
+    topic: str = ""
+    """The route, the event's type, or the part of a thread's turn."""
+    is_call: bool = False
+    """It is a tool call, or the answer to one."""
+
+    @property
+    def area(self) -> str:
+        return self.name.partition("/")[0]
+
+
+@dataclass
+class Happening:
+    """A choice that fired."""
+
+    choice: Choice
+    """At the one point where it did."""
+    cause: Choice
+    """As the plan has it."""
+    story: str
+
+
+@dataclass
+class Trace:
+    openings: dict[str, Opening] = field(default_factory=dict)
+    happenings: list[Happening] = field(default_factory=list)
+    asides: list[str] = field(default_factory=list)
+    """What else the emulator did that the story should tell."""
+    longest_silence: float = 0
+    hung: bool = False
+
+    @property
+    def was_fatal(self) -> bool:
+        return any(each.choice.kind in FATAL for each in self.happenings)
+
+    def merge(self, other: "Trace") -> None:
+        """Add that of another world in the same run."""
+        told = {each.choice for each in self.happenings}
+        self.openings |= other.openings
+        self.happenings += [each for each in other.happenings if each.choice not in told]
+        self.asides += [each for each in other.asides if each not in self.asides]
+        self.longest_silence = max(self.longest_silence, other.longest_silence)
+        self.hung |= other.hung
+
+
+@dataclass(frozen=True)
+class Outcome:
+    trace: Trace
+    failure: str | None
+    warnings: frozenset[str] = frozenset()
+    """The codes of those that did not fail it."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    run: Run
+    outcome: Outcome
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome.failure is not None
+
+    @property
+    def trace(self) -> Trace:
+        return self.outcome.trace
+
+    @property
+    def is_only_suspect(self) -> bool:
+        """A client with a timeout of its own might still have recovered."""
+        return self.trace.hung and self.run.short_wait is not None
+
+    @property
+    def unmet(self) -> list[Choice]:
+        met = {each.cause for each in self.trace.happenings}
+        return [choice for choice in self.run.plan.choices if choice not in met]

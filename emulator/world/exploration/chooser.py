@@ -1,0 +1,79 @@
+"""Gives each point a name that is the same in every run, and looks it up in the plan."""
+
+from collections import Counter
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from emulator.base.text import printable, quoted
+from emulator.engine.state import Thread
+from emulator.exploring.choices import Choice, DeepPlan
+from emulator.exploring.runs import Happening, Opening, Trace
+
+# More of the same teach nothing, and a plan that covers them all must still come to an end.
+_POINTS_OF_A_NAME = 50
+
+
+class Chooser:
+    """A name is an area, what tells the point from its neighbours, and a count for all of that."""
+
+    def __init__(self, plan: DeepPlan) -> None:
+        self._plan = plan
+        self.trace = Trace()
+        self._counts = Counter[str]()
+        self._labels: dict[Thread, str] = {}
+        self._namesakes = Counter[str]()
+
+    def label(self, thread: Thread) -> str:
+        """The second thread of a name, in any session, is `name+2`."""
+        if thread not in self._labels:
+            name = "primary" if thread.is_primary else word(thread.name)
+            self._namesakes[name] += 1
+            count = self._namesakes[name]
+            self._labels[thread] = name if count == 1 else f"{name}+{count}"
+        return self._labels[thread]
+
+    def title(self, thread: Thread) -> str:
+        """What a story calls it."""
+        _, _, count = self.label(thread).partition("+")
+        return printable(quoted(thread.name)) + (f" (number {count})" if count else "")
+
+    def choose(
+        self,
+        parts: Sequence[str],
+        kinds: Sequence[str],
+        thread: Thread | None,
+        topic: str,
+        *,
+        is_call: bool = False,
+    ) -> Happening | None:
+        """What happens at this point, if anything. The caller writes its story."""
+        stem = "/".join(filter(None, parts))
+        self._counts[stem] += 1
+        if not kinds or self._counts[stem] > _POINTS_OF_A_NAME:
+            return None
+        name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
+        self.trace.openings[name] = Opening(name, tuple(kinds), label, topic, is_call)
+        for cause in self._plan.choices:
+            if cause.kind in kinds and cause.covers(name):
+                self.trace.happenings.append(Happening(Choice(cause.kind, name), cause, ""))
+                return self.trace.happenings[-1]
+        return None
+
+    def for_whole_run(self, kind: str, story: str) -> Choice | None:
+        """The plan's choice of this kind, which is told the first time that it matters."""
+        choice = next((each for each in self._plan.choices if each.kind == kind), None)
+        if choice and all(each.cause != choice for each in self.trace.happenings):
+            self.trace.happenings.append(Happening(choice, choice, story))
+        return choice
+
+
+def word(text: str) -> str:
+    """A part of a name. It has nothing that a shell or a plan would take for syntax."""
+    return quote(text[:80], safe="", errors="replace")
+
+
+def nth(happening: Happening) -> str:
+    """Its count as a word that goes before a noun, and nothing for the first."""
+    count = int(happening.choice.place.rpartition("/")[2])
+    ending = "th" if count in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(count % 10, "th")
+    return "" if count == 1 else f"{count}{ending} "

@@ -1,0 +1,167 @@
+"""Which requests fail, lose their reply or are served late.
+
+A client must be able to survive each of these with the SDKs' two retries, or with a loop of its
+own around several requests. So a retry is never a point, and nor is a request that has been one
+since the world last changed. A poll's name then does not depend on how often the client polls.
+"""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakSet
+
+from pydantic_core import from_json
+
+from emulator.engine import pauses, status, turns
+from emulator.engine.state import Call, Session, Thread, ThreadKind
+from emulator.exploring.choices import LOSSES, REFUSALS, SERIAL
+from emulator.exploring.runs import Happening
+from emulator.scenario.faults import ANY, Fault
+from emulator.world.exploration.chooser import Chooser, nth, word
+from emulator.world.exploration.quiet import Quiet, Rank, Spot
+from emulator.world.exploration.streams import planned_fault
+from emulator.world.exploration.threads import TERMINAL_ERROR
+from emulator.world.faults import Envelope, Parked, RequestArrives
+from emulator.world.world import World
+
+# A write that its client has given up on must not be applied behind its back.
+_TIMEOUT_FOR_LATE_WRITES = 3.0
+_ONE_AT_A_TIME = "requests were served one at a time, in the order of their names"
+
+
+class _Subject(NamedTuple):
+    """What a request is about."""
+
+    thread: Thread | None
+    event_type: str = ""
+    call: Call | None = None
+
+
+class RequestChoices:
+    points = (RequestArrives,)
+
+    def __init__(self, chooser: Chooser, quiet: Quiet, world: World) -> None:
+        self._chooser, self._quiet, self._world = chooser, quiet, world
+        self._admitted, self._decided = WeakSet[Envelope](), WeakSet[Envelope]()
+        self._last_point: dict[Hashable, int] = {}
+        """For each request, how many changes there had been when it was last a point."""
+        self._owed: dict[Hashable, Happening] = {}
+        """The requests that were made to fail, until they come again."""
+        self._before_lost_create: set[str] | None = None
+
+    def answer(self, point: RequestArrives) -> Fault | Parked | None:
+        """It is asked again after each wait."""
+        envelope = point.envelope
+        if envelope in self._decided:
+            return None
+        subject = _subject(point, envelope)
+        likeness = (point.route, envelope.path, frozenset(envelope.query), envelope.body)
+        identity = (likeness, envelope.query.get("page"))
+        if envelope not in self._admitted and self._chooser.for_whole_run(SERIAL, _ONE_AT_A_TIME):
+            self._admitted.add(envelope)
+            order = (self._quiet.times_asked(identity), "/".join(self._parts(point, subject)))
+            return self._waiting_at(self._quiet.park(Rank.ADMISSION, order=order))
+        self._decided.add(envelope)
+        self._note_orphans(point.session)
+
+        if (failed := self._owed.pop(identity, None)) or envelope.is_retry:
+            self._quiet.stir()
+            if failed and failed.choice.kind in LOSSES and envelope.is_write:
+                failed.story += ", and the client sent it again"
+            return None
+        self._quiet.note_request(identity)
+        if self._last_point.get(likeness) == self._quiet.changes:
+            return None
+        self._last_point[likeness] = self._quiet.changes
+        parts, kinds = self._parts(point, subject), self._kinds(point.route, envelope, subject)
+        is_call = subject.call is not None
+        chosen = self._chooser.choose(parts, kinds, subject.thread, point.route, is_call=is_call)
+        if chosen and chosen.choice.kind in (*REFUSALS, *LOSSES):
+            self._owed[identity] = chosen
+        return self._carry_out(chosen, point.route, subject) if chosen else None
+
+    def _parts(self, point: RequestArrives, subject: _Subject) -> list[str]:
+        label = self._chooser.label(subject.thread) if subject.thread else ""
+        tool = subject.call.use.name if subject.call else ""
+        return ["request", point.route, label, word(subject.event_type), word(tool)]
+
+    def _kinds(self, route: str, envelope: Envelope, subject: _Subject) -> list[str]:
+        if self._world.faults.are_due(lambda fault: fault.request in (route, ANY)):
+            return []  # With the test's own faults, it could fail once too often.
+        kinds = [*REFUSALS, "dropped"]
+        if envelope.is_write:
+            kinds.append("lost_reply")
+        timeout = envelope.read_timeout
+        if not envelope.is_write or timeout is None or timeout >= _TIMEOUT_FOR_LATE_WRITES:
+            kinds.append("late")
+        if subject.thread and _may_fail_now(subject.thread):
+            kinds.append("child_ends")
+        return kinds
+
+    def _carry_out(self, chosen: Happening, route: str, subject: _Subject) -> Fault | Parked | None:
+        kind, request = chosen.choice.kind, self._describe(chosen, route, subject)
+        if kind == "late":
+            chosen.story = f"{request} was served late"
+            return self._waiting_at(self._quiet.park(Rank.LATE_REQUEST))
+        if kind == "child_ends" and (child := subject.thread):
+            chosen.story = (
+                f"{self._chooser.title(child)} failed and terminated just before {request}"
+            )
+            pauses.resume(child)
+            turns.perform(TERMINAL_ERROR, child, None)
+            status.settle(child.session)
+            return None
+        if kind in REFUSALS:
+            chosen.story = f"{request} got a {kind}"
+            return planned_fault(chosen, status=int(kind), retry_after=0)
+        if route == "sessions.create":
+            self._before_lost_create = {record.id for record in self._world.sessions}
+        if kind == "dropped":
+            chosen.story = f"the connection dropped before the reply to {request}"
+            return planned_fault(chosen, drop=True, applied=True)
+        chosen.story = f"{request} took effect, but its reply was lost to a 500"
+        return planned_fault(chosen, status=500, applied=True, retry_after=0)
+
+    def _describe(self, chosen: Happening, route: str, subject: _Subject) -> str:
+        words = f"the {nth(chosen)}{word(subject.event_type) or route}"
+        if subject.call:
+            title = self._chooser.title(subject.call.thread)
+            return f'{words} for the call of {title} to "{word(subject.call.use.name)}"'
+        if subject.thread and self._chooser.label(subject.thread) != "primary":
+            return f"{words} for {self._chooser.title(subject.thread)}"
+        return words
+
+    def _waiting_at(self, spot: Spot) -> Parked:
+        return Parked(partial(self._quiet.has_released, spot))
+
+    def _note_orphans(self, named: Session | None) -> None:
+        sessions = self._world.sessions
+        if self._before_lost_create is not None:
+            sessions.orphans.update({record.id for record in sessions} - self._before_lost_create)
+            self._before_lost_create = None
+        if named:
+            sessions.orphans.discard(named.id)
+
+
+def _subject(point: RequestArrives, envelope: Envelope) -> _Subject:
+    if (session := point.session) is None:
+        return _Subject(None)
+    event = _first_event(envelope.body) if point.route == "sessions.events.send" else {}
+    call = session.calls.get(event.get("tool_use_id") or event.get("custom_tool_use_id", ""))
+    thread_id = envelope.thread_id or event.get("session_thread_id", "")
+    thread = call.thread if call else session.threads.get(thread_id, session.primary)
+    return _Subject(thread, event.get("type", ""), call)
+
+
+def _first_event(body: bytes) -> dict[str, str]:
+    """Its keys that hold text. The body has not been checked yet, and may be anything."""
+    try:
+        event = from_json(body)["events"][0]
+        return {key: value for key, value in event.items() if isinstance(value, str)}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _may_fail_now(thread: Thread) -> bool:
+    is_deciding = thread.pause is not None and thread.pause.kind == "player"
+    return thread.kind is ThreadKind.SUBAGENT and thread.request is not None and not is_deciding

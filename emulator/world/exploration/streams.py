@@ -1,0 +1,151 @@
+"""Where streams are cut, stall or lag."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from emulator.base.errors import Where
+from emulator.engine.log import Cursor, Event
+from emulator.engine.state import Thread
+from emulator.exploring.choices import CUTS
+from emulator.exploring.runs import Happening
+from emulator.scenario.faults import Fault
+from emulator.world.exploration.chooser import Chooser, nth, word
+from emulator.world.exploration.quiet import Quiet, Rank
+from emulator.world.faults import EventWasStreamed, Faults, Parked, StreamIsOpen
+
+# What the Python SDK declares when its user has set no timeout.
+_DEFAULT_READ_TIMEOUT = 600
+# A client may give up on a service that is down, and that is no bug.
+_CUTS_IN_A_ROW = 2
+_FATES = {
+    "eof": "ended",
+    "reset": "was reset",
+    "error": "ended with an error frame",
+    "stall": "went silent",
+    "lag": "fell behind",
+}
+_THREAD_KEYS = ("session_thread_id", "from_session_thread_id", "to_session_thread_id")
+
+
+def planned_fault(happening: Happening, **keys: object) -> Fault:
+    return Fault.model_construct(None, where=Where(str(happening.choice), 0), **keys)
+
+
+@dataclass(eq=False)
+class _Connection:
+    thread: Thread
+    cursor: Cursor
+    read_timeout: float | None
+    """Only one that the client has set itself."""
+    pending: Happening | None = None
+    """What was chosen, and has not taken effect yet."""
+    has_timed_out: bool = False
+
+    def is_over(self) -> bool:
+        return self.has_timed_out or self.cursor.error is not None or self.cursor.log.ended
+
+
+class StreamChoices:
+    points = (StreamIsOpen, EventWasStreamed)
+
+    def __init__(self, chooser: Chooser, quiet: Quiet, faults: Faults) -> None:
+        self._chooser, self._quiet, self._faults = chooser, quiet, faults
+        self._connections: dict[Cursor, _Connection] = {}
+        self._cuts_in_a_row = Counter[Thread]()
+
+    def answer(self, point: StreamIsOpen | EventWasStreamed) -> Fault | Parked | None:
+        if isinstance(point, EventWasStreamed):
+            connection = self._connections[point.cursor]
+            self._after_event(connection, point.event)
+            return None  # What was chosen takes effect once the event has been written.
+        return self._take_effect(self._connections.get(point.cursor) or self._connect(point))
+
+    def time_out(self, *, stalled_only: bool) -> bool:
+        """Close the streams whose clients would have to sit out a timeout. True if there were."""
+        waiting = [
+            each
+            for each in self._open()
+            if each.read_timeout
+            and not each.is_over()
+            and (each.cursor.stalled or not stalled_only)
+        ]
+        for each in waiting:
+            each.has_timed_out = True
+            each.cursor.notify()
+            aside = (
+                f"the emulator closed the stream of {self._chooser.title(each.thread)}, in place "
+                f"of the client's read timeout of {each.read_timeout:g} s"
+            )
+            if aside not in self._chooser.trace.asides:
+                self._chooser.trace.asides.append(aside)
+        return bool(waiting)
+
+    def _open(self) -> list[_Connection]:
+        self._connections = {c: each for c, each in self._connections.items() if c in c.log.cursors}
+        return list(self._connections.values())
+
+    def _connect(self, point: StreamIsOpen) -> _Connection:
+        thread, timeout, chooser = point.thread, point.read_timeout, self._chooser
+        is_own = timeout is not None and timeout < _DEFAULT_READ_TIMEOUT
+        connection = _Connection(thread, point.cursor, timeout if is_own else None)
+        self._connections[point.cursor] = connection
+        parts = ["connect", chooser.label(thread)]
+        if chosen := chooser.choose(parts, self._kinds(thread), thread, "connect"):
+            stream = f"the {nth(chosen)}stream of {chooser.title(thread)}"
+            chosen.story = f"{stream} {_FATES[chosen.choice.kind]} before its first event"
+        self._note(connection, chosen)
+        return connection
+
+    def _after_event(self, connection: _Connection, event: Event) -> None:
+        thread, chooser = connection.thread, self._chooser
+        self._quiet.note_progress()
+        del self._cuts_in_a_row[thread]
+        about, words = self._subject(thread, event)
+        parts = ["event", chooser.label(thread), word(event.type), about]
+        is_call = event.type.endswith("tool_use")
+        if chosen := chooser.choose(
+            parts, self._kinds(thread), thread, event.type, is_call=is_call
+        ):
+            chosen.story = (
+                f"the stream of {chooser.title(thread)} {_FATES[chosen.choice.kind]} right after "
+                f"the {nth(chosen)}{word(event.type)}{words}"
+            )
+        self._note(connection, chosen)
+
+    def _subject(self, thread: Thread, event: Event) -> tuple[str, str]:
+        """The tool or the other thread that an event is about: for a name, and for a story."""
+        if call := thread.session.calls.get(str(event.data.get("id"))):
+            return word(call.use.name), f' "{word(call.use.name)}"'
+        ids = (str(event.data.get(key)) for key in _THREAD_KEYS)
+        other = next(filter(None, map(thread.session.threads.get, ids)), thread)
+        if other is thread:
+            return "", ""
+        return self._chooser.label(other), f" for {self._chooser.title(other)}"
+
+    def _kinds(self, thread: Thread) -> tuple[str, ...]:
+        if self._faults.are_due(lambda fault: fault.stream is not None):
+            return ()  # The test's own faults come first.
+        return (*CUTS, "lag") if self._cuts_in_a_row[thread] < _CUTS_IN_A_ROW else ("lag",)
+
+    def _note(self, connection: _Connection, chosen: Happening | None) -> None:
+        connection.pending = chosen
+        if chosen and chosen.choice.kind in CUTS:
+            self._cuts_in_a_row[connection.thread] += 1
+
+    def _take_effect(self, connection: _Connection) -> Fault | Parked | None:
+        chosen, cursor = connection.pending, connection.cursor
+        if connection.has_timed_out:
+            return Fault.model_construct(where=Where("read timeout", 0), cut="reset")
+        if chosen is None:
+            return None
+        if chosen.choice.kind == "lag":
+            return self._lag(connection) if cursor.has_unread else None
+        if chosen.choice.kind != "stall":
+            return planned_fault(chosen, cut=chosen.choice.kind)
+        cursor.stalled = True
+        return planned_fault(chosen) if connection.is_over() else Parked(connection.is_over)
+
+    def _lag(self, connection: _Connection) -> Parked:
+        connection.pending, cursor = None, connection.cursor
+        spot = self._quiet.park(Rank.SERVICE, cursor.notify)
+        return Parked(lambda: self._quiet.has_released(spot) or cursor.error is not None)

@@ -1,0 +1,112 @@
+"""When threads start, and how their model requests go."""
+
+from collections.abc import Callable
+from functools import partial
+
+from emulator.engine import pauses
+from emulator.engine.features.budgets import Budget, Overspend
+from emulator.engine.features.patience import CatchesUp, Grace
+from emulator.engine.pauses import Latency, Moment
+from emulator.engine.players import Action
+from emulator.engine.spans import ModelAnswers
+from emulator.engine.state import Pause, Thread, ThreadKind
+from emulator.engine.stopping import Fail, Refuse
+from emulator.exploring.choices import MODEL_FAILURES
+from emulator.world.exploration.chooser import Chooser, nth
+from emulator.world.exploration.quiet import Quiet, Rank
+
+TERMINAL_ERROR = Fail("unknown_error", "terminal")
+
+_MISHAPS: dict[str, tuple[Action | None, str]] = {
+    "slow": (None, "was slow"),
+    "retried": (Fail("model_overloaded_error", "retrying"), "failed, and the service retried it"),
+    "exhausted": (Fail("model_overloaded_error", "exhausted"), "failed until its retries ran out"),
+    "terminal": (TERMINAL_ERROR, "failed with an error that terminated the thread"),
+    "billing": (Fail("billing_error"), "failed with a billing error"),
+    "refused": (Refuse(), "ended in a refusal"),
+    "out_of_budget": (Overspend(), "used up the session's budget"),
+}
+
+
+class ThreadChoices:
+    points = (Grace, CatchesUp, Latency, ModelAnswers)
+
+    def __init__(self, chooser: Chooser, quiet: Quiet) -> None:
+        self._chooser, self._quiet = chooser, quiet
+        self._starts: dict[Thread, tuple[int, str | None]] = {}
+        """What was chosen for a start, with when the thread's status last changed before it."""
+        self._hasty: set[Thread] = set()
+        self._slow: set[Thread] = set()
+        self._retrying: set[Thread] = set()
+
+    def answer(self, point: Grace | CatchesUp | Latency | ModelAnswers) -> object:
+        thread = point.thread
+        if isinstance(point, Grace):
+            return 0.0 if self._start(thread, ("at_once", "slow")) else None
+        if isinstance(point, CatchesUp):
+            return False if thread in self._hasty else None
+        if isinstance(point, ModelAnswers):
+            return self._model_request(thread, point.after_report)
+        is_slow: dict[Moment, Callable[[], bool]] = {
+            Moment.START: lambda: self._start(thread, ("slow",)) == "slow",
+            Moment.MODEL_REQUEST: lambda: thread in self._slow,
+            Moment.AFTER_REQUEST: lambda: self._lingers(thread),
+            Moment.RETRY: lambda: thread in self._retrying,
+        }
+        return self._park(thread) if is_slow.get(point.moment, bool)() else None
+
+    def _start(self, thread: Thread, kinds: tuple[str, ...]) -> str | None:
+        """One start is asked about twice: for its grace, if it has one, and for its latency."""
+        rested_at = thread.lifecycle.updated_at
+        if thread in self._starts and self._starts[thread][0] == rested_at:
+            return self._starts[thread][1]
+        chooser, kind = self._chooser, None
+        if chosen := chooser.choose(["start", chooser.label(thread)], kinds, thread, "start"):
+            kind, start = chosen.choice.kind, f"the {nth(chosen)}start of {chooser.title(thread)}"
+            chosen.story = f"{start} was slow"
+            if kind == "at_once":
+                self._hasty.add(thread)
+                chosen.story = f"{start} came at once, before the client was watching"
+        self._starts[thread] = rested_at, kind
+        return kind
+
+    def _model_request(self, thread: Thread, after_report: bool) -> Action | None:
+        self._slow.discard(thread)
+        if thread in self._retrying:  # No new point, so later requests keep their names.
+            self._retrying.remove(thread)
+            return None
+        chooser, phase = self._chooser, "after_report" if after_report else ""
+        parts = ["model", chooser.label(thread), phase]
+        kinds = ["slow", "retried", *_failures(thread)]
+        if not (chosen := chooser.choose(parts, kinds, thread, phase or "work")):
+            return None
+        mishap, fate = _MISHAPS[chosen.choice.kind]
+        when = " after its report" if after_report else ""
+        chosen.story = f"the {nth(chosen)}model request of {chooser.title(thread)}{when} {fate}"
+        if chosen.choice.kind == "slow":
+            self._slow.add(thread)
+        elif chosen.choice.kind == "retried":
+            self._retrying.add(thread)
+        return mishap
+
+    def _lingers(self, thread: Thread) -> bool:
+        chooser = self._chooser
+        if chosen := chooser.choose(
+            ["model", chooser.label(thread), "end"], ["slow"], thread, "end"
+        ):
+            title = chooser.title(thread)
+            chosen.story = f"{title} was still running for a while after its {nth(chosen)}last word"
+        return bool(chosen)
+
+    def _park(self, thread: Thread) -> Pause:
+        spot = self._quiet.park(Rank.SERVICE, partial(pauses.resume, thread))
+        waits_for = "everything else to be quiet, since the plan makes it slow"
+        return Pause("parked", waits_for, partial(self._quiet.leave, spot))
+
+
+def _failures(thread: Thread) -> list[str]:
+    """An advisor's or a workflow's failure is for the agent to deal with, not for the client."""
+    if thread.kind not in (ThreadKind.PRIMARY, ThreadKind.SUBAGENT):
+        return []
+    has_budget = thread.session.feature(Budget).limit is not None
+    return [kind for kind in MODEL_FAILURES if has_budget or kind != "out_of_budget"]
