@@ -1,5 +1,6 @@
 """What a step costs when a function takes it."""
 
+import threading
 from collections.abc import Iterator
 from functools import partial
 from time import perf_counter
@@ -23,7 +24,7 @@ def step(steps: int = 200, rounds: int = 11) -> Iterator[Row]:
 
 
 def _milliseconds_a_step(emulator: Emulator, steps: int) -> list[float]:
-    taken = []
+    taken, done = [], threading.Event()
 
     @emulator.agent("worker")
     def worker(turn: Turn) -> None:
@@ -31,11 +32,12 @@ def _milliseconds_a_step(emulator: Emulator, steps: int) -> list[float]:
         for _ in range(steps // 2):
             turn.say(turn.tool("bash", {"command": "ls"}, result="README.md").text)
         taken.append((perf_counter() - start) * 1000 / steps)
+        done.set()
 
     session = emulator.client.beta.sessions.create(
         agent="agent_worker", environment_id="env_bench", initial_events=[calls.MESSAGE]
     )
-    emulator.wait_for("session.status_idle", session=session.id)
+    done.wait(60)
     if len(emulator.events("agent.message", session=session.id)) != steps // 2:
         raise RuntimeError(f"the function did not take its steps:\n{emulator.report()}")
     return taken

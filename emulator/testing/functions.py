@@ -34,7 +34,7 @@ class Functions:
         self._call = call
         self._functions: dict[str, Function] = {}
         self._pollers: dict[str, threading.Thread] = {}
-        self._running: dict[str, threading.Thread] = {}
+        self._started: dict[str, threading.Thread] = {}
         """By the id of its turn."""
         self._failures: list[BaseException] = []
 
@@ -52,7 +52,7 @@ class Functions:
     def raise_failure(self) -> None:
         """Raise what a function has raised, once those whose turns are over have returned."""
         __tracebackhide__ = True
-        for turn_id, thread in list(self._running.items()):
+        for turn_id, thread in self._running().items():
             with suppress(EmulatorError):
                 state = self._call("POST", f"turns/{turn_id}/wait", timeout=0)["state"]
                 if state in ("ended", "stopped"):
@@ -70,21 +70,27 @@ class Functions:
                 self._call("DELETE", _path(name))
         for thread in pollers.values():
             thread.join()
-        for thread in list(self._running.values()):
+        for thread in self._running().values():
             _see_out(thread)
-        self._running.clear()
+        self._started.clear()
         self.raise_failure()
+
+    def _running(self) -> dict[str, threading.Thread]:
+        for turn_id, thread in self._started.copy().items():
+            if not thread.is_alive():
+                self._started.pop(turn_id, None)
+        return self._started.copy()
 
     def _poll(self, name: str) -> None:
         with suppress(EmulatorError):  # The agent has been handed back.
             while True:
-                if self._running and _is_in_pdb():
+                if (running := self._running()) and _is_in_pdb():
                     self._call("POST", "debugging", seconds=10 * _BUSY_POLL_SECONDS)
-                timeout = _BUSY_POLL_SECONDS if self._running else _IDLE_POLL_SECONDS
+                timeout = _BUSY_POLL_SECONDS if running else _IDLE_POLL_SECONDS
                 if view := self._call("POST", f"{_path(name)}/take", timeout=timeout)["turn"]:
                     thread = _thread(f"function of {name}", self._play, self._functions[name], view)
-                    self._running[view["id"]] = thread
                     thread.start()
+                    self._started[view["id"]] = thread
 
     def _play(self, function: Function, view: dict[str, Any]) -> None:
         ending = {}
@@ -101,7 +107,6 @@ class Functions:
             ending = _summary(error)
         with suppress(EmulatorError, TurnStopped):
             self._call("POST", f"turns/{view['id']}/end", **ending)
-        self._running.pop(view["id"], None)
 
 
 def _check_is_plain(function: object) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -30,6 +31,7 @@ class ToolCall(TypedDict, total=False):
     result: Output | None
     is_error: bool
     expect: Permission | None
+    writes: Mapping[str, str | bytes] | None
 
 
 class TurnStopped(BaseException):
@@ -71,6 +73,8 @@ class Turn:
         """The agent's configuration, as the API shows it."""
         self.thread_id: str = view["thread_id"]
         self.session_id: str = view["session_id"]
+        self.index: int = view["index"]
+        """Its number among copies, from 1."""
         self.is_primary: bool = view["is_primary"]
         self.is_revision: bool = view["is_revision"]
         """The message repeats an outcome's description, because the grader wants more."""
@@ -105,11 +109,11 @@ class Turn:
         result: Output | None = None,
         is_error: bool = False,
         expect: Permission | None = None,
+        writes: Mapping[str, str | bytes] | None = None,
     ) -> ToolResult:
-        """`result` and `is_error` are what the tool returns, if it is the service that runs it."""
-        call = ToolCall(
-            name=name, input=input, server=server, result=result, is_error=is_error, expect=expect
-        )
+        """If the service runs the tool, it returns `result` and leaves `writes`, by path."""
+        call = ToolCall(name=name, input=input, server=server, expect=expect)
+        call |= {"result": result, "is_error": is_error, "writes": writes}
         return self.tools(call)[0]
 
     def tools(self, *calls: ToolCall) -> list[ToolResult]:
@@ -279,7 +283,18 @@ def _stated(**keys: object) -> Json:
 
 
 def _calls(calls: Sequence[ToolCall]) -> list[object]:
-    return [_stated(**call) if isinstance(call, Mapping) else call for call in calls]
+    return [_tool_call(**call) if isinstance(call, Mapping) else call for call in calls]
+
+
+def _tool_call(writes: Mapping[str, str | bytes] | None = None, **keys: object) -> Json:
+    files = [
+        {
+            "path": path,
+            "base64": b64encode(data.encode() if isinstance(data, str) else data).decode(),
+        }
+        for path, data in (writes or {}).items()
+    ]
+    return _stated(**keys, writes=files or None)
 
 
 def _names(tasks: Sequence[Tasks]) -> list[str]:

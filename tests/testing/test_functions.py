@@ -9,9 +9,10 @@ import anthropic
 import pytest
 
 from emulator import Emulator, EmulatorError, Turn
-from emulator.scenario.steps import STEPS
+from emulator.scenario.steps import STEPS, ToolCall
 from emulator.server.web import driver
 from emulator.testing import functions
+from tests.harness.api import BETAS
 from tests.harness.clients import converse
 from tests.harness.events import (
     ASKING_TOOLSET,
@@ -52,6 +53,29 @@ def test_every_step_is_a_typed_method(key):
     signature = inspect.signature(getattr(Turn, {"await": "wait"}.get(key, key)))
     _, *parameters = signature.parameters.values()
     assert signature.empty not in [signature.return_annotation, *(p.annotation for p in parameters)]
+
+
+def test_every_key_of_a_call_is_an_argument_unless_python_has_its_own_way():
+    of_python = {"as", "until", "max_calls", "if_denied", "if_error", "if_result"}
+    assert {*inspect.signature(Turn.tool).parameters} - {"self"} == {*ToolCall.keys()} - of_python
+
+
+def test_copies_know_their_number_and_can_leave_files(api, handle):
+    @handle.agent("lead", id="lead", config=roster("painter"))
+    def lead(turn):
+        turn.delegate({"agent": "painter", "task": "<<index>>", "copies": 2})
+
+    @handle.agent("painter")
+    def painter(turn):
+        assert turn.tool("read", {"file_path": "missing"}).is_error
+        content = {1: turn.message, 2: b"\x89PNG"}[turn.index]
+        turn.tool("bash", writes={f"/mnt/session/outputs/{turn.index}": content})
+
+    session = api.session("lead", initial_events=[message()])
+    files = api.beta.files.list(scope_id=session.id, betas=BETAS)
+    contents = {each.filename: api.beta.files.download(each.id).read() for each in files}
+    assert contents == {"1": b"<<index>>", "2": b"\x89PNG"}
+    assert handle.warnings == []
 
 
 def test_a_function_polls_a_custom_tool_with_no_scenario(api, handle):

@@ -35,6 +35,7 @@ class OutsideTurn(Moves):
         thread: Thread,
         seen: Seen,
         script: ScriptedMoves,
+        index: int,
         played_by: Callable[[], Outsider | None],
     ) -> None:
         self.id = derive_id("turn", f"{thread.id}/{turns.changes}")
@@ -43,6 +44,7 @@ class OutsideTurn(Moves):
         self.is_overdue = False
         """A request has waited in vain for its next step, so later ones do not."""
         self._turns, self._seen, self._script = turns, seen, script
+        self._index = index
         self._state: State = "busy"
         self._results: list[Json] = []
         self._last_action: Action | None = None
@@ -68,6 +70,7 @@ class OutsideTurn(Moves):
         names = dict.fromkeys(task.name for task in self.thread.agenda.delegations.own)
         return {
             "id": self.id,
+            "index": self._index,
             "is_primary": seen.is_primary,
             "is_revision": seen.is_revision,
             "message": seen.message,

@@ -18,7 +18,7 @@ _IMPROVISED = Where("<improvised>", 0)
 
 
 class SessionCast:
-    """`taken` collects the `id` of each turn that a message takes."""
+    """`taken` collects the `id` of each part of a script that is played."""
 
     session: Session
     """Set once it exists, for which it needs the primary's player."""
@@ -81,7 +81,8 @@ class _ThreadPlayer(Player):
         if agent or script.entry.outside:
             moves = script.begin_empty(seen, (agent or script).entry.where)
             thread = self._cast.session.threads[seen.thread_id]
-            return OutsideTurn(self._cast.outside.turns, thread, seen, moves, self.played_by)
+            turns = self._cast.outside.turns
+            return OutsideTurn(turns, thread, seen, moves, script.index, self.played_by)
         if self.improvises:
             return Improviser(seen, _IMPROVISED, script.seed, ends_turn=True)
         return script.begin(seen)
