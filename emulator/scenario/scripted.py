@@ -152,6 +152,7 @@ class ScriptedMoves(Moves):
     def extend(self, steps: Iterable[Step]) -> None:
         """A turn that is played from outside gets its script piece by piece."""
         self._steps.extend(steps)
+        self._branching = Branching(set())  # These steps are short-lived, so their ids recur.
 
     def next(self) -> Action:
         if self._improviser and not isinstance(action := self._improviser.next(), End):

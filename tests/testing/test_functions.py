@@ -273,7 +273,10 @@ def test_the_most_particular_name_plays_a_thread(api, handle):
     ]
     agents = {
         "lead": {"id": "lead", "script": script},
-        "rev": {"config": {"name": "Code Reviewer"}, "script": [{"report": "replaced"}]},
+        "rev": {
+            "config": {"name": "Code Reviewer"},
+            "turns": [{"script": [{"report": "replaced"}]}],
+        },
         "third": {"script": [{"report": "script"}]},
     }
     handle.load({"agents": agents})
@@ -282,6 +285,7 @@ def test_the_most_particular_name_plays_a_thread(api, handle):
     handle.agent("second")(lambda turn: turn.report("alias"))
     assert api.answer("lead") == ["agent alias script"]
     assert api.answer(api.agent("stranger").id) == ["any"]
+    assert handle.warnings == []
 
 
 def test_a_message_during_a_wait_gets_a_turn_of_its_own(api, handle):
