@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from emulator.base.text import quoted, suggest
+from emulator.base.text import suggest
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError
@@ -24,7 +24,7 @@ from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator
 from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
 from emulator.testing.scenario_sources import ScenarioSource, bundles_for
-from emulator.world.diagnosis.findings import WARNING_CODES
+from emulator.world.verdict import warning_codes
 
 
 @dataclass
@@ -125,14 +125,12 @@ def _prepare(
 ) -> list[str]:
     """Apply the test's `scenario` markers in order, and return their `fail_on`."""
     settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
-    fail_on = settings.pop("fail_on", [])
-    fail_on = [fail_on] if isinstance(fail_on, str) else list(fail_on)
+    named = settings.pop("fail_on", [])
     try:
-        for code in fail_on:
-            if code not in WARNING_CODES:
-                raise EmulatorError(
-                    f"fail_on: no warning {quoted(code)}; {suggest(code, WARNING_CODES)}"
-                )
+        fail_on = sorted(warning_codes([named] if isinstance(named, str) else map(str, named)))
+    except (TypeError, ValueError) as error:
+        raise pytest.fail.Exception(f"emulator: fail_on: {error}", pytrace=False) from None
+    try:
         emulator.configure(**settings)
         if plan := plan_for(item):
             emulator.configure(**plan.settings())

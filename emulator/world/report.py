@@ -132,7 +132,7 @@ def _loose_ends(session: Session) -> Iterator[tuple[str, str]]:
 def _unused(world: World, session: str | None) -> Iterator[Json]:
     records, expected = world.sessions.played(session), _expected(world, session)
     for scenario in expected:
-        if (match := scenario.document.match) and scenario not in world.sessions.scenarios_taken:
+        if (match := scenario.document.match) and scenario not in world.sessions.chooser.taken:
             message = f"{match.where}: no session took the scenario {quoted(scenario.name)}"
             yield finding("unused_match", printable(message))
         for code, message in unused_parts(scenario, world.library.taken_turns):

@@ -119,7 +119,8 @@ class World:
         return self.sessions.send(record, events)
 
     def choose_by_message(self, record: SessionRecord, events: Sequence[UserEvent]) -> None:
-        if self.sessions.choose_by_message(record, events):
+        if chosen := self.sessions.chooser.choose_again(record, events):
+            self.sessions.recast(record, chosen)
             self.watchdog.note_new_settings(record)
 
     def select(self, session: str | None) -> Selection:

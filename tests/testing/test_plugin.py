@@ -106,7 +106,7 @@ def test_fail_on_turns_a_warning_into_a_failure(pytester):
         @pytest.mark.scenario("scenario.yaml")
         @pytest.mark.parametrize("_", [
             pytest.param(0, marks=pytest.mark.scenario(fail_on=codes))
-            for codes in (["left_running"], ["unused_turn"], ["unused_turns"])
+            for codes in (["left_running"], ["unused_turn"], "all", ["unused_turns"])
         ])
         def test_it(_):
             pass
@@ -114,7 +114,7 @@ def test_fail_on_turns_a_warning_into_a_failure(pytester):
     outcome = project(pytester, tests, "agents: {helper: {turns: [{script: []}]}}").runpytest(
         *ALONE
     )
-    outcome.assert_outcomes(passed=1, failed=1, errors=1)
+    outcome.assert_outcomes(passed=1, failed=2, errors=1)
     outcome.stdout.fnmatch_lines(['*no warning "unused_turns"; did you mean "unused_turn"?'])
 
 

@@ -49,12 +49,13 @@ async def choose(driver: Driver, route: str, request: Request, body: bytes) -> S
     world = driver.world
     session_id = request.path_params.get("session_id")
     record = world.sessions.find(session_id or "")
-    if route == "sessions.events.send" and record and world.sessions.depends_on_message(record):
+    chooser = world.sessions.chooser
+    if route == "sessions.events.send" and record and chooser.depends_on_message(record):
         # The scenario that a first message chooses may have a fault for that very request.
         world.choose_by_message(record, parse_body(EventSend, body).events)
     choices = world.choices_at(session_id)
     if route == "sessions.create" and (choices.may_depart(RequestArrives) or world.library.may_arm):
-        loaded = world.sessions.scenario_for(parse_body(SessionCreate, body))
+        loaded = chooser.scenario_for(parse_body(SessionCreate, body))
         choices = world.sessions.choices_for(loaded)
     session = record.session if record else None
     if not choices.may_depart(RequestArrives):

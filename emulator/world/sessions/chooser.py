@@ -1,0 +1,155 @@
+"""The scenario and the agent of a session: at its creation, and again at its first message."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from weakref import WeakSet
+
+from emulator.base.errors import ApiError
+from emulator.base.text import canonical, quoted
+from emulator.base.wire import Json, text_of
+from emulator.engine import admission
+from emulator.resources.account import Account
+from emulator.resources.agents import Agent
+from emulator.scenario.match import SessionFacts
+from emulator.scenario.model import Scenario
+from emulator.schema.events import UserDefineOutcome, UserEvent, UserMessage
+from emulator.schema.sessions import SessionCreate
+from emulator.world.outside.agents import Outside
+from emulator.world.scenarios import choosing
+from emulator.world.scenarios.library import Library, Loaded
+from emulator.world.sessions.records import SessionRecord
+
+
+@dataclass(frozen=True)
+class Chosen:
+    params: SessionCreate
+    facts: SessionFacts
+    loaded: Loaded
+    agent: Json
+    is_final: bool
+
+
+class Chooser:
+    def __init__(self, account: Account, library: Library, outside: Outside) -> None:
+        self._account, self._library, self._outside = account, library, outside
+        self.taken = WeakSet[Scenario]()
+        self._created = Counter[str]()
+        """By the agent's name."""
+        self._without_message: dict[SessionRecord, Chosen] = {}
+
+    def scenario_for(self, params: SessionCreate) -> Loaded:
+        return self._choose(*self._facts(params))
+
+    def choose(self, params: SessionCreate) -> Chosen:
+        facts, named = self._facts(params)
+        loaded, is_named = self._choose(facts, named), named is not None
+        agent = self._snapshot(params, loaded, is_named=is_named)
+        return Chosen(params, facts, loaded, agent, is_final=is_named or facts.message is not None)
+
+    def note_created(self, record: SessionRecord, chosen: Chosen) -> None:
+        self._created[chosen.facts.agent_name] += 1
+        self.taken.add(chosen.loaded.scenario)
+        if not chosen.is_final:
+            self._without_message[record] = chosen
+
+    def note_sent(self, record: SessionRecord, events: Sequence[UserEvent]) -> None:
+        if any(isinstance(event, UserMessage | UserDefineOutcome) for event in events):
+            self.forget(record)
+
+    def forget(self, record: SessionRecord) -> None:
+        self._without_message.pop(record, None)
+
+    def depends_on_message(self, record: SessionRecord) -> bool:
+        """Whether its first message is yet to come, and may give it another scenario."""
+        if (chosen := self._without_message.get(record)) is None:
+            return False
+        has_none = chosen.loaded is choosing.not_chosen_yet()
+        return has_none or choosing.asks_for_message(self._library, chosen.facts)
+
+    def choose_again(self, record: SessionRecord, events: Sequence[UserEvent]) -> Chosen | None:
+        """Before these events are sent. None if the session keeps its scenario."""
+        if not self.depends_on_message(record) or (text := _first_message(events)) is None:
+            return None
+        admission.check(record.session, events)
+        before, agent = self._without_message[record], record.session.agent
+        facts = replace(before.facts, message=text)
+        if before.loaded is choosing.not_chosen_yet():
+            loaded = self._choose(facts, None)
+        else:
+            loaded = choosing.by_match(self._library, facts) or before.loaded
+        # Scenarios that declare the same agent may differ in its roster and its tools.
+        stored = self._account.agents.find(before.params.agent.id)
+        if (
+            loaded is not before.loaded
+            and agent is before.agent
+            and stored
+            and not stored.is_changed
+        ):
+            agent = self._snapshot(before.params, loaded, is_named=False)
+        self.forget(record)
+        self.taken.add(loaded.scenario)
+        if loaded is before.loaded:
+            return None
+        return replace(before, facts=facts, loaded=loaded, agent=agent, is_final=True)
+
+    def existing(self, ids: list[str]) -> str:
+        """A hint, for an id that is not among these."""
+        if ids:
+            return f"this world has the ids {', '.join(ids[-10:])}"
+        has_scenarios = not self._library.is_empty
+        remedy = "declare its id in a scenario" if has_scenarios else "load a scenario with its id"
+        return f"this world has none; create it, or {remedy}"
+
+    def _facts(self, params: SessionCreate) -> tuple[SessionFacts, Loaded | None]:
+        """With the scenario that its metadata names."""
+        agents, agent_id = self._account.agents, params.agent.id
+        if (stored := agents.find(agent_id)) is None:
+            ids = [f"{each.id} ({quoted(each.versions[-1]['name'])})" for each in agents]
+            raise ApiError(f"agent {agent_id} not found", status=404, hint=self.existing(ids))
+        pairs = (params.metadata or {}).items()
+        metadata = {canonical(key): value for key, value in pairs if value is not None}
+        if named := choosing.named_by(self._library, metadata):
+            stored = named.declared.find(agents, agent_id) or stored
+        name = canonical(stored.versions[-1]["name"])
+        facts = SessionFacts(
+            name,
+            version=params.agent.version or len(stored.versions),
+            nth=self._created[name] + 1,
+            title=params.title,
+            metadata=metadata,
+            message=_first_message(params.initial_events or ()),
+        )
+        return facts, named
+
+    def _choose(self, facts: SessionFacts, named: Loaded | None) -> Loaded:
+        if loaded := choosing.choose(self._library, facts, named):
+            return loaded
+        # An agent that needs no entry still takes a scenario, for its members and its settings.
+        loaded = named or self._library.preferred
+        if self._outside.plays(facts.agent_name) or self._library.settings(loaded).improvise:
+            return loaded
+        raise choosing.refusal(self._library, facts, named)
+
+    def _snapshot(self, params: SessionCreate, loaded: Loaded, *, is_named: bool) -> Json:
+        """Several scenarios may declare one id, but what the client has made of it counts more."""
+
+        def find(agent_id: str) -> Agent | None:
+            stored = self._account.agents.find(agent_id)
+            if stored and stored.is_changed and not is_named:
+                return stored
+            own = self._outside.declared.get(agent_id)
+            return own or loaded.declared.find(self._account.agents, agent_id)
+
+        stored = find(params.agent.id)
+        assert stored is not None
+        return stored.for_session(params.agent, find)
+
+
+def _first_message(events: Sequence[UserEvent]) -> str | None:
+    for event in events:
+        if isinstance(event, UserMessage):
+            return text_of(event.dump()["content"])
+        if isinstance(event, UserDefineOutcome):
+            return event.description
+    return None
