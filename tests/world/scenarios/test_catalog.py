@@ -8,7 +8,7 @@ from emulator.scenario.loading import Source, build
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.world import report
-from emulator.world.faults import RequestArrives
+from emulator.world.faults import Envelope, RequestArrives
 from emulator.world.world import Setup, World
 
 
@@ -16,6 +16,7 @@ def numbered(n, **keys):
     data = {
         "agents": {f"a{n}": {"id": f"agent_{n}", "script": [{"hold": f"h{n}"}]}},
         "environments": [{"id": "env", "name": f"of s{n}"}],
+        "skills": [f"skill_{n}"],
         "vaults": [f"vault_{n}"],
         "memory_stores": [{"id": f"store_{n}", "memories": {"/a.md": "a", "/b.md": "b"}}],
         "faults": [{"request": "sessions.retrieve", "status": 500 + n}],
@@ -37,7 +38,10 @@ def start(world, n):
 
 
 def struck(world, record):
-    fault = record.session.choices.ask(RequestArrives("sessions.retrieve", record.session))
+    envelope = Envelope("/", {}, b"", None, is_write=False, is_retry=False, read_timeout=None)
+    fault = record.session.choices.ask(
+        RequestArrives("sessions.retrieve", record.session, envelope)
+    )
     return fault and fault.status
 
 
@@ -57,6 +61,7 @@ def test_lists_are_whole_and_in_order_whatever_was_asked_for_first(world):
     stamps = [each.created_at for store in stores for each in (store, *store.memories)]
     assert stamps == sorted(set(stamps))
     assert len(stamps) == 18
+    assert [each.id for each in world.account.skills][-6:-4] == ["skill_0", "skill_1"]
 
 
 def test_a_shared_id_is_the_latest_scenarios_that_is_still_loaded(world):

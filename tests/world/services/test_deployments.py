@@ -254,3 +254,9 @@ def test_unsound_deployments_are_refused(api, deployments, deploy):
     assert refused(deploy, agent={"type": "agent", "id": api.agent().id, "version": 2})[0] == 404
     assert "combined" in refused(deployments.list, status="active", include_archived=True)[1]
     assert list(deployments.list(include_archived=True)) == []
+
+
+def test_the_events_of_a_run_were_sent_by_no_client(handle, deployments, deploy):
+    handle.configure(timing="instant")
+    deployments.run(deploy().id)
+    assert (len(handle.events("user.message")), handle.sent()) == (1, [])
