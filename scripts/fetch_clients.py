@@ -8,6 +8,8 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+# The runners and linters of our npm package go into its own folder, where Node looks for them.
+KIT = Path(__file__).resolve().parent.parent / "js"
 NPM_PACKAGES = ["@anthropic-ai/sdk@1.25.0", "tsx@4"]
 PIP_PACKAGES = {
     "sdk-0.100": ["anthropic==0.100.0", "distro"],
@@ -40,6 +42,7 @@ def main(folder: Path) -> None:
             pip("install", "--no-deps", "--target", folder / name, *requirements)
     if npm := shutil.which("npm"):
         subprocess.run([npm, "install", "--silent", "--prefix", folder, *NPM_PACKAGES], check=True)
+        subprocess.run([npm, "install", "--silent"], cwd=KIT, check=True)
 
 
 if __name__ == "__main__":

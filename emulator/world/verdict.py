@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from emulator.base.errors import OWN_WORDS
 from emulator.base.text import printable, quoted, suggest
 from emulator.world import report
 from emulator.world.diagnosis.findings import WARNING_CODES
 from emulator.world.world import World
 
+PASSED = "no scenario error or stuck session"
 # Beyond these, findings and worlds are only counted, so a server's age costs no memory.
 _FINDINGS_OF_A_CODE, _REPORTS = 10, 5
 
@@ -24,6 +26,12 @@ def warning_codes(words: Iterable[str]) -> frozenset[str]:
     if unknown := min(codes - known, default=None):
         raise ValueError(printable(f"no warning {quoted(unknown)}; {suggest(unknown, known)}"))
     return frozenset(WARNING_CODES if "all" in codes else codes)
+
+
+def failures_of(world: World, fail_on: Collection[str]) -> list[str]:
+    """Why the test that has used this world fails."""
+    fatal = (each for each in report.warnings(world) if each["code"] in fail_on)
+    return [f"{OWN_WORDS}{f['code']}: {f['message']}" for f in [*world.findings.errors, *fatal]]
 
 
 @dataclass(frozen=True)
@@ -83,9 +91,9 @@ class Verdict:
         lines = [each.text for each in self._reports if every_world or each.codes & failures]
         if every_world and (hidden := self._worlds - len(lines)):
             lines.append(f"({_counted(hidden, 'more world')} not shown)")
-        return "\n".join([*lines, self.summary(fail_on)])
+        return "\n".join([*lines, self._summary(fail_on)])
 
-    def summary(self, fail_on: Collection[str]) -> str:
+    def _summary(self, fail_on: Collection[str]) -> str:
         """One example of each warning, the findings that fail it, and a last line of totals."""
         failures, lines = self._failures(fail_on), []
         for code, count in sorted(self._warnings.items()):
@@ -96,7 +104,7 @@ class Verdict:
             lines += self._examples[code]
             if untold := count - len(self._examples[code]):
                 lines.append(f"{code}: and {untold} more")
-        return "\n".join(f"emulator: {line}" for line in [*lines, self._totals(failures)])
+        return "\n".join(OWN_WORDS + line for line in [*lines, self._totals(failures)])
 
     @property
     def has_warnings(self) -> bool:
@@ -111,7 +119,7 @@ class Verdict:
             return "no client has called the API"
         worlds = _counted(self._worlds, "world")
         if not failures:
-            return f"no scenario error or stuck session in {worlds}"
+            return f"{PASSED} in {worlds}"
         counts = ", ".join(f"{count} {code}" for code, count in sorted(failures.items()))
         return f"failed with {counts}, of {worlds} in all"
 

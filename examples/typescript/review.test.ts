@@ -1,28 +1,28 @@
-import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
-import { test } from "node:test";
-import Anthropic from "@anthropic-ai/sdk";
+import { testWith } from "managed-agents-emulator/vitest";
+import { expect } from "vitest";
 import { review } from "./review.js";
 
-// `agents-emulator run` sets the URL. A key that starts with "emu-" gets a world of its own.
-function world() {
-  const apiKey = `emu-${randomUUID()}`;
-  const control = async (path: string) => {
-    const url = `${process.env.ANTHROPIC_BASE_URL}/_emulator/${path}`;
-    return (await fetch(url, { headers: { "x-api-key": apiKey } })).json();
-  };
-  return { client: new Anthropic({ apiKey }), control };
-}
+const test = testWith({ scenarios: ["review.yaml"], failOn: ["left_running", "unanswered_call"] });
 
-test("an approved call leads to a verdict, with no warning", async () => {
-  const { client, control } = world();
-  assert.equal(await review(client, "the login fix", () => true), "Looks fine.");
-  assert.deepEqual((await control("diagnosis")).warnings, []);
+test("an approved call leads to a verdict", async ({ emulator }) => {
+  expect(await review(emulator.client, "the login fix", () => true)).toBe("Looks fine.");
 });
 
-test("a denied call is reported", async () => {
-  const { client, control } = world();
-  assert.equal(await review(client, "the login fix", () => false), "I could not look.");
-  const { data } = await control("events?thread=reviewer&type=agent.tool_result");
-  assert.equal(data[0].is_error, true);
+test("a denied call is reported", async ({ emulator }) => {
+  expect(await review(emulator.client, "the login fix", () => false)).toBe("I could not look.");
+  const results = await emulator.events("agent.tool_result", { thread: "reviewer" });
+  expect(results).toMatchObject([{ is_error: true }]);
+});
+
+test("the user is asked about each call", async ({ emulator }) => {
+  await emulator.agent("reviewer", async (turn) => {
+    const denied = [];
+    for (const command of ["git diff", "git push"]) {
+      if ((await turn.tool("bash", { command })).denied) denied.push(command);
+    }
+    await turn.report(`Denied: ${denied.join()}`);
+  });
+  const answers = [true, false];
+  const verdict = await review(emulator.client, "the login fix", () => answers.shift() ?? false);
+  expect(verdict).toBe("Denied: git push");
 });

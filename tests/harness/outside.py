@@ -18,6 +18,14 @@ def fetched(name):
     return FETCHED / name
 
 
+def npm_package():
+    """Our own, once the runners that it is tested with are installed."""
+    program("node")
+    if not (ROOT / "js/node_modules").exists():
+        pytest.skip("js/node_modules is not installed; run: python3 scripts/dev.py clients")
+    return ROOT / "js"
+
+
 def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 

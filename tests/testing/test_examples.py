@@ -1,12 +1,8 @@
-import os
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.harness.api import ROOT
-from tests.harness.outside import fetched, program, run_client
 from tests.harness.projects import ALONE
 
 
@@ -26,11 +22,3 @@ def test_a_client_with_a_mistake_fails_with_an_explanation(
     outcome = pytester.runpytest(*ALONE, "-k", test)
     outcome.assert_outcomes(failed=1)
     outcome.stdout.fnmatch_lines([explanation])
-
-
-def test_the_typescript_example_passes_under_run(api, tmp_path):
-    npm = program("npm")
-    shutil.copytree(ROOT / "examples/typescript", tmp_path, dirs_exist_ok=True)
-    (tmp_path / "node_modules").symlink_to(fetched("node_modules"))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    assert "pass 2" in run_client(api, npm, "test", cwd=tmp_path, PATH=path)

@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.responses import PlainTextResponse, Response
 
-from emulator.base.errors import ApiError, Problem, ScenarioError
+from emulator.base.errors import OWN_WORDS, ApiError, Problem, ScenarioError
 from emulator.base.wire import Json
 from emulator.schema.bundles import Push
 from emulator.schema.control import VERDICT_FAILED, VerdictQuery
@@ -12,7 +12,7 @@ from emulator.server.control.bundles import read_bundle
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
 from emulator.world.scenarios.files import build_checked
-from emulator.world.verdict import Verdict, warning_codes
+from emulator.world.verdict import PASSED, failures_of, warning_codes
 from emulator.world.world import World
 
 routes = Router()
@@ -57,9 +57,9 @@ def give_verdict(worlds: Worlds, world: World, query: VerdictQuery) -> Response:
         raise ApiError(hint=f"fail_on: {error}") from None
     if query.scope == "server":
         verdict = worlds.verdict()
-        text = verdict.text(fail_on)
-    else:  # A test runner asks for the world's report by itself, on any failure.
-        verdict = Verdict().including([world])
-        text = verdict.summary(fail_on)
-    status = 200 if verdict.passes(fail_on) else VERDICT_FAILED
+        passes, text = verdict.passes(fail_on), verdict.text(fail_on)
+    else:
+        failures = failures_of(world, fail_on)
+        passes, text = not failures, "\n".join(failures or [f"{OWN_WORDS}{PASSED}"])
+    status = 200 if passes else VERDICT_FAILED
     return PlainTextResponse(f"{text}\n", status, {"x-content-type-options": "nosniff"})

@@ -87,9 +87,9 @@ def test_a_misspelt_warning_is_refused_with_the_nearest(api):
 def test_a_handle_judges_the_server_or_its_own_world(url):
     play(url, "emu-bad", "report: Hi")
     with Emulator.connect(url) as other, Emulator.connect(url, "emu-bad") as bad:
-        assert "no client has called" in other.verdict(scope="world", fail_on="all")
+        assert "no scenario error" in other.verdict(scope="world", fail_on="all")
         for judge in (other.verdict, lambda: bad.verdict(scope="world")):
-            with pytest.raises(EmulatorError, match='in world "emu-bad", test:2'):
+            with pytest.raises(EmulatorError, match=r"scenario_error: .*test:2"):
                 judge()
 
 

@@ -1,0 +1,67 @@
+// Reads scenario files for the server, which parses them and says which others they need.
+
+const { existsSync, statSync } = require("node:fs");
+const { readFile, readdir } = require("node:fs/promises");
+const path = require("node:path");
+const { fileURLToPath } = require("node:url");
+
+/**
+ * @import { Control } from "./control.cjs"
+ * @import { Json, Path } from "../types/data.cjs"
+ */
+
+/**
+ * Each scenario with what it extends and the config files that it names, in the order of loading.
+ *
+ * @param {Control} control
+ * @param {{ paths: string[], exclude?: string[] | undefined } | { scenario: Json }} wanted
+ * @returns {Promise<Json[]>}
+ */
+async function prepareBundles(control, wanted) {
+  /** @type {Record<string, Json>} */
+  const files = {};
+  let needs = "paths" in wanted ? wanted.paths : [];
+  for (;;) {
+    for (const each of needs) files[each] = await lookAt(each);
+    const answer = await control.call("POST", "bundles/prepare", { ...wanted, files });
+    if (answer.needs.length === 0) return answer.bundles;
+    needs = answer.needs;
+  }
+}
+
+/** @param {string} place */
+async function lookAt(place) {
+  try {
+    if (!statSync(place).isDirectory()) return { base64: await readFile(place, "base64") };
+    const entries = [];
+    for (const each of await readdir(place, { withFileTypes: true })) {
+      // A link to a folder is not followed, since it may lead in a circle.
+      if (each.isDirectory()) entries.push(`${each.name}/`);
+      else if (isFile(path.join(place, each.name))) entries.push(each.name);
+    }
+    return { entries };
+  } catch (error) {
+    return { error: /** @type {NodeJS.ErrnoException} */ (error).code ?? "EIO" };
+  }
+}
+
+/** @param {string} place */
+function isFile(place) {
+  return existsSync(place) && statSync(place).isFile();
+}
+
+/**
+ * The path in the test's folder if it is there, and otherwise in the working directory.
+ * The result is relative, which keeps messages short.
+ *
+ * @param {Path} given
+ * @param {string} testFolder
+ */
+function locate(given, testFolder) {
+  const stated = typeof given === "string" ? given : fileURLToPath(given.href);
+  const places = [path.resolve(testFolder, stated), path.resolve(stated)];
+  const found = places.find(existsSync) ?? path.resolve(testFolder, stated);
+  return path.relative(process.cwd(), found).replaceAll(path.sep, "/") || ".";
+}
+
+module.exports = { locate, prepareBundles };

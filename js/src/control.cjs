@@ -1,0 +1,106 @@
+// Calls to the control API. They use `node:http`, since tests often replace `fetch`.
+
+const http = require("node:http");
+const { text } = require("node:stream/consumers");
+
+const OWN_WORDS = /^emulator: /;
+const WAIT_FAILED = 408;
+const VERDICT_FAILED = 409;
+const SLACK_SECONDS = 30;
+
+// Our own, which takes no proxy from the environment. Its idle sockets keep no process alive.
+const agent = new http.Agent({ keepAlive: true });
+
+class EmulatorError extends Error {
+  /** @override */
+  name = "EmulatorError";
+}
+
+class WaitTimeoutError extends EmulatorError {
+  /** @override */
+  name = "WaitTimeoutError";
+}
+
+/** One world of one server. */
+class Control {
+  /**
+   * @param {string} url
+   * @param {string} apiKey
+   */
+  constructor(url, apiKey) {
+    if (!URL.canParse(url) || new URL(url).protocol !== "http:") {
+      const given = JSON.stringify(url);
+      throw new EmulatorError(`expected a URL such as http://127.0.0.1:4100, not ${given}`);
+    }
+    this.url = url.replace(/\/+$/, "");
+    this.apiKey = apiKey;
+  }
+
+  /**
+   * Arguments that are undefined are left out. A GET or a DELETE carries them in its query.
+   *
+   * @param {"GET" | "POST" | "DELETE"} method
+   * @param {string} path
+   * @param {Record<string, any>} [values]
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<any>}
+   */
+  async call(method, path, values = {}, signal) {
+    const stated = Object.entries(values).filter(([, value]) => value !== undefined);
+    const query = method === "POST" ? "" : `?${new URLSearchParams(stated).toString()}`;
+    const body = method === "POST" ? JSON.stringify(values) : undefined;
+    const waited = Math.min(Math.max(Number(values.timeout) || 0, 0), 86_400);
+    const options = { method, signal, timeout: (waited + SLACK_SECONDS) * 1000 };
+
+    let response, content;
+    try {
+      response = await this.#send(`${this.url}/_emulator/${path}${query}`, options, body);
+      content = await text(response);
+    } catch (cause) {
+      const { code, message } = /** @type {NodeJS.ErrnoException} */ (cause);
+      throw new EmulatorError(`no emulator answers at ${this.url}: ${code ?? message}`);
+    }
+
+    const status = response.statusCode;
+    const isJson = response.headers["content-type"] === "application/json";
+    const answer = isJson ? JSON.parse(content) : content;
+    if (status === 200) return answer;
+    if (status === VERDICT_FAILED && !isJson) throw new EmulatorError(content.trimEnd());
+    const message =
+      answer?.error?.message?.replace(OWN_WORDS, "") ??
+      `${this.url} is not an emulator: it answered ${String(status)}`;
+    throw status === WAIT_FAILED ? new WaitTimeoutError(message) : new EmulatorError(message);
+  }
+
+  /**
+   * @param {string} target
+   * @param {http.RequestOptions} options
+   * @param {string | undefined} body
+   * @returns {Promise<http.IncomingMessage>}
+   */
+  #send(target, options, body) {
+    return new Promise((resolve, reject) => {
+      const headers = { "x-api-key": this.apiKey };
+      const request = http.request(target, { ...options, agent, headers }, resolve);
+      request.on("timeout", () => request.destroy(new Error("timed out")));
+      request.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
+        const wasClosedWhileIdle = request.reusedSocket && error.code === "ECONNRESET";
+        if (wasClosedWhileIdle) resolve(this.#send(target, options, body));
+        else reject(error);
+      });
+      request.end(body);
+    });
+  }
+}
+
+/**
+ * A name, as a part of a route's path.
+ *
+ * @param {unknown} name
+ */
+function segment(name) {
+  if (typeof name === "string") return encodeURIComponent(name);
+  throw new EmulatorError(`expected a name, not ${JSON.stringify(name)}`);
+}
+
+module.exports = { Control, EmulatorError, WaitTimeoutError, segment };

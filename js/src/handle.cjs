@@ -1,0 +1,397 @@
+// One world. What each member does is documented in `types/handle.d.cts`.
+
+const { randomUUID } = require("node:crypto");
+const inspector = require("node:inspector");
+const { locate, prepareBundles } = require("./bundles.cjs");
+const { Control, EmulatorError, segment } = require("./control.cjs");
+const { variablesFor } = require("./environment.cjs");
+const { Functions } = require("./functions.cjs");
+const { runTest } = require("./judging.cjs");
+const { serverUrl } = require("./server.cjs");
+
+/**
+ * @import { Json, Path, Scenario, ThreadState } from "../types/data.cjs"
+ * @import { Handle as Declared, StartOptions, TestOptions } from "../types/handle.cjs"
+ * @import { AgentFunction, AgentKeys } from "../types/turn.cjs"
+ */
+
+const WAIT_SECONDS = 10;
+const STUCK_AFTER_SECONDS = 10;
+// Shares of a test's time. Our diagnosis says more than the runner's "timed out", so it comes first.
+const STUCK_SHARE = 0.5;
+const WAIT_SHARE = 0.9;
+const DEBUGGING_SECONDS = 86_400;
+
+/** @implements {Declared} */
+class Handle {
+  #control;
+  #functions;
+  #ownsWorld;
+  #folder = ".";
+  /** On `process.uptime`, which fake timers leave alone. */
+  #deadline = Infinity;
+  #prepare = () => Promise.resolve();
+
+  /**
+   * @param {string} url
+   * @param {string} [apiKey]
+   */
+  constructor(url, apiKey) {
+    this.#control = new Control(url, apiKey ?? `emu-${randomUUID()}`);
+    this.#functions = new Functions(this.#control);
+    this.#ownsWorld = apiKey === undefined;
+    this.url = this.#control.url;
+    this.apiKey = this.#control.apiKey;
+  }
+
+  /** @param {StartOptions} [options] */
+  static async start({ scenarios = [], folder = ".", testTimeoutMs, ...settings } = {}) {
+    const self = await this.connect(await serverUrl());
+    const seconds = (testTimeoutMs || Infinity) / 1000;
+    const stuckAfter = Math.min(STUCK_AFTER_SECONDS, seconds * STUCK_SHARE);
+    self.#deadline = process.uptime() + seconds * WAIT_SHARE;
+    self.#folder = locate(folder, ".");
+    self.#prepare = async () => {
+      await self.configure({ stuck_after: stuckAfter });
+      await self.configure(settings);
+      if (inspector.url()) await self.#post("debugging", { seconds: DEBUGGING_SECONDS });
+      await self.#loadTogether([scenarios].flat());
+    };
+    try {
+      await self.#prepare();
+    } catch (error) {
+      await self.close();
+      throw error;
+    }
+    return self;
+  }
+
+  /**
+   * @param {string} url
+   * @param {string} [apiKey]
+   */
+  static async connect(url = "", apiKey) {
+    const self = new this(url, apiKey);
+    if ((await self.#get("health"))?.status !== "ok") {
+      throw new EmulatorError(`${self.url} is not an emulator: it has no health route`);
+    }
+    return self;
+  }
+
+  /**
+   * @template T
+   * @param {TestOptions} options
+   * @param {(emulator: Handle) => T | Promise<T>} test
+   */
+  static async run({ failOn, ...options }, test) {
+    return await runTest(await this.start(options), failOn, test);
+  }
+
+  async close() {
+    const ownsWorld = this.#ownsWorld;
+    this.#ownsWorld = false;
+    try {
+      await this.#stopFunctions();
+    } finally {
+      if (ownsWorld) await this.#control.call("DELETE", "world");
+    }
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.close();
+  }
+
+  // Reaching it
+
+  get env() {
+    return variablesFor(this.url, this.apiKey);
+  }
+
+  /** @type {Declared["environmentKey"]} */
+  async environmentKey(environmentId) {
+    return (await this.#post(`environments/${segment(environmentId)}/key`)).key;
+  }
+
+  // Steering it
+
+  /** @type {Declared["load"]} */
+  async load(scenario, { exclude = [], ...settings } = {}) {
+    const wanted = isPath(scenario) ? this.#search([scenario], exclude) : { scenario };
+    await this.#load(wanted, settings);
+  }
+
+  /** @type {Declared["push"]} */
+  async push(paths, { exclude = [] } = {}) {
+    const bundles = await prepareBundles(this.#control, this.#search([paths].flat(), exclude));
+    warnOf(await this.#post("push", { bundles }));
+  }
+
+  /** @type {Declared["activate"]} */
+  async activate(name) {
+    await this.#post(`scenarios/${segment(name)}/activate`);
+  }
+
+  /** @type {Declared["unload"]} */
+  async unload(name) {
+    await this.#control.call("DELETE", `scenarios/${segment(name)}`);
+  }
+
+  /**
+   * @param {string} name
+   * @param {[AgentFunction] | [AgentKeys, AgentFunction]} rest
+   */
+  async agent(name, ...rest) {
+    await this.#functions.add(name, rest.length === 2 ? rest[0] : {}, rest.at(-1));
+  }
+
+  /** @type {Declared["configure"]} */
+  async configure(settings) {
+    if (Object.keys(settings).length > 0) await this.#post("settings", settings);
+  }
+
+  /** @type {Declared["release"]} */
+  async release(...holds) {
+    const { routes, options } = holdRoutes(holds, "release");
+    for (const route of routes) await this.#post(route, options);
+  }
+
+  /** @type {Declared["closeHold"]} */
+  async closeHold(...holds) {
+    const { routes, options } = holdRoutes(holds, "close");
+    for (const route of routes) await this.#post(route, options);
+  }
+
+  /** @type {Declared["fault"]} */
+  async fault(fault) {
+    await this.#post("faults", fault);
+  }
+
+  /** @type {Declared["clearFaults"]} */
+  async clearFaults(options) {
+    await this.#control.call("DELETE", "faults", options);
+  }
+
+  /** @type {Declared["advance"]} */
+  async advance(seconds) {
+    await this.#post("clock/advance", { seconds });
+  }
+
+  /** @type {Declared["webhook"]} */
+  async webhook(url, options) {
+    return (await this.#post("webhooks", { url, ...options })).secret;
+  }
+
+  /** @type {Declared["sendWebhook"]} */
+  async sendWebhook(type, id, otherIds) {
+    await this.#post("webhooks/send", { type, id, ...otherIds });
+  }
+
+  async reset() {
+    await this.#stopFunctions();
+    await this.#post("reset");
+    await this.#prepare();
+  }
+
+  // Waiting for it
+
+  /** @type {Declared["waitHeld"]} */
+  async waitHeld(...holds) {
+    const { routes, options } = holdRoutes(holds, "wait");
+    for (const route of routes) await this.#wait(route, options);
+  }
+
+  /** @type {Declared["waitFor"]} */
+  async waitFor(type, options) {
+    return await this.#wait("wait", { type, ...options });
+  }
+
+  /** @type {Declared["waitForRequest"]} */
+  async waitForRequest(name, options) {
+    return await this.#wait("requests/wait", { name, ...options });
+  }
+
+  // Looking at it
+
+  /** @type {Declared["thread"]} */
+  async thread(name = "primary", options) {
+    return threadState((await this.#list("threads", { thread: name, ...options }))[0]);
+  }
+
+  /** @type {Declared["threads"]} */
+  async threads(options) {
+    return (await this.#list("threads", options)).map(threadState);
+  }
+
+  /** @type {Declared["events"]} */
+  async events(type, options) {
+    return await this.#list("events", { type, ...options });
+  }
+
+  /** @type {Declared["sent"]} */
+  async sent(type, options) {
+    return await this.#list("sent", { type, ...options });
+  }
+
+  /** @type {Declared["requests"]} */
+  async requests(name, options) {
+    return await this.#list("requests", { name, ...options });
+  }
+
+  /** @type {Declared["timeline"]} */
+  async timeline(options) {
+    return await this.#list("timeline", options);
+  }
+
+  /** @type {Declared["webhooks"]} */
+  async webhooks(type, options) {
+    await this.#wait("webhooks/wait", options);
+    return await this.#list("webhooks", { type });
+  }
+
+  /** @type {Declared["files"]} */
+  async files(options) {
+    const files = await this.#list("files", options);
+    return Object.fromEntries(files.map(({ path, content }) => [path, content]));
+  }
+
+  async warnings() {
+    return (await this.diagnosis()).warnings;
+  }
+
+  /** @type {Declared["diagnosis"]} */
+  async diagnosis(options) {
+    return await this.#get("diagnosis", options);
+  }
+
+  /** @type {Declared["report"]} */
+  async report(options) {
+    return await this.#get("report", options);
+  }
+
+  /** @type {Declared["verdict"]} */
+  async verdict({ failOn = [], ...options } = {}) {
+    return (await this.#get("verdict", { fail_on: [failOn].flat().join(), ...options })).trimEnd();
+  }
+
+  async worlds() {
+    return await this.#list("worlds");
+  }
+
+  /** @param {Scenario[]} scenarios */
+  async #loadTogether(scenarios) {
+    // Paths are searched at once, and objects numbered, so that none replaces a namesake.
+    const paths = scenarios.filter(isPath);
+    if (paths.length > 0) await this.#load(this.#search(paths, []));
+    const objects = scenarios.filter((each) => !isPath(each));
+    for (const [index, each] of objects.entries()) {
+      const name = index === 0 ? "scenario" : `scenario-${index + 1}`;
+      await this.#load({ scenario: { name, .../** @type {Json} */ (each) } });
+    }
+  }
+
+  /**
+   * @param {Parameters<typeof prepareBundles>[1]} wanted
+   * @param {Json} [settings]
+   */
+  async #load(wanted, settings) {
+    for (const bundle of await prepareBundles(this.#control, wanted)) {
+      warnOf(await this.#post("bundles", { ...bundle, settings }));
+    }
+  }
+
+  /**
+   * @param {Path[]} paths
+   * @param {string | string[]} exclude
+   */
+  #search(paths, exclude) {
+    return { paths: paths.map((each) => locate(each, this.#folder)), exclude: [exclude].flat() };
+  }
+
+  async #stopFunctions() {
+    const functions = this.#functions;
+    this.#functions = new Functions(this.#control);
+    await functions.stop();
+  }
+
+  /**
+   * @param {string} route
+   * @param {Json} [values]
+   */
+  #wait(route, values) {
+    const left = Math.max(0, Math.round((this.#deadline - process.uptime()) * 10) / 10);
+    return this.#post(route, {
+      ...values,
+      timeout: values?.timeout ?? Math.min(WAIT_SECONDS, left),
+    });
+  }
+
+  /**
+   * @param {string} route
+   * @param {Json} [values]
+   * @returns {Promise<any[]>}
+   */
+  async #list(route, values) {
+    return (await this.#get(route, values)).data;
+  }
+
+  /**
+   * @param {string} route
+   * @param {Json} [values]
+   */
+  #get(route, values) {
+    return this.#control.call("GET", route, values);
+  }
+
+  /**
+   * @param {string} route
+   * @param {Json} [values]
+   */
+  #post(route, values) {
+    return this.#control.call("POST", route, values);
+  }
+}
+
+/**
+ * @param {Scenario} scenario
+ * @returns {scenario is Path}
+ */
+function isPath(scenario) {
+  return typeof scenario === "string" || "href" in Object(scenario);
+}
+
+/**
+ * @param {(string | Json)[]} holds The last may be the options.
+ * @param {string} action
+ */
+function holdRoutes(holds, action) {
+  const last = holds.at(-1);
+  const hasOptions = typeof last === "object" && !Array.isArray(last);
+  const names = hasOptions ? holds.slice(0, -1) : holds;
+  const routes = names.map((name) => `holds/${segment(name)}/${action}`);
+  return { routes, options: hasOptions ? last : {} };
+}
+
+/** @param {Json} loaded */
+function warnOf(loaded) {
+  for (const warning of loaded.warnings) process.emitWarning(warning, "EmulatorWarning");
+}
+
+/**
+ * @param {Json} thread
+ * @returns {ThreadState}
+ */
+function threadState(thread) {
+  return {
+    id: thread.id,
+    name: thread.name,
+    agentName: thread.agent_name,
+    sessionId: thread.session_id,
+    isPrimary: thread.is_primary,
+    status: thread.status,
+    stopReason: thread.stop_reason,
+    line: thread.line,
+    waitsFor: thread.waits_for,
+  };
+}
+
+module.exports = { Handle };

@@ -1,0 +1,62 @@
+import path from "node:path";
+import { test as base } from "vitest";
+import { EmulatorError } from "./control.cjs";
+import { pointEnvironmentAt } from "./environment.cjs";
+import { Emulator } from "./index.mjs";
+import { judge, withReport } from "./judging.cjs";
+import { serverUrl } from "./server.cjs";
+
+/**
+ * @import { TestContext } from "vitest"
+ * @import { Handle, TestOptions } from "../types/handle.cjs"
+ */
+
+// Starting it here costs no test its time. If it fails, each test says why.
+await serverUrl().catch(() => undefined);
+
+/** @param {TestOptions} options */
+export function testWith({ failOn, ...options }) {
+  /**
+   * @param {TestContext} context
+   * @param {(emulator: Handle) => Promise<void>} use
+   */
+  async function fixture({ task, onTestFinished }, use) {
+    const folder = path.dirname(task.file.filepath);
+    const emulator = await Emulator.start({ folder, testTimeoutMs: task.timeout, ...options });
+    const restore = pointEnvironmentAt(task.concurrent ? withoutKeys(emulator.env) : emulator.env);
+    const earlierErrors = task.result?.errors?.length ?? 0; // Those of tries before this one.
+
+    // An error from a fixture's own teardown would be shown twice, and cut that of others short.
+    onTestFinished(async () => {
+      const { thrown, problems, report } = await judge(emulator, failOn).finally(restore);
+      const hasFailed = (task.result?.errors?.length ?? 0) > earlierErrors;
+      if (thrown.length > 0) throw withReport(thrown[0], report);
+      if (hasFailed) throw note(`\n${report}`);
+      if (problems) throw note(`${problems}\n\n${report}`);
+    });
+    await use(emulator);
+  }
+  // Automatic, so that a test that does not name it still cannot reach the real API.
+  return base.extend({ emulator: [fixture, { auto: true }] });
+}
+
+export const test = testWith({});
+
+/**
+ * Concurrent tests share the environment, so a key in it would lead to another test's world.
+ *
+ * @param {Record<string, string>} variables
+ */
+function withoutKeys(variables) {
+  return { ...variables, ANTHROPIC_API_KEY: undefined, ANTHROPIC_ENVIRONMENT_KEY: undefined };
+}
+
+/**
+ * An error with no frames, since none of them would be the test's.
+ *
+ * @param {string} message
+ */
+function note(message) {
+  const error = new EmulatorError(message.replace(/^emulator: ?/, ""));
+  return Object.assign(error, { name: "emulator", stack: `emulator: ${error.message}` });
+}

@@ -1,0 +1,148 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Emulator, TurnStopped } from "managed-agents-emulator";
+import { LOOKUP, answer, ask, playing, world } from "./harness.mjs";
+
+const LEAD = { id: "lead", config: { tools: [LOOKUP] } };
+const EMPTY = { scenarios: [playing("think")] };
+
+test("a function polls a tool until the client's result says that it is done", async (t) => {
+  const emulator = await world(t, EMPTY);
+  await emulator.agent("lead", LEAD, async (turn) => {
+    let polls = 1;
+    while (!(await turn.tool("lookup", { job: turn.message })).json().done) polls++;
+    await turn.say(`Done after ${polls}`);
+  });
+  const { id } = await ask(emulator, "seven");
+  for (const count of [1, 2]) {
+    const call = await emulator.waitFor("agent.custom_tool_use", { count });
+    assert.deepEqual(call.input, { job: "seven" });
+    const text = JSON.stringify({ done: count === 2 });
+    await emulator.client.beta.sessions.events.send(id, {
+      events: [
+        {
+          type: "user.custom_tool_result",
+          custom_tool_use_id: call.id,
+          content: [{ type: "text", text }],
+        },
+      ],
+    });
+  }
+  assert.equal(await answer(emulator), "Done after 2");
+});
+
+test("a team of functions gives the events of the same team as a script", async (t) => {
+  const echo = { name: "bash", input: { command: "echo" }, result: "echoed" };
+  const scripts = {
+    lead: [
+      "think",
+      { delegate: [{ worker: "First" }, { agent: "worker", task: "Copy", as: "pair", copies: 2 }] },
+      { follow_up: { worker: "Again" } },
+      { delegate: { agent: "worker", task: "Later", as: "late", wait: false } },
+      "await",
+      "compact",
+      { usage: { input_tokens: 5 } },
+      { error: { type: "model_overloaded_error", message: "Busy" } },
+      { emit: { type: "agent.thinking" } },
+      { say: "<<reports.worker>> <<reports.pair>> <<reports.late>>" },
+      "refuse",
+    ],
+    worker: [{ tool: [echo, echo] }, { tell: "<<message>>" }, { say: "Sent" }],
+  };
+  const agents = { lead: { id: "lead", script: scripts.lead }, worker: { script: scripts.worker } };
+  const scenarios = [{ timing: "instant", environments: ["env"], agents }];
+  const [scripted, played] = [await world(t, { scenarios }), await world(t, { scenarios })];
+
+  await played.agent("worker", async (turn) => {
+    await turn.tools(echo, echo);
+    await turn.tell(turn.message);
+    await turn.say("Sent");
+  });
+  await played.agent("lead", async (turn) => {
+    await turn.think();
+    const { pair } = await turn.delegate(
+      { worker: "First" },
+      { agent: "worker", task: "Copy", as: "pair", copies: 2 },
+    );
+    assert.deepEqual(turn.reports("pair"), ["Copy", "Copy"]);
+    const { worker } = await turn.followUp({ worker: "Again" });
+    await turn.delegate({ agent: "worker", task: "Later", as: "late", wait: false });
+    const { late } = await turn.wait();
+    await turn.compact();
+    await turn.usage({ input_tokens: 5 });
+    await turn.error("model_overloaded_error", { message: "Busy" });
+    await turn.emit({ type: "agent.thinking" });
+    await turn.say(`${worker} ${pair} ${late}`);
+    await turn.refuse();
+  });
+
+  const timelines = [];
+  for (const emulator of [scripted, played]) {
+    await ask(emulator);
+    await emulator.waitFor("session.status_idle");
+    timelines.push(await emulator.timeline({ normalized: true }));
+  }
+  assert.equal(await answer(played), "Again Copy\nCopy Later");
+  assert.deepEqual(timelines[1], timelines[0]);
+});
+
+test("an interrupt unwinds a function, also one that catches every error", async (t) => {
+  const emulator = await world(t, EMPTY);
+  const caught = await new Promise((resolve) => {
+    void (async () => {
+      await emulator.agent("lead", async (turn) => {
+        for (;;) await turn.hold("gate").catch(resolve);
+      });
+      const { id } = await ask(emulator);
+      await emulator.waitHeld("gate");
+      await emulator.client.beta.sessions.events.send(id, { events: [{ type: "user.interrupt" }] });
+    })();
+  });
+  assert.ok(caught instanceof TurnStopped);
+});
+
+test("the end of a test unwinds a function, and leaves no world and no error", async (t) => {
+  let unwound = false;
+  const key = await Emulator.run(EMPTY, async (emulator) => {
+    await emulator.agent("lead", (turn) => turn.hold("gate").finally(() => (unwound = true)));
+    await ask(emulator);
+    await emulator.waitHeld("gate");
+    assert.match((await emulator.thread()).line ?? "", /^test.functions\.test\.mjs:\d+$/);
+    return emulator.apiKey;
+  });
+  const other = await world(t);
+  assert.ok(unwound && !(await other.worlds()).some(({ name }) => name === key));
+  assert.doesNotMatch(await other.verdict().catch(String), new RegExp(`"${key}":`));
+});
+
+test("what a function throws fails the test, ahead of what follows from it", async () => {
+  const mistake = new TypeError("no such field");
+  const run = Emulator.run(EMPTY, async (emulator) => {
+    await emulator.agent("lead", () => Promise.reject(mistake));
+    await ask(emulator);
+    await emulator.waitFor("session.error");
+    throw new Error("a consequence");
+  });
+  await assert.rejects(run, (error) => error === mistake);
+  assert.match(mistake.message, /scenario_error: test.functions\.test\.mjs:\d+: .*TypeError/);
+});
+
+test("a function that returns its answer is told to say it", async () => {
+  const run = Emulator.run(EMPTY, async (emulator) => {
+    await emulator.agent("lead", () => "Hello");
+    await ask(emulator);
+    await emulator.waitFor("session.status_idle");
+  });
+  await assert.rejects(run, /returned "Hello", which nobody reads/);
+});
+
+test("steps that are not awaited are still taken, in order", async (t) => {
+  const emulator = await world(t, EMPTY);
+  await emulator.agent("lead", (turn) => {
+    for (const text of ["one", "two"]) void turn.say(text);
+  });
+  await ask(emulator);
+  await emulator.waitFor("session.status_idle");
+  const said = (await emulator.events("agent.message")).map(({ content }) => content[0].text);
+  assert.deepEqual(said, ["one", "two"]);
+});

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { test } from "node:test";
+import Anthropic from "@anthropic-ai/sdk";
+import { Emulator, EmulatorError, WaitTimeoutError } from "managed-agents-emulator";
+import { answer, ask, playing, world } from "./harness.mjs";
+
+test("a file is loaded with what it extends and the config file that it names", async (t) => {
+  const emulator = await world(t);
+  await emulator.load("held.yaml");
+  assert.equal((await ask(emulator)).agent.system, "From a file");
+  await emulator.waitHeld("first");
+  assert.equal((await emulator.thread()).line, "test/scenarios/held.yaml:4");
+});
+
+test("a folder is searched, less what is excluded and links that lead in a circle", async (t) => {
+  const folder = await mkdtemp(path.join(tmpdir(), "scénarios "));
+  t.after(() => rm(folder, { recursive: true }));
+  await writeFile(path.join(folder, "a.json"), `\ufeff${JSON.stringify(playing({ say: "Olé" }))}`);
+  await writeFile(path.join(folder, "notes.yaml"), "no scenario");
+  await symlink(folder, path.join(folder, "circle"));
+  const emulator = await world(t);
+  await assert.rejects(emulator.load(folder), /notes\.yaml:1: /);
+  await emulator.load(folder, { exclude: "notes.*" });
+  await ask(emulator);
+  assert.equal(await answer(emulator), "Olé");
+});
+
+test("bad input is an EmulatorError that names the cause", async (t) => {
+  const emulator = await world(t, { scenarios: ["held.yaml"] });
+  /** @type {[() => Promise<unknown>, RegExp][]} */
+  const cases = [
+    [() => emulator.load("hold.yaml"), /no such file; did you mean "held.yaml"/],
+    [() => emulator.load(playing({ sya: "Hi" })), /unknown step "sya"/],
+    [() => emulator.release("frist"), /did you mean "first"/],
+    // @ts-expect-error -- Each hold is an argument of its own.
+    [() => emulator.release(["first"]), /expected a name, not \["first"\]/],
+    // @ts-expect-error -- The option is `thread`.
+    [() => emulator.events("agent.message", { threads: "a" }), /did you mean .*"thread"/],
+    // @ts-expect-error -- A setting is spelt as in a scenario.
+    [() => Emulator.start({ stuckAfter: 1 }), /did you mean "stuck_after"/],
+    [() => Emulator.connect("localhost:4100"), /expected a URL such as/],
+    [() => Emulator.connect(`${emulator.url}/v1`), /not a route that the emulator serves/],
+  ];
+  for (const [call, message] of cases)
+    await assert.rejects(call, { name: "EmulatorError", message });
+});
+
+test("holds open one by one, for one session or for all", async (t) => {
+  const emulator = await world(t, { scenarios: ["held.yaml"] });
+  const [one, other] = [await ask(emulator), await ask(emulator)];
+  await emulator.release("first", "second", { session: one.id });
+  assert.equal(await answer(emulator, one.id), "Through");
+  assert.equal((await emulator.thread("lead", { session: other.id })).status, "running");
+  await emulator.release("first");
+  await emulator.waitHeld("second", { session: other.id, timeout: 1 });
+});
+
+test("parallel tests of an application with one key each get their script, hold and fault", async (t) => {
+  const application = await world(t, { scenarios: ["base.yaml"] });
+  await Promise.all(
+    [429, 500, 529].map(async (status) => {
+      const name = `test-${status}`;
+      const emulator = await Emulator.connect(application.url, application.apiKey);
+      const script = [{ hold: "gate" }, { say: name }];
+      const faults = [{ request: "sessions.create", status, retry_after: "1ms" }];
+      const agents = { lead: { script } };
+      await emulator.load({ extends: "base", name, match: { message: name }, agents, faults });
+      await ask(application, `I am ${name}`);
+      await emulator.waitHeld("gate", { session: name });
+      await emulator.release("gate", { session: name });
+      assert.equal(await answer(emulator, name), name);
+    }),
+  );
+  const statuses = (await application.requests("sessions.create")).map(({ status }) => status);
+  assert.deepEqual(statuses.sort(), [200, 200, 200, 429, 500, 529]);
+});
+
+test("a wait ends before the test's time does, and says who waits for what", async (t) => {
+  const emulator = await world(t, { scenarios: [playing({ tool: "lookup" })], testTimeoutMs: 200 });
+  await ask(emulator);
+  await assert.rejects(emulator.waitFor("agent.message"), (error) => {
+    assert.ok(error instanceof WaitTimeoutError && error instanceof EmulatorError);
+    assert.match(error.message, /timeout 0(\.\d)? s\)\n[^]*waiting for a user\.custom_tool_result/);
+    return true;
+  });
+});
+
+test("the client throws the errors of the SDK that the test has imported", async (t) => {
+  const emulator = await world(t, { scenarios: ["base.yaml"] });
+  await emulator.fault({ request: "sessions.create", status: 403 });
+  await assert.rejects(ask(emulator), Anthropic.PermissionDeniedError);
+});
+
+test("several objects all load, and a reset returns to them", async (t) => {
+  const other = { agents: { other: { id: "other", script: ["think"] } } };
+  const emulator = await world(t, { scenarios: [playing({ say: "First" }), other], seed: 7 });
+  const before = await ask(emulator);
+  await emulator.load(playing({ say: "Second" }));
+  await emulator.reset();
+  assert.equal((await ask(emulator)).id, before.id);
+  assert.equal(await answer(emulator), "First");
+  assert.equal((await emulator.client.beta.agents.retrieve("other")).name, "other");
+});
+
+test("closing frees a world of the handle's own, and not one that it has joined", async (t) => {
+  const emulator = await world(t);
+  const names = async () => (await emulator.worlds()).map(({ name }) => name);
+  const own = await Emulator.connect(emulator.url);
+  await (await Emulator.connect(emulator.url, own.apiKey)).close();
+  assert.ok((await names()).includes(own.apiKey));
+  await own[Symbol.asyncDispose]();
+  assert.ok(!(await names()).includes(own.apiKey));
+});

@@ -1,0 +1,63 @@
+// Run by `runners.test.mjs`, which expects the tests in "failing" to fail.
+
+import Anthropic from "@anthropic-ai/sdk";
+import { test, testWith } from "managed-agents-emulator/vitest";
+import { afterAll, describe, expect, vi } from "vitest";
+import { answer, ask, playing } from "../harness.mjs";
+
+afterAll(() => {
+  expect(process.env.ANTHROPIC_AUTH_TOKEN).toBe("real");
+});
+
+describe("passing", () => {
+  const withBase = testWith({ scenarios: ["../scenarios/base.yaml"] });
+
+  withBase("a client of the application's own reaches the world", async () => {
+    expect(process.env.ANTHROPIC_AUTH_TOKEN).toBeUndefined();
+    expect(process.env.ANTHROPIC_BASE_URL).toMatch("http://127.0.0.1:");
+    expect((await new Anthropic().beta.agents.retrieve("lead")).system).toBe("From a file");
+  });
+
+  for (const text of ["one", "other"]) {
+    test.concurrent(`concurrent test ${text} has its own world`, async ({ emulator }) => {
+      await emulator.load(playing({ say: text }));
+      await ask(emulator);
+      expect(await answer(emulator)).toBe(text);
+      expect(process.env.ANTHROPIC_API_KEY).toBeUndefined();
+    });
+  }
+
+  withBase(
+    "fake timers and a replaced fetch do not disturb it",
+    async ({ emulator, onTestFinished }) => {
+      await ask(emulator);
+      vi.useFakeTimers();
+      vi.stubGlobal("fetch", undefined);
+      onTestFinished(() => void vi.useRealTimers().unstubAllGlobals());
+      expect(await answer(emulator)).toBe("Hello");
+    },
+  );
+});
+
+describe("failing", () => {
+  const withCall = testWith({ scenarios: [playing({ tool: "lookup" })] });
+
+  test("scenario error", async ({ emulator }) => {
+    await emulator.load(playing({ report: "Hi" }));
+    await ask(emulator);
+  });
+
+  withCall("assertion", async ({ emulator }) => {
+    expect((await ask(emulator)).title).toBe("another");
+  });
+
+  withCall.concurrent("forgotten answer", { timeout: 4000 }, async ({ emulator }) => {
+    const { id } = await ask(emulator);
+    for await (const event of await emulator.client.beta.sessions.events.stream(id)) void event;
+  });
+
+  withCall.concurrent("timeout", { timeout: 2000 }, async ({ emulator }) => {
+    await ask(emulator);
+    await new Promise(() => undefined);
+  });
+});

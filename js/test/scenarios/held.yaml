@@ -1,0 +1,4 @@
+extends: base
+agents:
+  lead:
+    script: [hold: first, hold: second, say: Through]

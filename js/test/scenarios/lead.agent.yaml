@@ -1,0 +1,1 @@
+system: From a file
