@@ -89,7 +89,8 @@ class Watcher:
             fresh = [each.scenario.name for each in attempts if each.scenario]
             has_fresh_base = found.chain and full_name(found.chain[-1].extends or "", fresh)
             is_renamed = found.chain and found.chain[0].name != self._names.get(found.path)
-            if found.parts & (saved | self._broken) or has_fresh_base or is_renamed:
+            is_affected = found.parts & (saved | self._broken) or has_fresh_base or is_renamed
+            if is_affected or not found.parts:  # A folder that cannot be read has none.
                 attempts.append(attempt := _attempt(found, loaded, setup))
                 if attempt.scenario:
                     loaded[attempt.scenario.name] = attempt.scenario

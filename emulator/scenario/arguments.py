@@ -1,6 +1,8 @@
 """What steps take: assignments, files, errors, and the plan of a workflow."""
 
 import base64
+from collections.abc import Iterator
+from itertools import repeat
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -55,16 +57,16 @@ class Assignment(Part):
         numbers = range(1, (self.copies or 1) + 1)
         return [Member(self.agent, self.where, self.alias, None, self.inline, n) for n in numbers]
 
-    def task_for(self, member: Member, lookup: Lookup) -> str:
-        return self.task.text(with_index(lookup, member.index))
+    def tasks(self, lookup: Lookup) -> Iterator[str]:
+        """One for each copy. They share one text unless it holds their number."""
+        numbers = range(1, (self.copies or 1) + 1)
+        if any(name.rstrip(".") == INDEX for name, _ in self.task.names()):
+            return (self.task.text(with_index(lookup, number)) for number in numbers)
+        return repeat(self.task.text(lookup), len(numbers))
 
     def by_copy(self, lookup: Lookup) -> list[delegation.Assignment]:
-        differs = any(name.rstrip(".") == INDEX for name, _ in self.task.names())
-        shared = None if differs else self.task.text(lookup)
-        return [
-            delegation.Assignment(member, shared or self.task_for(member, lookup), self.wait)
-            for member in self.members()
-        ]
+        pairs = zip(self.members(), self.tasks(lookup), strict=True)
+        return [delegation.Assignment(member, task, self.wait) for member, task in pairs]
 
     def resolved(self, lookup: Lookup) -> delegation.Assignment:
         """For threads that exist, which the engine picks."""

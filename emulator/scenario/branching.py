@@ -11,7 +11,7 @@ from emulator.scenario.steps import CallBranch, Step, Tool, ToolCall
 
 class Branching:
     def __init__(self, taken: set[int]) -> None:
-        """`taken` collects the `id` of each call that gets a result, and of each branch taken."""
+        """`taken` collects the `id` of each branch taken, and of each call that had the chance."""
         self._taken = taken
         self._results = Counter[int]()
         """How many each call has had, by its `id`."""
@@ -24,7 +24,8 @@ class Branching:
 
     def see(self, call: ToolCall, result: ToolResult) -> dict[str, str]:
         """Returns the values that the branch's condition gives."""
-        self._taken.add(id(call))
+        if call.branches:
+            self._taken.add(id(call))
         self._results[id(call)] += 1
         if call.until and call.until.match(result.text) is None:
             self._to_repeat.append((call, result))

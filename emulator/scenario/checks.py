@@ -14,15 +14,12 @@ from emulator.scenario.nodes import Mapping, Sequence
 from emulator.scenario.steps import (
     Await,
     Branch,
-    Delegate,
     FollowUp,
     Refuse,
     Report,
     Step,
     StopWorkflow,
-    Tool,
     Unreadable,
-    Workflow,
 )
 from emulator.scenario.templates import INDEX, Template
 from emulator.scenario.values import readings
@@ -122,7 +119,7 @@ def _unknown_values(key: str, entry: Entry, document: Document) -> Iterator[Prob
     may_be_copy = bool(copied) and (
         key == ANY_AGENT or not copied.isdisjoint({key, entry.agent_name})
     )
-    known = _value_names(entry) | ({INDEX} if may_be_copy else set())
+    known = entry.value_names() | ({INDEX} if may_be_copy else set())
     numbered = {task.task for task in entry.assignments() if task.copies}
     for template in _templates([*entry.rules, *entry.grades]):
         for name, where in _lacking(template, known | {INDEX} if template in numbered else known):
@@ -152,20 +149,6 @@ def _may_define(entry: Entry, name: str) -> bool:
     """Whether the name may only be missing because the step that gives it is unsound."""
     word = name.removeprefix("reports.")
     return any(isinstance(step, Unreadable) and word in step.text for step in entry.steps)
-
-
-def _value_names(entry: Entry) -> set[str]:
-    names = {"message", *(f"reports.{step.workflow.name}" for step in entry.workflows())}
-    branches: list[Branch] = list(entry.rules)
-    for step in entry.steps:
-        if isinstance(step, Delegate | FollowUp | Workflow):
-            names |= {f"reports.{task.name}" for task in step.assignments}
-        elif isinstance(step, Tool):
-            names |= {call.keep_as for call in step.calls if call.keep_as}
-            branches += [branch for call in step.calls for branch in call.if_result]
-    for branch in branches:
-        names.update(branch.when.names if branch.when else ())
-    return names
 
 
 def _templates(value: object) -> Iterator[Template]:

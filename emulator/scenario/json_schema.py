@@ -68,6 +68,7 @@ DESCRIPTIONS = {
     "writes": "Files that the call leaves behind, each a path with text or base64.",
     "ToolCall.until": "The call is made again until its result matches. Written like `when`.",
     "max_calls": "The bound of `until`. Reaching it is a scenario error.",
+    "optional": "It is no warning if this never happens.",
     "rejoin": "The turn goes on after this branch.",
     "if_denied": "Runs in place of the rest of the turn if the call is denied.",
     "if_error": "Runs in place of the rest of the turn if the result is an error.",

@@ -32,6 +32,7 @@ from emulator.scenario.steps import (
     Advise,
     Branch,
     Delegate,
+    FollowUp,
     Hold,
     Script,
     Sleep,
@@ -147,6 +148,20 @@ class Entry(Part):
             *self.delegations(),
             *(each for run in self.workflows() for each in run.assignments),
         ]
+
+    def value_names(self) -> set[str]:
+        """Those that its templates can come to have."""
+        names = {"message", *(f"reports.{step.workflow.name}" for step in self.workflows())}
+        branches: list[Branch] = list(self.rules)
+        for step in self.steps:
+            if isinstance(step, Delegate | FollowUp | Workflow):
+                names |= {f"reports.{task.name}" for task in step.assignments}
+            elif isinstance(step, Tool):
+                names |= {call.keep_as for call in step.calls if call.keep_as}
+                branches += [branch for call in step.calls for branch in call.if_result]
+        for branch in branches:
+            names.update(branch.when.names if branch.when else ())
+        return names
 
     def holds(self) -> Iterator[str | None]:
         yield from (grade.hold for grade in self.grades)

@@ -1,8 +1,9 @@
 """The player that follows a scenario's script."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import nearest, quoted
@@ -21,7 +22,6 @@ from emulator.engine.players import (
     ToolUse,
 )
 from emulator.engine.roster import SELF
-from emulator.scenario.arguments import Assignment
 from emulator.scenario.branching import Branching, branch_for
 from emulator.scenario.improvising.improviser import Improviser
 from emulator.scenario.model import Entry, Scenario, TurnRule
@@ -73,6 +73,10 @@ class ScriptedPlayer(Player):
         """What its turns have kept for templates."""
         self.entry, self.taken = entry, taken
         self._used_up: set[int] = set()
+
+    @cached_property
+    def value_names(self) -> set[str]:
+        return self.entry.value_names()
 
     def begin(self, seen: Seen) -> Moves:
         unused = (rule for rule in self.entry.rules if id(rule) not in self._used_up)
@@ -145,7 +149,8 @@ class ScriptedMoves(Moves):
         self._player, self._seen, self._steps = player, seen, deque(script)
         self._values = {"message": seen.message}
         self._calls: dict[ToolUse, ToolCall] = {}
-        self._prompts: dict[Member, Assignment] = {}
+        self._prompts: dict[Member, Iterator[str]] = {}
+        """The tasks of each member's phase, which are filled in only as they are asked for."""
         self._branching = Branching(player.taken)
         self._improviser: Improviser | None = None
 
@@ -181,9 +186,11 @@ class ScriptedMoves(Moves):
         if isinstance(step, Tool) and isinstance(action, calls.CallTools):
             self._calls.update(zip(action.uses, step.calls, strict=True))
         if isinstance(step, Workflow) and isinstance(action, StartWorkflow):
-            members = (member for phase in action.phases for member in phase.members)
-            tasks = (each for each in step.assignments for _ in range(each.copies or 1))
-            self._prompts.update(zip(members, tasks, strict=True))
+            for written, phase in zip(step.workflow.phases, action.phases, strict=True):
+                tasks = (
+                    text for each in written.assignments for text in each.tasks(self._lookup())
+                )
+                self._prompts.update(dict.fromkeys(phase.members, tasks))
 
     def output(self, use: ToolUse) -> ToolResult | None:
         if self._improviser:
@@ -209,7 +216,7 @@ class ScriptedMoves(Moves):
         return call is None or bool(call.until or branch_for(call, failure))
 
     def prompt(self, member: Member) -> str:
-        return self._prompts[member].task_for(member, self._lookup())
+        return next(self._prompts.pop(member))
 
     def keep(self, values: dict[str, str]) -> None:
         """Later turns see the values too, but a waiting turn is not confused by theirs."""
@@ -226,6 +233,9 @@ class ScriptedMoves(Moves):
                 return [values[name]]
         child = name.removeprefix("reports.")
         if child == name or not (reports := self._seen.reports(child)):
+            if name in self._player.value_names:  # So it is no field, nor a copy's number.
+                problem = f"{quoted(self._player.name)} has no value <<{name}>> yet"
+                raise ScenarioError.at(where, problem)
             return None
         if None in reports:
             raise ScenarioError.at(where, f'<<{name}>> has not come in yet; add an "await" step')

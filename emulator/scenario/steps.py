@@ -111,12 +111,14 @@ class Branch(Part):
 class FailureBranch(Part):
     script: Script
     rejoin: Flag = False
+    optional: Flag = False
 
     short_key = "script"
 
 
 class ResultBranch(Branch):
     rejoin: Flag = False
+    optional: Flag = False
 
 
 CallBranch = FailureBranch | ResultBranch

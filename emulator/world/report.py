@@ -135,7 +135,8 @@ def _unused(world: World, session: str | None) -> Iterator[Json]:
         if (match := scenario.document.match) and scenario not in world.sessions.chooser.taken:
             message = f"{match.where}: no session took the scenario {quoted(scenario.name)}"
             yield finding("unused_match", printable(message))
-        for code, message in unused_parts(scenario, world.library.taken_turns):
+        is_shared = world.setup.catalog.scenarios.get(scenario.name) is scenario
+        for code, message in unused_parts(scenario, world.library.taken_turns, is_shared=is_shared):
             yield finding(code, printable(message))
     names, sessions = {each.name for each in expected}, {record.session for record in records}
     for armed in world.faults.armed:

@@ -7,6 +7,7 @@ environments: [{id: env_plain, name: plain, config: {type: cloud}}]
 files: [{id: file_notes, filename: notes.txt, content: Notes}]
 memory_stores: [{id: memstore_facts, name: facts, memories: {/a.md: A fact}}]
 vaults: [{id: vlt_keys, display_name: Keys}]
+messages: [{when: {json: {kind: title}}, system: brief, say: {title: <<message.text>>}}]
 agents:
   lead:
     id: agent_lead
@@ -37,5 +38,15 @@ agents:
           - say: <<reports.first>>
   helper:
     script: [sleep: 1s, hold: working, usage: {input_tokens: 10}, report: Done.]
+  poller:
+    script:
+      - tool:
+          name: bash
+          result: {done: true, files: [a.bin]}
+          as: job
+          until: {json: {done: true}}
+          max_calls: 3
+          if_result: [{when: files, script: [say: <<job.files.0>>], rejoin: true}]
+      - tool: {name: bash, input: {all: <<job.>>}, writes: {path: <<job.files.0>>, base64: /w==}}
   "*":
     script: [tool: bash, say: <<message>>]

@@ -1,6 +1,7 @@
 """The pages' scenarios are sound, and do what the text around them says."""
 
 import re
+from functools import partial
 
 import anthropic
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.docs.examples import of_kind, the
 from tests.harness.api import MODEL, SCENARIOS, read_until, refused
 from tests.harness.commands import invoke
-from tests.harness.events import CUSTOM_TOOL, message, texts
+from tests.harness.events import CUSTOM_TOOL, message, result, texts
 from tests.harness.plays import REVIEWED
 
 
@@ -90,3 +91,21 @@ def test_the_declared_resources_exist_and_the_dream_rewrites_the_store(api):
         for store_id in ("memstore_user", output.memory_store_id)
     ]
     assert contents == [["Prefers short answers."], ["Be brief."]]
+
+
+def test_the_exporter_polls_its_job_until_it_is_done(rig):
+    tools = [CUSTOM_TOOL | {"name": name} for name in ("start_export", "poll")]
+    played = rig(the("scenario", "data.md", "until:") + f"    config: {{tools: {tools}}}")
+    done = '{"done": true, "files": [{"name": "a.csv"}]}'
+    for text in ('{"id": 7}', '{"done": false, "percent": 40}', done):
+        played.send(result(*played.open_ids(), text))
+    assert played.events(type="agent.custom_tool_use")[-1]["input"] == {"id": 7}
+    assert played.said() == ["40% so far.", "The first file is a.csv."]
+
+
+def test_the_side_call_gets_its_title_after_one_failure(api):
+    load(api, "side-calls.md")
+    messages = [{"role": "user", "content": "Title for: cats"}]
+    create = partial(api.client.messages.create, model=MODEL, max_tokens=20, messages=messages)
+    assert refused(create)[0] == 529
+    assert create().content[0].text == "About cats"

@@ -61,6 +61,17 @@ def test_outputs_are_downloadable_until_the_session_is_deleted(api):
     assert [file.id for file in api.beta.files.list()] == ["file_data"]
 
 
+def test_a_binary_file_can_be_an_output_but_not_a_memory(api):
+    paths = ("/mnt/session/outputs/chart.png", STYLE)
+    calls = [{"name": "bash", "writes": {"path": path, "base64": "iVBOR/8="}} for path in paths]
+    api.load(f"{DECLARED}agents: {json.dumps({'helper': {'script': [{'tool': calls}]}})}")
+    session = api.session(resources=[STORE])
+    assert results(api, session) == ["ok", f"{STYLE}: a memory holds only text"]
+    (output,) = api.beta.files.list(scope_id=session.id, betas=BETAS)
+    assert (output.mime_type, output.size_bytes) == ("image/png", 5)
+    assert api.beta.files.download(output.id).read() == b"\x89PNG\xff"
+
+
 def test_a_write_under_a_stores_mount_is_a_version_by_the_session(api):
     edit = ("edit", {"file_path": STYLE, "old_string": "brief", "new_string": "kind"})
     load(api, edit, write("/mnt/memory/notes/a/b.md"), write("/mnt/memory/notes/a"))

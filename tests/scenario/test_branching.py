@@ -126,18 +126,27 @@ def test_a_custom_tool_is_known_to_write_nothing():
     assert warning.message.startswith('"writes" is ignored')
 
 
-def test_a_branch_that_no_result_of_its_call_took_is_a_warning(rig):
-    skipped = "tool: {name: bash, if_error: [think]}"
-    call = f"""tool:
+BRANCHES = script("""tool:
           name: bash
-          if_denied: [{skipped}]
+          if_denied: [tool: {name: bash, if_error: [think]}]
+          if_error: {script: [], optional: true}
           if_result:
-            - {{when: nothing, script: []}}
-            - {{when: ok, script: []}}"""
-    assert warnings(rig(script(call))) == [
-        ("unused_branch", 'test.yaml:7: no result of "bash" took this branch'),
-        ("unused_branch", 'test.yaml:9: no result of "bash" took this branch'),
+            - {when: nothing, script: []}
+            - {when: ok, script: []}""")
+
+
+def test_a_branch_that_no_result_of_its_call_took_is_a_warning(api, handle):
+    api.load(f"timing: instant\n{BRANCHES}")
+    api.answer(api.agent("a").id)
+    assert handle.warnings == [
+        {"code": "unused_branch", "message": f'test:{line}: no result of "bash" took this branch'}
+        for line in (8, 11)
     ]
+
+
+def test_a_servers_own_scenario_need_not_take_its_branches_for_failure(rig):
+    message = 'test.yaml:10: no result of "bash" took this branch'
+    assert warnings(rig(BRANCHES)) == [("unused_branch", message)]
 
 
 def test_an_input_that_breaks_its_tools_schema_is_sent_with_a_warning(rig):

@@ -126,6 +126,18 @@ def test_a_value_that_the_script_names_index_comes_before_the_copys_number(rig):
 
 
 @pytest.mark.parametrize(
+    ("lead", "name"),
+    [
+        ("delegate: {agent: w, task: <<index>>, copies: 2}, tool: {name: t, as: index}", "index"),
+        ("delegate: {w: x}, say: <<reports.w.b>>, delegate: {w.b: x}", "reports.w.b"),
+    ],
+)
+def test_a_name_of_the_scripts_own_that_is_used_too_early_gets_no_other_meaning(rig, lead, name):
+    text = f'agents: {{lead: {{script: [{lead}]}}, "*": {{script: [report: {{b: 1}}]}}}}'
+    assert f'"lead" has no value <<{name}>> yet' in rig(text, fails=True).error
+
+
+@pytest.mark.parametrize(
     ("step", "name"),
     [
         ("say: <<index>>", "index"),

@@ -73,6 +73,14 @@ def test_files_of_one_stem_are_told_apart_by_their_paths(folder):
     assert names("a") == ["happy"]
 
 
+def test_the_bare_stem_stands_for_the_one_that_was_loaded_last(api, handle, tmp_path):
+    write_files(tmp_path, {"a/happy.yaml": saying("A"), "b/happy.yaml": saying("B")})
+    handle.load(tmp_path)
+    agent = api.agent().id
+    said = [api.answer(agent, metadata={"scenario": name}) for name in ("a/happy", "happy")]
+    assert said == [["A"], ["B"]]
+
+
 def test_a_stated_name_that_is_used_twice_is_a_warning(folder):
     folder(dict.fromkeys(["a/happy.yaml", "b/happy.yaml"], f"name: same\n{saying('x')}"))
     (warning,) = read_scenarios([Path()]).warnings
