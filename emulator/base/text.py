@@ -23,6 +23,10 @@ def quoted(text: str, limit: int = 80) -> str:
     return '"' + (text if len(text) <= limit else text[:limit] + "...") + '"'
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     folded = {choice.casefold(): choice for choice in choices}
     matches = difflib.get_close_matches(word[:200].casefold(), folded, n=1, cutoff=cutoff)

@@ -7,8 +7,8 @@ from typing import Any
 from emulator.base.wire import Json
 from emulator.engine.roster import SELF
 from emulator.histories.coordination import Await, Delegation, Task, WorkflowStep
-from emulator.histories.histories import History
-from emulator.histories.turns import Turn
+from emulator.histories.threads import History
+from emulator.histories.turns import Reply, Turn
 from emulator.scenario.model import ANY_AGENT
 
 MAX_ROSTER = 20
@@ -48,6 +48,9 @@ class Cast:
     def step(self, step: Any, *, is_last: bool) -> Any:
         """The step as data, in its shortest form."""
         match step:
+            case Reply():
+                steps = [self.step(each, is_last=is_last) for each in step.steps]
+                return {"together": steps} if len(steps) > 1 else steps[0]
             case Delegation():
                 return {step.key: self._tasks(step.tasks, step.key, always_wait=is_last)}
             case Await():

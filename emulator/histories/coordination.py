@@ -1,20 +1,24 @@
 """The turns of the primary: messages, delegation, advice, workflow runs and outcomes."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from emulator.base.text import quoted
 from emulator.base.wire import Json
+from emulator.engine.features.outcomes import HEARTBEAT_SECONDS
 from emulator.histories.calls import Tools
-from emulator.histories.events import CREATED, IDLE, RECEIVED, SENT, START, Event, RunResult
-from emulator.histories.histories import History
+from emulator.histories.events import CREATED, RECEIVED, SENT, START, Event, RunResult
 from emulator.histories.notes import Notes, fitted, stated
-from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Transcriber, Turn
+from emulator.histories.threads import History
+from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Reply, Transcriber, Turn
 from emulator.scenario import arguments
 from emulator.scenario.model import Grade
 from emulator.scenario.templates import escape
 
 GRADING = "grading"
 
+_FIRST_HEARTBEAT = timedelta(seconds=HEARTBEAT_SECONDS)
 _REVISIONS = ("needs_revision", "max_iterations_reached")
 
 
@@ -56,11 +60,19 @@ class PrimaryTranscriber(Transcriber):
     """Steps that name threads stay objects, since the names depend on all the other steps."""
 
     def __init__(
-        self, history: History, children: list[History], tools: Tools, notes: Notes, *, usage: bool
+        self,
+        history: History,
+        children: list[History],
+        tools: Tools,
+        notes: Notes,
+        *,
+        usage: bool,
+        timed: bool,
     ) -> None:
+        """`timed` says that the replay's clock will follow the history's."""
         super().__init__(history, tools, notes, usage=usage)
         self.grades: list[list[Json]] = []
-        """The verdicts on each outcome."""
+        """The verdicts on each outcome. Their scripts are turns."""
         self.advice_is_readable = False
         self._children = {child.id: child for child in children}
         self._runs: dict[str, WorkflowStep] = {}
@@ -68,11 +80,17 @@ class PrimaryTranscriber(Transcriber):
         self._arrived: list[History | WorkflowStep] = []
         self._delegation: Delegation | None = None
         self._advice: Json = {}
-        self._waited_for_client = False
-        self._heartbeats = 0
+        self._unanswered = Counter[History]()
+        self._goes_on = False
+        """The last request has led to another by itself, which reads a report without waiting."""
+        self._timed, self._heartbeats = timed, 0
+        self._evaluation: Event | None = None
+        self._grader: Transcriber | None = None
 
     def read(self, event: Event) -> None:
         if event.type in ("user.message", "user.define_outcome"):
+            if self._goes_on and self.turn and not _last_tasks(self.turn):
+                self.turn.ended = True  # An `await` there would cut the shared request in two.
             self.turn, self._arrived = self.begin(event.text or event.description), []
             if event.type == "user.define_outcome":
                 self.grades.append([])
@@ -86,12 +104,12 @@ class PrimaryTranscriber(Transcriber):
             self._workflow(event)
         elif event.type.startswith("span.outcome_evaluation_"):
             self._grade(event)
+        elif self._grader and event.session_thread_id not in ("", self.history.id):
+            self._grader.read(event)
         else:
-            if event.type == START:
-                self._delegation, self._waited_for_client = None, False
-            elif event.type == IDLE:
-                self._waited_for_client = event.stop_reason.type == "requires_action"
             super().read(event)
+            if event.type == START:
+                self._delegation, self._goes_on = None, False
 
     def add(self, event: Event, step: object) -> bool:
         """What the agent does after reports have come in waits for them in the script."""
@@ -100,11 +118,12 @@ class PrimaryTranscriber(Transcriber):
             last = self.turn.steps[-1] if self.turn.steps else None
             if isinstance(last, WorkflowStep) and arrived == [last]:
                 last.wait = True
-            elif isinstance(last, Delegation) and set(arrived) <= {t.child for t in last.tasks}:
-                for task in last.tasks:
+            elif set(arrived) <= {task.child for task in _last_tasks(self.turn)}:
+                for task in _last_tasks(self.turn):
                     task.wait = task.child in arrived
             else:
                 self.turn.steps.append(Await(list(dict.fromkeys(arrived))))
+        self._goes_on = _ends_request(step)
         return super().add(event, step)
 
     def interrupt(self, event: Event) -> None:
@@ -135,11 +154,12 @@ class PrimaryTranscriber(Transcriber):
             return
         key = "follow_up" if child in self._origins else "delegate"
         if self._delegation is None or self._delegation.key != key:
-            if not self.add(event, delegation := Delegation(key, [])):
+            if not self.add_to_reply(event, delegation := Delegation(key, [])):
                 return
             self._delegation = delegation
         self._delegation.tasks.append(Task(child, self.text(event)))
         self._origins[child] = self.turn
+        self._unanswered[child] += 1
 
     def _received(self, event: Event, child: History) -> None:
         if child.is_advisor:
@@ -147,14 +167,17 @@ class PrimaryTranscriber(Transcriber):
             self._advice["text"] = escape(event.text or "(redacted)")
             self.advice_is_readable |= bool(event.text)
         elif child in self._origins:
+            if not self._unanswered[child] and not self._goes_on:
+                problem = "no step waits for a further message about a task that has been answered"
+                self.notes.add(event, f"{quoted(child.agent)} reported again, and {problem}")
+            self._unanswered -= Counter([child])
             self._arrive(child)
         else:
             self.notes.add(event, f"left out a report of {quoted(child.agent)}, which had no task")
 
     def _arrive(self, source: History | WorkflowStep) -> None:
         origin = self._origins[source]
-        # While the client is asked, children finish in the replay too, with nobody waiting.
-        if self._waited_for_client or (self.turn and not self.turn.begun):
+        if self._goes_on or (self.turn and not self.turn.begun):
             return
         if origin and not origin.ended:
             self.turn = origin
@@ -195,16 +218,22 @@ class PrimaryTranscriber(Transcriber):
         return fitted(arguments.Phase, {"name": unnamed}, recorded, event, self.notes)
 
     def _grade(self, event: Event) -> None:
-        self._heartbeats += event.type.endswith("ongoing")
+        if event.type.endswith("start"):
+            self._evaluation = event
+            self._grader = Transcriber(self.history, self._tools, self.notes, usage=False)
+            self._grader.turn = self._grader.begin("")
+        elif event.type.endswith("ongoing") and not self._comes_with_time(event):
+            self._heartbeats += 1
         if not event.type.endswith("end") or not self.grades:
             return
         heartbeats, self._heartbeats = self._heartbeats, 0
+        grader, self._grader = self._grader, None
         if event.result == "interrupted":
             if not event.outcome_evaluation_start_id:  # The agent was at work, and not the grader.
                 return
             self.running = False
             grade: Json = {"result": "satisfied", "hold": GRADING}
-            recorded: Json = {} if heartbeats == 1 else {"heartbeats": heartbeats}
+            recorded: Json = stated(heartbeats=heartbeats)
             self.notes.add(
                 event, f"a grader was interrupted; it stops at the hold {quoted(GRADING)}"
             )
@@ -212,8 +241,28 @@ class PrimaryTranscriber(Transcriber):
             result = "needs_revision" if event.result in _REVISIONS else event.result
             grade = {"result": "failed"}
             recorded = stated(result=result, explanation=event.explanation, heartbeats=heartbeats)
-        self.grades[-1].append(fitted(Grade, grade, recorded, event, self.notes))
-        if event.result in _REVISIONS:
-            self.turn = self.begin("")
+        self.grades[-1].append(grade := fitted(Grade, grade, recorded, event, self.notes))
+        if grader and grader.turn and grader.turn.steps:
+            grade["grader"] = grader.turn
+        if event.result != "interrupted":
+            self.turn, self._arrived = self.begin(""), []
+            if event.result not in _REVISIONS:
+                grade["script"], self.turn.follows_verdict = self.turn, True
         if len(self.grades) > 1:
             self.notes.add(event, "every outcome gets the grades of the first")
+
+    def _comes_with_time(self, heartbeat: Event) -> bool:
+        start, at = self._evaluation and self._evaluation.processed_at, heartbeat.processed_at
+        return bool(self._timed and start and at and at - start >= _FIRST_HEARTBEAT)
+
+
+def _last_tasks(turn: Turn) -> list[Task]:
+    """Those that its last step gives out."""
+    steps = turn.steps[-1].steps if turn.steps and isinstance(turn.steps[-1], Reply) else []
+    return [task for step in steps if isinstance(step, Delegation) for task in step.tasks]
+
+
+def _ends_request(step: object) -> bool:
+    if isinstance(step, dict):
+        return not step.keys().isdisjoint(("advise", "error", "stop_workflow"))
+    return step != "think"

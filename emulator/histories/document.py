@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
@@ -12,13 +13,14 @@ from emulator.base.wire import Json
 from emulator.histories.calls import Tools
 from emulator.histories.cast import Cast
 from emulator.histories.coordination import PrimaryTranscriber
-from emulator.histories.events import REQUIRED, Event
-from emulator.histories.histories import History, sort_out
+from emulator.histories.events import Event
+from emulator.histories.exports import Export, read_export
 from emulator.histories.notes import Notes, stated
-from emulator.histories.reading import read_events
-from emulator.histories.turns import ChildTranscriber, Turn
+from emulator.histories.threads import History, sort_out
+from emulator.histories.turns import ChildTranscriber, Turn, each_step
 from emulator.histories.writing import WIDTH, Commented, write
 from emulator.scenario.loading import Source
+from emulator.scenario.model import Scenario
 from emulator.world.scenarios.files import build_checked
 
 ENVIRONMENT = "env_imported"
@@ -27,16 +29,43 @@ ENVIRONMENT = "env_imported"
 _READABLE_ADVISOR = "claude-opus-4-8"
 
 
+@dataclass(frozen=True)
+class Imported:
+    text: str
+    notes: list[Problem]
+    """What the scenario could not express."""
+    scenario: Scenario
+    agent_id: str
+    primary: History
+    children: list[History]
+
+
 def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
     """The scenario's text, and what it could not express."""
-    files = [events for path in paths if (events := read_events(path))]
-    if not any(event.type in REQUIRED for events in files for event in events):
-        raise ScenarioError.at(Where(str(paths[0])), "holds no events of a session")
+    imported = import_export(read_export(paths))
+    return imported.text, imported.notes
+
+
+def import_events(
+    histories: Sequence[Sequence[Json]], session: Json | None = None
+) -> tuple[str, list[Problem]]:
+    """The same for a session in memory: a list of events for each thread, and its object."""
+    files = [
+        [(data, Where(f"thread {number}", line)) for line, data in enumerate(values, start=1)]
+        for number, values in enumerate([*histories, [session] if session else []], start=1)
+    ]
+    imported = import_export(Export.of(files, Where("thread 1")))
+    return imported.text, imported.notes
+
+
+def import_export(export: Export, *, guided: bool = False) -> Imported:
+    """A `guided` replay takes its token counts and its clock from the history."""
     notes = Notes()
-    primary, children = sort_out(files, notes)
+    primary, children = sort_out(export.files, notes)
     events = [event for history in [primary, *children] for event in history.events]
-    agents = _agents(primary, children, notes, usage=_reached_budget(events, notes))
-    self_hosted = any(event.type == "user.tool_result" for event in events)
+    usage = not guided and _reached_budget(events, notes, has_models=bool(export.models))
+    agents = _agents(primary, children, export.models, notes, usage=usage, timed=guided)
+    self_hosted = any(event.type == "user.tool_result" for event in primary.recorded)
     environment = {"id": ENVIRONMENT, "config": {"type": "self_hosted"}}
     document = {"environments": [environment if self_hosted else ENVIRONMENT], "agents": agents}
 
@@ -46,20 +75,29 @@ def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
     for note in notes.problems:
         comments += textwrap.wrap(printable(f"- {note.message}"), WIDTH - 2, subsequent_indent="  ")
     text = write(comments, document)
-    _check(text, Where(files[0][0].where.file, 0))
-    return text, notes.problems
+    scenario = _checked(text, Where(export.files[0][0].where.file, 0))
+    return Imported(text, notes.problems, scenario, agent_id, primary, children)
 
 
-def _reached_budget(events: list[Event], notes: Notes) -> bool:
+def _reached_budget(events: list[Event], notes: Notes, *, has_models: bool) -> bool:
     """Token counts are clutter, unless they decided where the session paused."""
     pause = next((event for event in events if event.stop_reason.type == "budget_reached"), None)
     if pause:
-        advice = "give the replay the same budget, and each agent its config.model"
+        advice = "give the replay the same budget"
+        advice += "" if has_models else ", and each agent its config.model"
         notes.add(pause, f"the session reached its budget; to pause at the same place, {advice}")
     return pause is not None
 
 
-def _agents(primary: History, threads: list[History], notes: Notes, *, usage: bool) -> Json:
+def _agents(
+    primary: History,
+    threads: list[History],
+    models: dict[str, str],
+    notes: Notes,
+    *,
+    usage: bool,
+    timed: bool,
+) -> Json:
     children = [child for child in threads if not child.is_advisor]
     cast = Cast(primary, children)
     owners = {c: cast.keys[c] if cast.has_own_config(c) else cast.primary for c in children}
@@ -72,50 +110,67 @@ def _agents(primary: History, threads: list[History], notes: Notes, *, usage: bo
         child: ChildTranscriber(child, tools[owners[child]], notes, usage=usage).transcribe()
         for child in children
     }
-    lead = PrimaryTranscriber(primary, threads, tools[cast.primary], notes, usage=usage)
+    lead = PrimaryTranscriber(
+        primary, threads, tools[cast.primary], notes, usage=usage, timed=timed
+    )
     turns = lead.transcribe()
-    steps = [step for turn in turns for step in turn.steps]
+    steps = list(each_step(turns))
     entries = cast.entries(scripts, steps)
 
-    config = _config(cast.primary, primary, tools)
+    config = _config(cast.primary, primary, tools, models)
     advisor = DEFAULT_MODEL if len(children) < len(threads) else None
     if lead.advice_is_readable:
         advisor = config["model"] = _READABLE_ADVISOR
     if roster := cast.roster(steps, advisor):
         config["multiagent"] = roster
     slug = "_".join(re.findall("[a-z0-9]+", cast.primary.lower())) or "imported"
-    entry = stated(id=f"agent_{slug}", config=config, grades=next(iter(lead.grades), None))
-    agents = {cast.primary: entry | _behaviour(turns, cast)}
+    grades = [_grade(grade, cast) for grade in next(iter(lead.grades), [])]
+    entry = stated(id=f"agent_{slug}", config=config, grades=grades)
+    agents = {cast.primary: entry | _behaviour([t for t in turns if not t.follows_verdict], cast)}
     for key, child in entries.items():
-        config = _config(key, child, tools) if key == owners[child] else {}
+        config = _config(key, child, tools, models) if key == owners[child] else {}
         agents[key] = stated(config=config) | _behaviour(scripts[child], cast)
     return agents
 
 
-def _config(key: str, history: History, tools: dict[str, Tools]) -> Json:
+def _config(key: str, history: History, tools: dict[str, Tools], models: dict[str, str]) -> Json:
     renamed = key != history.agent and history.agent.strip()
-    return ({"name": history.agent} if renamed else {}) | tools[key].config()
+    named = stated(name=history.agent if renamed else None, model=models.get(history.agent))
+    return named | tools[key].config()
+
+
+def _script(turn: Turn, cast: Cast) -> list[object]:
+    last = len(turn.steps) - 1
+    return [cast.step(step, is_last=index == last) for index, step in enumerate(turn.steps)]
+
+
+def _grade(grade: Json, cast: Cast) -> Json:
+    turns = {key: turn for key, turn in grade.items() if isinstance(turn, Turn)}
+    # An empty request follows `satisfied` by itself, but not `failed`.
+    needed = {
+        k: t for k, t in turns.items() if t.steps or (t.begun and grade["result"] == "failed")
+    }
+    plain = {key: value for key, value in grade.items() if key not in turns}
+    return plain | {key: _script(turn, cast) for key, turn in needed.items()}
 
 
 def _behaviour(turns: list[Turn], cast: Cast) -> Json:
     """Turns have no `when`, so they go in order whatever the client sends."""
 
-    def script(turn: Turn) -> list[object]:
-        last = len(turn.steps) - 1
-        return [cast.step(step, is_last=index == last) for index, step in enumerate(turn.steps)]
-
     def comment(turn: Turn) -> str:
         return turn.message and "For " + quoted(" ".join(turn.message.split()), limit=70)
 
     if len(turns) > 1:
-        return {"turns": [Commented(comment(turn), {"script": script(turn)}) for turn in turns]}
-    return {"script": Commented(comment(turns[0]), script(turns[0])) if turns else []}
+        return {
+            "turns": [Commented(comment(turn), {"script": _script(turn, cast)}) for turn in turns]
+        }
+    return {"script": Commented(comment(turns[0]), _script(turns[0], cast)) if turns else []}
 
 
-def _check(text: str, where: Where) -> None:
+def _checked(text: str, where: Where) -> Scenario:
     """For what no one event causes, such as more text or more tools than there is room for."""
     try:
-        build_checked([Source.from_bytes(text.encode(), "<imported>", "imported")], {})
+        return build_checked([Source.from_bytes(text.encode(), "<imported>", "imported")], {})
     except ScenarioError as error:
         problems = (f"the scenario would be unsound: {each.message}" for each in error.problems)
         raise ScenarioError(Problem(where, problem) for problem in problems) from None

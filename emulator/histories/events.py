@@ -1,5 +1,6 @@
 """What the importer reads of an event. Other keys are ignored, so newer histories still import."""
 
+import re
 from typing import Annotated, Any, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
@@ -17,7 +18,10 @@ SENT, RECEIVED = "agent.thread_message_sent", "agent.thread_message_received"
 CREATED = "session.thread_created"
 RUNNING, IDLE = "session.thread_status_running", "session.thread_status_idle"
 CALLS = ("agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use")
-STATUSES = (RUNNING, IDLE, "session.thread_status_rescheduled", "session.thread_status_terminated")
+RESCHEDULED, TERMINATED = "session.thread_status_rescheduled", "session.thread_status_terminated"
+STATUSES = (RUNNING, IDLE, RESCHEDULED, TERMINATED)
+SESSION_IDLE, USAGE, INTERRUPT = "session.status_idle", "session.usage", "user.interrupt"
+ANSWERS = ("user.tool_confirmation", "user.custom_tool_result", "user.tool_result")
 
 # Every type that is known, with the keys that it is of no use without.
 REQUIRED: dict[str, tuple[str, ...]] = {
@@ -35,6 +39,10 @@ REQUIRED: dict[str, tuple[str, ...]] = {
     "workflow_run.phase_started": ("workflow_run_id", "workflow_run_phase_id"),
     "workflow_run.status_ended": ("workflow_run_id", "result"),
 }
+
+_NOTICE = re.compile(
+    r"\[child \S+ (completed but produced no text output|failed: (?P<failure>.*))\]", re.DOTALL
+)
 
 AgentName = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
@@ -73,6 +81,11 @@ class Phase(Shape):
 
 class Event(BaseModel):
     where: Where
+    data: Json = Field(default_factory=dict)
+    """All of it, less its nulls."""
+    is_unread: bool = False
+    """A report that a list shows last, because the coordinator has not read it."""
+
     type: str
     id: str = ""
     processed_at: AwareDatetime | None = None
@@ -116,6 +129,16 @@ class Event(BaseModel):
         return text_of(block.model_dump() for block in self.content)
 
     @property
+    def peer(self) -> str:
+        """The other thread of a message between threads."""
+        return self.to_session_thread_id or self.from_session_thread_id
+
+    @property
+    def notice(self) -> re.Match[str] | None:
+        """If the service wrote this report for a child. The group `failure` is its error."""
+        return _NOTICE.fullmatch(self.text) if self.type in (SENT, RECEIVED) else None
+
+    @property
     def call_id(self) -> str:
         return self.tool_use_id or self.mcp_tool_use_id
 
@@ -125,12 +148,12 @@ def parse_event(data: object, where: Where) -> Event:
         raise ScenarioError.at(where, 'expected an event: a JSON object with a "type"')
     if kind not in REQUIRED:
         data = {key: data.get(key) for key in ("type", "id", "processed_at")}
-    fields = _cleaned(data, where)
+    fields = cleaned(data, where)
     for key in REQUIRED.get(kind, ()):
         if not fields.get(key):
             raise ScenarioError.at(where, f"this {kind} has no {quoted(key)}")
     try:
-        return Event.model_validate(fields | {"where": where})
+        return Event.model_validate(fields | {"where": where, "data": fields, "is_unread": False})
     except ValidationError as failure:
         error = failure.errors()[0]
         path = quoted(".".join(map(str, error["loc"])))
@@ -138,17 +161,17 @@ def parse_event(data: object, where: Where) -> Event:
         raise ScenarioError.at(where, f"{path} of this {kind}: {problem}") from None
 
 
-def _cleaned(value: Any, where: Where, depth: int = 0, *, nulls: bool = False) -> Any:
+def cleaned(value: Any, where: Where, depth: int = 0, *, nulls: bool = False) -> Any:
     """An SDK dumps each absent key as null, but the nulls in a call's input are the model's."""
     if depth > MAX_DEPTH:
         raise ScenarioError.at(where, f"nested more than {MAX_DEPTH} levels deep")
     if isinstance(value, dict):
         return {
-            _cleaned(key, where): _cleaned(item, where, depth + 1, nulls=nulls or key == "input")
+            cleaned(key, where): cleaned(item, where, depth + 1, nulls=nulls or key == "input")
             for key, item in value.items()
             if nulls or item is not None
         }
     if isinstance(value, list):
-        return [_cleaned(item, where, depth + 1, nulls=nulls) for item in value]
+        return [cleaned(item, where, depth + 1, nulls=nulls) for item in value]
     # JSON can hold half a surrogate pair, which no file can.
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

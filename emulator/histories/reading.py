@@ -1,4 +1,4 @@
-"""From a file to its events: JSON Lines, arrays, list responses or server-sent events."""
+"""From a file to the values in it: JSON Lines, arrays, list responses or server-sent events."""
 
 import io
 import json
@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from emulator.base.errors import ScenarioError, Where
-from emulator.histories.events import Event, parse_event
 from emulator.scenario.reader import decode
 
 MAX_BYTES = 256 * 1024 * 1024
 
-_NOT_HISTORY = ("event_start", "event_delta", "ping")
 _SSE = re.compile(r"\s*(data|event|id|retry)?:")
 _SPACE = re.compile(r"\s*")
 _SEPARATORS = re.compile(r"[\s,:]*")
@@ -23,16 +21,14 @@ _DECODER = json.JSONDecoder()
 Found = Iterator[tuple[Any, Where]]
 
 
-def read_events(path: Path) -> list[Event]:
+def read_values(path: Path) -> Found:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ScenarioError.at(Where(str(path), 0), f"cannot be read: {error.strerror}") from None
     text = io.StringIO(decode(content, str(path), MAX_BYTES), newline=None).read()
-    found = _frames(text, str(path)) if _SSE.match(text) else _Json(text, Where(str(path))).read()
-    events = [parse_event(data, where) for data, where in found]
-    return [event for event in events if event.type not in _NOT_HISTORY]
+    return _frames(text, str(path)) if _SSE.match(text) else _Json(text, Where(str(path))).read()
 
 
 def _frames(text: str, file: str) -> Found:

@@ -1,5 +1,6 @@
 """From one thread's history to its turns: the engine's interpreter, run backwards."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,23 +9,31 @@ from emulator.base.wire import Json
 from emulator.engine.session_errors import KINDS
 from emulator.histories.calls import Tools, can_be_scripted
 from emulator.histories.events import (
+    ANSWERS,
     CALLS,
+    CREATED,
     END,
     IDLE,
     RECEIVED,
     REQUIRED,
     RUNNING,
     SENT,
+    SESSION_IDLE,
     START,
+    USAGE,
     Event,
 )
-from emulator.histories.histories import History
 from emulator.histories.notes import Notes, fitted, stated
+from emulator.histories.threads import History
 from emulator.scenario.arguments import ErrorSpec, Refusal, Tokens
 from emulator.scenario.templates import escape
 
 UNTIL_INTERRUPTED = "until_interrupted"
 NO_TEXT = "(no text)"
+
+_RESULTS = ("agent.tool_result", "agent.mcp_tool_result", *ANSWERS)
+# These can fall between two requests, and be the cause of neither.
+_BESIDE_REQUESTS = (USAGE, "session.updated", "workflow_run.phase_")
 
 
 @dataclass
@@ -34,7 +43,22 @@ class Turn:
     begun: bool = field(default=False, compare=False)
     ended: bool = field(default=False, compare=False)
     """No later step would run."""
-    report: str = ""
+    has_reported: bool = field(default=False, compare=False)
+    follows_verdict: bool = field(default=False, compare=False)
+    """It belongs to a grade, and to no message."""
+
+
+@dataclass
+class Reply:
+    """The calls and the messages to other threads that one model request ends with."""
+
+    steps: list[Any]
+
+
+def each_step(turns: Iterable[Turn]) -> Iterator[Any]:
+    for turn in turns:
+        for step in turn.steps:
+            yield from step.steps if isinstance(step, Reply) else [step]
 
 
 class Transcriber:
@@ -54,23 +78,27 @@ class Transcriber:
         }
         self._usage = {e.model_request_start_id: e for e in events if usage and e.type == END}
         self._calls: list[Json] = []
+        self._reply: Reply | None = None
         self._in_request = False
-        self._tokens: Json = {}
+        self._previous = ""
         self._early_errors: list[Json] = []
 
     def transcribe(self) -> list[Turn]:
         for event in self.history.events:
             self.read(event)
+            is_thread_of_run = event.type == CREATED and event.workflow_run_id
+            if not event.type.startswith(_BESIDE_REQUESTS) and not is_thread_of_run:
+                self._previous = event.type
         return self.turns
 
     def read(self, event: Event) -> None:
         match event.type:
             case "agent.message" if event.text:
-                self.add(event, {"say": self.text(event)})
+                self._write(event, {"say": self.text(event)})
             case "agent.message":
                 self.notes.add(event, "left out a message without text")
             case "agent.thinking":
-                self.add(event, "think")
+                self._write(event, "think")
             case "agent.thread_context_compacted":
                 self.add(event, "compact")
             case "session.error":
@@ -79,15 +107,18 @@ class Transcriber:
                 self.interrupt(event)
             case kind if kind in CALLS:
                 self._call(event)
-            case "agent.tool_result" | "agent.mcp_tool_result" | "user.custom_tool_result":
-                self._calls = []  # A list that was filtered by type may have no spans.
+            case kind if kind in _RESULTS:
+                self._calls, self._reply = (
+                    [],
+                    None,
+                )  # A list that was filtered by type may have no spans.
             case kind if kind == START:
                 self._start_request(event)
             case kind if kind == END:
                 self._in_request = False
             case kind if kind == RUNNING:
                 self.running = True
-            case kind if kind in (IDLE, "session.status_idle"):
+            case kind if kind in (IDLE, SESSION_IDLE):
                 self.rest(event)
             case kind if kind not in REQUIRED:
                 self.notes.add(event, f"left out {quoted(kind)}, which no step produces")
@@ -104,11 +135,16 @@ class Transcriber:
         if self.turn.ended:
             self._note(event, "went on after its turn had ended; left that out")
             return False
-        if self._tokens:
-            self.turn.steps.append({"usage": self._tokens})
         self.turn.steps.append(step)
-        self.turn.begun, self._tokens = True, {}
+        self.turn.begun = True
         return True
+
+    def add_to_reply(self, event: Event, step: object) -> bool:
+        if self._reply and self.turn and self.turn.steps and self.turn.steps[-1] is self._reply:
+            self._reply.steps.append(step)
+            return True
+        self._reply = Reply([step])
+        return self.add(event, self._reply)
 
     def end(self, event: Event, step: object) -> None:
         self.add(event, step)
@@ -148,13 +184,24 @@ class Transcriber:
     def _note(self, event: Event, deed: str) -> None:
         self.notes.add(event, f"{quoted(self.history.agent)} {deed}")
 
+    def _write(self, event: Event, step: object) -> None:
+        """A step after a call would be in the next request."""
+        if self._in_request and self._calls and self.turn and not self.turn.ended:
+            self._note(event, "wrote after a call in one reply; in the replay it writes first")
+            self.turn.steps.insert(-1, step)
+        else:
+            self.add(event, step)
+
     def _start_request(self, event: Event) -> None:
-        self.running, self._in_request, self._calls = True, True, []
+        if self._previous == END:
+            self.add(event, "next_request")
+        self.running, self._in_request, self._calls, self._reply = True, True, [], None
         for turn in self.turns:
             turn.begun = True
         end = self._usage.get(event.id, event)
         used = stated(**{key: end.model_usage.get(key) for key in Tokens.keys()})  # noqa: SIM118
-        self._tokens = fitted(Tokens, {}, used, end, self.notes)
+        if (tokens := fitted(Tokens, {}, used, end, self.notes)) and self.open_turns():
+            self.add(event, {"usage": tokens})
         while self._early_errors:
             self.add(event, self._early_errors.pop(0))
 
@@ -163,7 +210,7 @@ class Transcriber:
             self.notes.add(event, f"left out a call of {quoted(event.name)}: no such built-in tool")
             return
         if not self._calls:
-            self.add(event, {"tool": self._calls})
+            self.add_to_reply(event, {"tool": self._calls})
         self._calls.append(self._tools.step(event, self._results.get(event.id), self.notes))
 
     def _error(self, event: Event) -> None:
@@ -191,44 +238,46 @@ class Transcriber:
 
 
 class ChildTranscriber(Transcriber):
-    """A child takes its tasks in order, and a report is the last step of each."""
+    """A child takes its tasks in order. After a report it goes on with the next, if it has one."""
 
     def transcribe(self) -> list[Turn]:
         for turn in super().transcribe():
-            # Without a `report`, a child reports what it said last.
-            if turn.report and not turn.ended and turn.steps[-1:] != [{"say": turn.report}]:
-                turn.steps.append({"report": turn.report})
+            match turn.steps:
+                case [*before, Reply([{"tell": text}])]:
+                    # Without a `report`, a child reports what it said last.
+                    is_implied = before[-1:] == [{"say": text}]
+                    turn.steps = before if is_implied else [*before, {"report": text}]
         return self.turns
 
     def read(self, event: Event) -> None:
         if event.type == RECEIVED:
             self.begin(event.text)
-        if event.type in (RECEIVED, START, SENT):
-            self.turn = next(iter(self.open_turns()), self.turn)
+        if event.type in (RECEIVED, START):
+            self._take_next_task()
         if event.type == SENT:
             self._report(event)
         else:
             super().read(event)
-
-    def open_turns(self) -> list[Turn]:
-        return [turn for turn in super().open_turns() if not turn.report]
-
-    def add(self, event: Event, step: object) -> bool:
-        if self.turn and self.turn.report:
-            self._note(event, "went on after a report; in the replay it reports last")
-        return super().add(event, step)
 
     def rest(self, event: Event) -> None:
         super().rest(event)
         if event.stop_reason.type != "end_turn" or self.history.in_run:
             return
         for turn in self.open_turns():
-            if turn.begun:
-                turn.ended = True
+            turn.ended = turn.begun
+            if turn.begun and not turn.has_reported:
                 self._note(event, "ended a turn without a report; the replay sends one")
 
+    def _take_next_task(self) -> None:
+        if unanswered := [turn for turn in self.open_turns() if not turn.has_reported]:
+            if self.turn and self.turn.has_reported:
+                self.turn.ended = True
+            self.turn = unanswered[0]
+
     def _report(self, event: Event) -> None:
-        self.turn = self.turn or self.begin("")
-        if self.turn.report:
-            self._note(event, "reported twice in a turn; kept the last report")
-        self.turn.report, self.turn.begun = self.text(event), True
+        turn = self.turn = self.turn or self.begin("")
+        if event.notice and event.notice["failure"] is None:
+            self.end(event, {"report": ""})
+        else:
+            self.add_to_reply(event, {"tell": self.text(event)})
+        turn.has_reported = True

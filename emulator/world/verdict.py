@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from emulator.base.errors import OWN_WORDS
-from emulator.base.text import printable, quoted, suggest
+from emulator.base.text import counted, printable, quoted, suggest
 from emulator.world import report
 from emulator.world.diagnosis.findings import WARNING_CODES
 from emulator.world.world import World
@@ -90,7 +90,7 @@ class Verdict:
         failures = self._failures(fail_on).keys()
         lines = [each.text for each in self._reports if every_world or each.codes & failures]
         if every_world and (hidden := self._worlds - len(lines)):
-            lines.append(f"({_counted(hidden, 'more world')} not shown)")
+            lines.append(f"({counted(hidden, 'more world')} not shown)")
         return "\n".join([*lines, self._summary(fail_on)])
 
     def _summary(self, fail_on: Collection[str]) -> str:
@@ -117,12 +117,8 @@ class Verdict:
     def _totals(self, failures: Counter[str]) -> str:
         if not self._worlds:
             return "no client has called the API"
-        worlds = _counted(self._worlds, "world")
+        worlds = counted(self._worlds, "world")
         if not failures:
             return f"{PASSED} in {worlds}"
         counts = ", ".join(f"{count} {code}" for code, count in sorted(failures.items()))
         return f"failed with {counts}, of {worlds} in all"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "s")

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from emulator.histories.document import import_events
 from tests.harness.api import SCENARIOS
-from tests.harness.events import END, SENT, START, allow, message, outcome, texts
-from tests.harness.importing import histories, imported, run_import
+from tests.harness.commands import invoke
+from tests.harness.events import END, RECEIVED, SENT, START, allow, message, outcome, texts
+from tests.harness.importing import histories, imported, json_lines, run_import
 
 AWKWARD = [
     *["<<message>>", r"\<<a>> \\<< <<<b>>>", "cat <<EOF >>out", "<<reports.a b>>", "<<"],
@@ -121,6 +123,7 @@ def ended(kind, **more):
 
 TASK = {"type": SENT, "to_session_thread_id": "child", "to_agent_name": "a"}
 MISFITS = {
+    "wrote after a call in one reply": [{"type": START}, call("bash"), said("Late")],
     'wrote "failed" for the result': [
         outcome(),
         {"type": "span.outcome_evaluation_end", "result": "undecided"},
@@ -158,3 +161,28 @@ MISFITS = {
 def test_what_the_format_cannot_hold_is_a_note_and_no_error(tmp_path, note):
     printed = run_import(tmp_path, [message(), *MISFITS[note]])
     assert (printed.exit_code, note in printed.stderr) == (0, True), printed.stderr
+
+
+@pytest.mark.parametrize(
+    "child", ["report: Fine.", "report: ''", "error: billing_error", "error: {retry: terminal}"]
+)
+def test_a_report_that_follows_the_idle_of_a_child_without_a_history_is_kept(rig, tmp_path, child):
+    lead = "delegate: {agent: a, task: x, wait: false}, hold: busy, await, say: Done."
+    original = rig(f"agents: {{lead: {{script: [{lead}]}}, a: {{script: [{child}]}}}}", seed=0)
+    original.release("busy")
+    replay = rig(imported(tmp_path, original.events()), seed=0)
+    assert texts(replay.events(), RECEIVED) == texts(original.events(), RECEIVED) != []
+    assert replay.types("a") == original.types("a")
+
+
+def test_models_come_from_the_sessions_object_in_a_folder(rig, tmp_path):
+    original = rig("agents: {a: {config: {model: claude-haiku-4-5}, script: [say: Hi]}}")
+    (tmp_path / "session.json").write_text(json.dumps(original.record.view()))
+    (tmp_path / "events.jsonl").write_text(json_lines(original.events()))
+    (tmp_path / "notes.txt").write_text("No history.")
+    assert "model: claude-haiku-4-5" in invoke("import", tmp_path).stdout
+
+
+def test_a_session_in_memory_gives_the_same_scenario(rig, tmp_path):
+    team = histories(rig((SCENARIOS / "team.yaml").read_text()))
+    assert import_events(team) == (imported(tmp_path, *team), [])

@@ -5,37 +5,14 @@ import re
 
 import pytest
 
-from emulator.scenario.nodes import to_data
 from tests.harness.api import ROOT, read_until
 from tests.harness.commands import invoke
-from tests.harness.events import (
-    SENT,
-    allow,
-    deny,
-    interrupt,
-    message,
-    outcome,
-    texts,
-    types,
-    worker_result,
-)
-from tests.harness.importing import histories, imported
+from tests.harness.events import SENT, allow, deny, interrupt, message, outcome, texts, types
+from tests.harness.importing import histories, imported, play_shipped, serve
 from tests.harness.outside import recording
-from tests.harness.plays import PLAYS, REPORT, replies
+from tests.harness.plays import PLAYS, REPORT
 
 ORDERLY = [p for p in PLAYS if not {"faults", "quirks"} & REPORT.scenarios[p.scenario].nodes.keys()]
-
-
-def serve(rig):
-    """Do whatever the session waits for."""
-    rig.release(*rig.record.scenario.holds)
-    while rig.session.open_calls or rig.session.pause_reason:
-        if rig.session.pause_reason:
-            rig.update(budget=None)
-        for call in rig.session.open_calls[:1]:
-            event = next(each for each in rig.events() if each["id"] == call.id)
-            rig.send(*(list(replies(event)) or [worker_result(call.id)]))
-    return rig
 
 
 def story(rig):
@@ -62,19 +39,10 @@ def test_a_recording_replays_in_the_recorded_order(rig, name, added_since):
 
 @pytest.mark.parametrize("play", ORDERLY, ids=lambda play: play.scenario)
 def test_the_export_of_a_shipped_scenario_replays_alike_on_every_thread(rig, tmp_path, play):
-    def played(text, **options):
-        own = {"environment_id": "own"} if "environment_id" in play.session else {}
-        session = rig(text, send=None, session=play.session | own | options)
-        session.release(*session.record.scenario.holds)
-        session.send(*play.send)
-        return serve(session)
-
-    shipped = to_data(REPORT.scenarios[play.scenario].nodes)
-    shipped.pop("extends", None)
-    original = played(json.dumps(shipped).replace('"*":', '"helper":'))
+    original = play_shipped(rig, play)
     scenario = imported(tmp_path, *reversed(histories(original)))
     # No event shows a mount, and the recorded results make up for it.
-    assert story(played(scenario, resources=[])) == story(original)
+    assert story(play_shipped(rig, play, scenario, resources=[])) == story(original)
     assert ("self_hosted" in scenario) == original.session.self_hosted
 
 
@@ -116,6 +84,46 @@ CASES = {
         "*": {{script: [tool: bash]}}
         """,
         lambda rig: None,
+    ),
+    "a child that goes on after its report": (
+        """
+        lead: {script: [delegate: {a: x}, say: Done.]}
+        a: {script: [tell: Found it., tool: bash, say: Sent.]}
+        """,
+        lambda rig: None,
+    ),
+    "a silent child": (
+        "lead: {script: [delegate: {a: x}, say: Oh.]}\n a: {script: [think, report: '']}",
+        lambda rig: None,
+    ),
+    "requests that follow one another": (
+        "a: {script: [think, next_request, next_request, say: Done.]}",
+        lambda rig: None,
+    ),
+    "a call, a task and a follow-up in one reply": (
+        """
+        lead:
+          script:
+            - delegate: {a: x}
+            - together: [tool: bash, delegate: {b: y}, follow_up: {a: z}]
+            - say: Done.
+        a: {script: [together: [tool: bash, tell: A]]}
+        b: {script: []}
+        """,
+        lambda rig: None,
+    ),
+    "a report that is read after a tool's result": (
+        """
+        lead:
+          config: ASKS
+          script: [delegate: {agent: a, task: x, wait: false}, tool: bash, say: Done.]
+        a: {script: []}
+        """,
+        answer_with(allow),
+    ),
+    "an outcome's closing message": (
+        "a: {grades: [{result: satisfied, script: [say: Closing.]}], script: [say: Draft.]}",
+        lambda rig: rig.send(outcome()),
     ),
     "a denial": (
         "a: {config: ASKS, script: [tool: [bash, read], say: Oh.]}",

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from emulator.cli.commands import check, demo, import_, push, run, schema, serve, verdict
+from emulator.cli.commands import check, demo, import_, push, run, schema, serve, verdict, verify
 from emulator.cli.commands.options import forget_service_link
 
 
@@ -19,6 +19,7 @@ from emulator.cli.commands.options import forget_service_link
         schema.schema,
         serve.serve,
         verdict.verdict,
+        verify.verify,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

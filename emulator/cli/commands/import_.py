@@ -8,7 +8,7 @@ from emulator.cli.commands.options import PATHS
 
 
 @click.command("import")
-@click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="FILE...")
+@click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 def import_(paths: tuple[Path, ...]) -> None:
     """Turn a session's event history, and those of its threads, into a scenario on stdout."""
     from emulator.histories.document import import_files

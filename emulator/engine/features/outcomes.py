@@ -12,7 +12,7 @@ from emulator.engine.usage import count_tokens, tokens
 from emulator.schema.events import UserDefineOutcome
 
 MAX_HEARTBEATS = 1000
-_HEARTBEAT_SECONDS = 30
+HEARTBEAT_SECONDS = 30
 _HEADINGS = {
     "satisfied": "An independent grader found all criteria met:",
     "needs_revision": "An independent grader found the following criteria are not fully met:",
@@ -146,7 +146,7 @@ class Outcomes(Feature):
             self._beat_later(outcome, left - 1)
 
         if left:
-            self._heartbeat = self.session.clock.after(_HEARTBEAT_SECONDS, beat)
+            self._heartbeat = self.session.clock.after(HEARTBEAT_SECONDS, beat)
 
     def _end_evaluation(self, outcome: _Outcome) -> None:
         primary, asked = self.session.primary, outcome.event.data

@@ -1,21 +1,23 @@
 """Whose events are whose: from the contents of files to one ordered history for each thread."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 from emulator.base.errors import ScenarioError
 from emulator.base.text import canonical, quoted
 from emulator.histories.events import (
     CALLS,
     CREATED,
-    IDLE,
     RECEIVED,
     RUNNING,
     SENT,
+    SESSION_IDLE,
     START,
     STATUSES,
     Event,
 )
 from emulator.histories.notes import Notes
+from emulator.histories.unseen import infer_history
 from emulator.schema.multiagent import ADVISOR_NAME
 
 _PRIMARY = "primary"
@@ -38,6 +40,9 @@ class History:
     events: list[Event] = field(default_factory=list)
     """Its own, without those that its stream shows of other threads."""
     in_run: bool = False
+    recorded: list[Event] = field(default_factory=list)
+    """What was given of its list. For a child, that may be nothing, or only the end."""
+    is_whole: bool = True
 
     @property
     def is_advisor(self) -> bool:
@@ -59,8 +64,11 @@ def sort_out(files: list[list[Event]], notes: Notes) -> tuple[History, list[Hist
         raise ScenarioError.at(logs[stranger][0].where, problem)
 
     for child in children.values():
-        given = _in_order(logs.get(child.id, []), notes)
-        child.events = given or _as_seen_from_primary(child, shown, notes)
+        given = child.events = child.recorded = _in_order(logs.get(child.id, []), notes)
+        has_start = given and (given[0].type == RUNNING or any(e.type == RECEIVED for e in given))
+        if not has_start:
+            child.is_whole = False
+            child.events = [*_as_seen_from_primary(child, shown, notes), *given]
     theirs = {event.id for log in logs.values() for event in log if event.type == "session.error"}
     own = [
         event
@@ -68,7 +76,7 @@ def sort_out(files: list[list[Event]], notes: Notes) -> tuple[History, list[Hist
         if event.type in (CREATED, "user.interrupt") or event.session_thread_id not in children
         if not (event.id and event.id in theirs)
     ]
-    return _primary(own), list(children.values())
+    return replace(_primary(own), recorded=shown), list(children.values())
 
 
 def _owners(files: list[list[Event]]) -> list[str]:
@@ -84,6 +92,8 @@ def _owners(files: list[list[Event]]) -> list[str]:
             if not owner and links[index] & links[other]:
                 owners[other] = owners[index]
                 known.append(other)
+    for index, events in enumerate(files):
+        owners[index] = owners[index] or _owner_of_tail(events, everything)
     primary_ids = _threads(everything) - children
     for index, events in enumerate(files):
         threads = _threads(events)
@@ -92,16 +102,36 @@ def _owners(files: list[list[Event]]) -> list[str]:
     return owners
 
 
+def _owner_of_tail(events: list[Event], everything: list[Event]) -> str:
+    """The child that its file is named for, or the one whose failure it ends with."""
+    name, last = PurePath(events[0].where.file).stem, events[-1]
+    created = (event for event in everything if event.type == CREATED)
+    named = {e.session_thread_id for e in created if name in (e.session_thread_id, e.agent_name)}
+    if len(named) == 1:
+        return named.pop()
+    if last.type != SESSION_IDLE or last.processed_at is None or _threads(events):
+        return ""
+    failures = [
+        (event.processed_at, event.peer)
+        for event in everything
+        if event.type == RECEIVED and event.processed_at and event.processed_at >= last.processed_at
+        if event.notice and event.notice["failure"] is not None
+    ]
+    return min(failures)[1] if failures else ""
+
+
 def _stated_owner(events: list[Event], children: set[str]) -> str:
     threads = _threads(events)
     messages = [event for event in events if event.type in (SENT, RECEIVED)]
     # Ids tell the direction. Names don't, since a task may or may not name the coordinator.
-    of_child = [event for event in messages if _peer(event) not in children]
+    of_child = [event for event in messages if event.peer not in children]
     if len(threads) < 2 and not any(event.type.startswith(_PRIMARY_ONLY) for event in events):
         if of_child:
             return next(iter(threads), "")
         return _PRIMARY if messages else ""
-    if mixed := [event for event in of_child if not event.from_agent_name]:
+    coordinators = threads - children
+    mixed = [e for e in of_child if e.peer in coordinators or not e.from_agent_name]
+    if mixed:
         problem = "this is a child's event among another thread's; give each thread its own file"
         raise ScenarioError.at(mixed[0].where, problem)
     return _PRIMARY
@@ -109,10 +139,6 @@ def _stated_owner(events: list[Event], children: set[str]) -> str:
 
 def _threads(events: list[Event]) -> set[str]:
     return {event.session_thread_id for event in events if event.type in STATUSES}
-
-
-def _peer(message: Event) -> str:
-    return message.to_session_thread_id or message.from_session_thread_id
 
 
 def _links(events: list[Event]) -> set[str]:
@@ -127,9 +153,9 @@ def _in_order(events: list[Event], notes: Notes) -> list[Event]:
     unique: dict[object, Event] = {}
     for event in events:
         key = event.id or id(event)
-        if key not in unique or unique[key].processed_at is None:
+        if key not in unique or unique[key].processed_at is None or unique[key].is_unread:
             unique[key] = event
-    timed = [(event.processed_at, event) for event in unique.values() if event.processed_at]
+    timed = [((e.is_unread, e.processed_at), e) for e in unique.values() if e.processed_at]
     if not timed:
         return list(unique.values())
     for event in unique.values():
@@ -146,7 +172,7 @@ def _children(shown: list[Event]) -> dict[str, History]:
         elif not (name := event.to_agent_name or event.from_agent_name):
             continue
         else:
-            thread_id = _peer(event)
+            thread_id = event.peer
         child = History(thread_id, canonical(name), in_run=bool(event.workflow_run_id))
         children.setdefault(thread_id, child)
     return children
@@ -165,21 +191,13 @@ def _primary(events: list[Event]) -> History:
 
 
 def _as_seen_from_primary(child: History, shown: list[Event], notes: Notes) -> list[Event]:
-    """Its messages, its statuses, and those of its calls that needed the client."""
-    events: list[Event] = []
-    for event in shown:
-        if child.id not in (event.session_thread_id, _peer(event)):
-            continue
-        if event.type == CREATED and not child.is_advisor:
-            missing = f"no history of a thread of {quoted(child.agent)} was given"
-            notes.add(event, f"{missing}, so its script has only what the primary saw")
-        if event.type == CREATED and child.in_run:
-            events.append(Event(where=event.where, type=RECEIVED))
-        elif event.type in (SENT, RECEIVED):
-            opposite = SENT if event.type == RECEIVED else RECEIVED
-            events.append(event.model_copy(update={"type": opposite}))
-        elif event.type == RUNNING:
-            events += [event, Event(where=event.where, type=START)]
-        elif event.type == IDLE or event.type in CALLS:
-            events.append(event)
-    return events
+    """Up to where its own history was given, if it was."""
+    about = [event for event in shown if child.id in (event.session_thread_id, event.peer)]
+    if not child.is_advisor:
+        missing = "only the end of the history" if child.recorded else "no history"
+        rest = "the rest of its script" if child.recorded else "its script"
+        subject = f"{missing} of a thread of {quoted(child.agent)}"
+        notes.add(about[0], f"{subject} was given, so {rest} has only what the primary saw")
+    if child.recorded and (start := child.recorded[0].processed_at):
+        about = [event for event in about if event.processed_at and event.processed_at < start]
+    return infer_history(about, reports=not child.in_run and not child.is_advisor)

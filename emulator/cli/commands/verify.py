@@ -1,0 +1,42 @@
+import sys
+from pathlib import Path
+
+import click
+
+from emulator.base.errors import ScenarioError
+from emulator.base.text import printable
+from emulator.cli.commands.options import PATHS
+
+_PACKAGE = "managed-agents-emulator"
+_DIFFERS, _NO_HISTORY = 1, 2
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
+def verify(paths: tuple[Path, ...]) -> None:
+    """Check that the emulator reproduces a real session's histories.
+
+    Give the files of one session, its folder, or a folder of such folders. The status is 0 if all
+    are reproduced, 1 if one differs, and 2 if a file is no history.
+    """
+    from importlib.metadata import version
+
+    from emulator.histories.exports import by_session
+    from emulator.histories.verifying import verify
+
+    sessions, status = list(by_session(paths)), 0
+    for session in sessions:
+        heading = f"{printable(str(session[0]))}: " if len(sessions) > 1 else ""
+        try:
+            verdict = verify(session)
+        except ScenarioError as error:
+            click.echo(error, err=True)
+            status = _NO_HISTORY
+            continue
+        if verdict.difference:
+            click.echo(f"{heading}Not reproduced by {_PACKAGE} {version(_PACKAGE)}.")
+            click.echo("\n".join(verdict.lines()))
+            status = max(status, _DIFFERS)
+        else:
+            click.echo(" ".join([f"{heading}Reproduced.", *verdict.lines()]))
+    sys.exit(status)

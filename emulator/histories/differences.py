@@ -1,0 +1,149 @@
+"""Where a replay first departs from a recorded history, in words that hold no user's text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import zip_longest
+from typing import NamedTuple
+
+from emulator.histories.events import CALLS, SESSION_IDLE, USAGE, Event
+
+# The service has gained these since some of the histories that people have were recorded.
+ADDED_SINCE = ("evaluation", "speed", "stop_details", "workflow_run_id")
+USAGE_SINCE = datetime(2026, 8, 1, tzinfo=UTC)
+
+_USERS_OWN = ("agent", "content", "input", "metadata", "phases", "rubric")
+_NEIGHBOURS = 3
+_API_WORD = re.compile(r"[a-z0-9_.]{1,64}")
+
+
+class Side(NamedTuple):
+    """One thread's events, and what to call the threads that they name."""
+
+    events: list[Event]
+    labels: Mapping[str, str]
+
+    def shape(self, index: int | None) -> str:
+        if index is None:
+            return "nothing more"
+        event = self.events[index]
+        thread = event.session_thread_id or event.peer
+        details = [
+            thread and self.labels.get(thread, "the grader"),
+            *map(_word, _values(event)),
+            "is_error" if event.is_error else "",
+            "unread" if event.is_unread else "",
+        ]
+        stated = ", ".join(filter(None, details))
+        return f"{_word(event.type)} ({stated})" if stated else _word(event.type)
+
+    def around(self, index: int | None) -> Iterator[str]:
+        at = len(self.events) if index is None else index
+        for each in range(max(0, at - _NEIGHBOURS), min(len(self.events), at + _NEIGHBOURS + 1)):
+            yield f"  {'>' if each == at else ' '} {self.shape(each)}"
+        if index is None:
+            yield "  > (the end)"
+
+
+@dataclass(frozen=True)
+class Difference:
+    thread: str
+    problem: str
+    recorded: Side
+    index: int | None
+    replayed: Side | None = None
+    replayed_index: int | None = None
+
+    @property
+    def event(self) -> Event:
+        return self.recorded.events[-1 if self.index is None else self.index]
+
+    @property
+    def replay_fell_short(self) -> bool:
+        """That is often only what follows from a difference in another thread."""
+        return self.replayed is not None and self.replayed_index is None
+
+    def lines(self) -> Iterator[str]:
+        place = f"{'after' if self.index is None else 'at'} line {self.event.where.line}"
+        yield f"In the history of {self.thread}, {place}: {self.problem}"
+        yield from ("Recorded:", *self.recorded.around(self.index))
+        if self.replayed:
+            yield from ("The emulator:", *self.replayed.around(self.replayed_index))
+
+
+def in_file(thread: str, recorded: Side) -> Difference | None:
+    """What importing would put right in silence: an event that is doubled or out of place."""
+    ids, latest = set[str](), None
+    for index, event in enumerate(recorded.events):
+        if event.processed_at is None:  # It is still queued, and may come again.
+            continue
+        if event.id and event.id in ids:
+            return Difference(thread, "this event is doubled.", recorded, index)
+        if latest and event.processed_at < latest and not event.is_unread:
+            problem = "this event is out of place: it was processed before the one above it."
+            return Difference(thread, problem, recorded, index)
+        ids.add(event.id)
+        latest = event.processed_at
+    return None
+
+
+def between(thread: str, recorded: Side, replayed: Side) -> Difference | None:
+    """Usage has a fixed place only before a session's idle. Elsewhere it is only counted."""
+    first = recorded.events[0].processed_at
+    has_usage = not first or first >= USAGE_SINCE or any(e.type == USAGE for e in recorded.events)
+    lanes = zip(_lanes(recorded, has_usage), _lanes(replayed, has_usage), strict=True)
+    for ours, theirs in lanes:
+        for index, other in zip_longest(ours, theirs):
+            if problem := _problem(recorded, index, replayed, other):
+                return Difference(thread, problem, recorded, index, replayed, other)
+    return None
+
+
+def _lanes(side: Side, has_usage: bool) -> tuple[list[int], list[int]]:
+    """The places of the events whose order counts, and of those that may fall anywhere."""
+    ordered, loose, types = list[int](), list[int](), [event.type for event in side.events]
+    for index, kind in enumerate(types):
+        if kind != USAGE:
+            ordered.append(index)
+        elif has_usage:
+            (ordered if types[index + 1 : index + 2] == [SESSION_IDLE] else loose).append(index)
+    return ordered, loose
+
+
+def _problem(recorded: Side, index: int | None, replayed: Side, other: int | None) -> str | None:
+    ours, theirs = recorded.shape(index), replayed.shape(other)
+    if index is None or other is None or ours != theirs:
+        return f"it has {ours}, where the emulator has {theirs}."
+    event = recorded.events[index]
+    keys, replayed_keys = set(_keys(event.data)), set(_keys(replayed.events[other].data))
+    if extra := keys - replayed_keys:
+        return f"the emulator's {ours} lacks {_listed(extra)}."
+    newer = {*ADDED_SINCE, "evaluated_permission" if event.type == "agent.custom_tool_use" else ""}
+    if missing := {key for key in replayed_keys - keys if newer.isdisjoint(key.split("."))}:
+        return f"its {ours} lacks {_listed(missing)}, which the emulator sends."
+    return None
+
+
+def _values(event: Event) -> Iterator[str]:
+    """Those that decide what a client does next."""
+    yield from (event.stop_reason.type, event.error.type, event.error.retry_status.type)
+    yield event.result if isinstance(event.result, str) else event.result.type
+    if event.type in CALLS:
+        yield event.evaluated_permission
+
+
+def _keys(value: object, prefix: str = "") -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield prefix + key
+        if key not in _USERS_OWN:
+            yield from _keys(item, f"{prefix}{key}.")
+
+
+def _listed(keys: set[str]) -> str:
+    return ", ".join(sorted(map(_word, keys)))
+
+
+def _word(value: str) -> str:
+    """Whatever does not look like one of the API's words may be the user's."""
+    return value if not value or _API_WORD.fullmatch(value) else "(withheld)"

@@ -1,0 +1,133 @@
+"""Whether the emulator reproduces a recorded session, and if not, where they first differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from pathlib import Path
+
+from emulator.base.text import counted
+from emulator.engine.choices import Quirk
+from emulator.histories import differences
+from emulator.histories.differences import Difference, Side
+from emulator.histories.document import Imported, import_export
+from emulator.histories.events import Event, parse_event
+from emulator.histories.exports import Export, read_export
+from emulator.histories.replay import Replay, Variant
+from emulator.histories.threads import History
+
+
+@dataclass(frozen=True)
+class Verdict:
+    difference: Difference | None
+    remarks: list[str]
+
+    def lines(self) -> Iterator[str]:
+        if self.difference:
+            yield from self.difference.lines()
+        yield from self.remarks
+
+
+def verify(paths: Sequence[Path]) -> Verdict:
+    """Raises `ScenarioError` if the files are not the histories of one session."""
+    export = read_export(paths)
+    export.files = [kept for events in export.files if (kept := _as_listed(events))]
+    imported = import_export(export, guided=True)
+    if difference := _disorder(export, imported):
+        return Verdict(difference, [])
+    attempts = []
+    for variant in _variants(export, imported):
+        replay = Replay(export, imported, variant)
+        replay.play()
+        if (difference := _first_difference(imported, replay)) is None:
+            return Verdict(None, list(_extent(imported, variant)))
+        attempts.append((replay, difference))
+    replay, difference = max(attempts, key=lambda attempt: attempt[0].position)
+    return Verdict(difference, list(_causes(imported, replay)))
+
+
+def _as_listed(events: list[Event]) -> list[Event]:
+    """A stream has a last word when its session is archived or deleted, and a list does not."""
+    *before, last = events
+    failed = any(event.error.retry_status.type == "terminal" for event in before)
+    is_archival = last.type == "session.status_terminated" and not failed
+    return before if before and (is_archival or last.type == "session.deleted") else events
+
+
+def _variants(export: Export, imported: Imported) -> Iterator[Variant]:
+    """Those that could matter to this session, the plainest first."""
+    waits = any(event.stop_reason.type == "requires_action" for event in imported.primary.recorded)
+    could_show = {
+        Quirk.STALE_IDLE: waits,
+        Quirk.IDLE_BEFORE_CALL: waits and bool(imported.children),
+        Quirk.EARLY_END_TURN: bool(imported.children),
+    }
+    quirks = [quirk for quirk, could in could_show.items() if could]
+    stated = export.session.get("async_tools")
+    modes = [stated == {"type": "enabled"}] if stated else [False, True]
+    for count, async_tools in product(range(len(quirks) + 1), modes):
+        yield from (Variant(each, async_tools) for each in combinations(quirks, count))
+
+
+def _labels(ids: Sequence[str]) -> dict[str, str]:
+    """Agents' names are the user's."""
+    return {each: f"child {n}" if n else "the primary" for n, each in enumerate(ids)}
+
+
+def _histories(imported: Imported) -> list[History]:
+    return [imported.primary, *imported.children]
+
+
+def _disorder(export: Export, imported: Imported) -> Difference | None:
+    labels = _labels([history.id for history in _histories(imported)])
+    owners = {e.where.file: labels[h.id] for h in _histories(imported) for e in h.recorded}
+    found = (
+        differences.in_file(owners.get(events[0].where.file, "a thread"), Side(events, labels))
+        for events in export.files
+    )
+    return next(filter(None, found), None)
+
+
+def _first_difference(imported: Imported, replay: Replay) -> Difference | None:
+    labels = _labels([history.id for history in _histories(imported)])
+    threads = dict(replay.threads())
+    public = [each.id for each in replay.session.threads.values() if each.kind.is_public]
+    found = []
+    for history in _histories(imported):
+        if not history.recorded:
+            continue
+        where, thread = history.recorded[0].where, threads.get(history)
+        events = [parse_event(each.data, where) for each in thread.log.history] if thread else []
+        if not history.is_whole:
+            events = events[-len(history.recorded) :]
+        # The primary thread's own list lacks unread reports, so a history may have none.
+        if history.recorded[-1].is_unread:
+            unread = (parse_event(data, where) for data in replay.unread())
+            events += [event.model_copy(update={"is_unread": True}) for event in unread]
+        sides = Side(history.recorded, labels), Side(events, _labels(public))
+        if difference := differences.between(labels[history.id], *sides):
+            found.append(difference)
+    return min(found, key=_urgency, default=None)
+
+
+def _urgency(difference: Difference) -> tuple[bool, float]:
+    at = difference.event.processed_at
+    return difference.replay_fell_short, at.timestamp() if at else 0
+
+
+def _extent(imported: Imported, variant: Variant) -> Iterator[str]:
+    histories = _histories(imported)
+    events = sum(len(history.recorded) for history in histories)
+    yield f"Compared {counted(events, 'event')} of {counted(len(histories), 'thread')}."
+    if partial := sum(not history.is_whole for history in histories):
+        yield f"Of {counted(partial, 'child thread')}, the history was not given, or only its end."
+    if variant.quirks:
+        yield f"It needs the quirks {', '.join(quirk.key for quirk in variant.quirks)}."
+
+
+def _causes(imported: Imported, replay: Replay) -> Iterator[str]:
+    """Neither a refusal nor a note is quoted, since both can hold the user's text."""
+    if replay.refused:
+        yield f"The emulator refused the client's next action with a {replay.refused.status}."
+    if imported.notes:
+        notes = counted(len(imported.notes), "warning")
+        yield f"`agents-emulator import` gives {notes} for this session, which may explain it."
