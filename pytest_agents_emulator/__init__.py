@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator, Iterator
+from contextlib import nullcontext
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -140,12 +141,14 @@ def _emulator_first(request: pytest.FixtureRequest) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    if deep := item.stash.get(_DEEP, None):
-        with deep.judging():
+    deep = item.stash.get(_DEEP, None)
+    with deep.judging() if deep else nullcontext():
+        try:
             yield
-        return
-    yield
-    if (world := item.stash.get(_WORLD, None)) and (problems := world.problems()):
+        finally:  # What an agent's function has raised is the cause of the test's own failure.
+            if world := item.stash.get(_WORLD, None):
+                world.raise_from_functions()
+    if not deep and world and (problems := world.problems()):
         pytest.fail(problems, pytrace=False)
 
 

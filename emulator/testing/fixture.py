@@ -37,6 +37,11 @@ class FixtureWorld:
     """The fixture's own handle on the same world."""
     fail_on: list[str]
 
+    def raise_from_functions(self) -> None:
+        __tracebackhide__ = True
+        if functions := self.emulator._functions:
+            functions.raise_failure()
+
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
         diagnosis = self.direct.diagnosis()
@@ -87,7 +92,10 @@ class SharedServer:
             finally:
                 if deep:
                     deep.end("failed")  # If the test was never called.
-                self._server.call_soon(partial(self._server.app.worlds.free, key))
+                try:
+                    emulator._stop_functions()  # Their polls would make the world anew.
+                finally:
+                    self._server.call_soon(partial(self._server.app.worlds.free, key))
 
     @contextmanager
     def _pointing_at(self, key: str) -> Iterator[None]:

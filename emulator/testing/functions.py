@@ -52,11 +52,16 @@ class Functions:
     def raise_failure(self) -> None:
         """Raise what a function has raised, once those whose turns are over have returned."""
         __tracebackhide__ = True
-        for turn_id, thread in self._running().items():
-            with suppress(EmulatorError):
+        with suppress(EmulatorError):
+            self._call("GET", "health")  # Any request waits for those that are between two steps.
+            for turn_id, thread in self._running().items():
                 state = self._call("POST", f"turns/{turn_id}/wait", timeout=0)["state"]
                 if state in ("ended", "stopped"):
                     thread.join(_UNWINDING_SECONDS)
+        self._raise_first()
+
+    def _raise_first(self) -> None:
+        __tracebackhide__ = True
         failures, self._failures = self._failures, []
         if failures:
             raise failures[0]
@@ -73,7 +78,7 @@ class Functions:
         for thread in self._running().values():
             _see_out(thread)
         self._started.clear()
-        self.raise_failure()
+        self._raise_first()
 
     def _running(self) -> dict[str, threading.Thread]:
         for turn_id, thread in self._started.copy().items():

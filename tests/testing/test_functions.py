@@ -26,6 +26,7 @@ from tests.harness.events import (
     result,
     texts,
 )
+from tests.harness.projects import ALONE, project
 
 TOOLS = {"tools": [ASKING_TOOLSET, CUSTOM_TOOL]}
 
@@ -412,3 +413,40 @@ def test_what_cannot_be_a_function_is_refused_at_once(handle):
         handle.agent(helper)
     with pytest.raises(EmulatorError, match="the API would refuse this"):
         handle.agent("helper", config={"tools": [TOOLSET, TOOLSET]})(print)
+
+
+def test_the_fixture_fails_a_test_with_the_functions_traceback_and_leaves_no_thread(pytester):
+    tests = """
+    def test_wrong(emulator):
+        @emulator.agent("helper")
+        def helper(turn):
+            turn.say("Hi")
+            assert turn.message == "Goodbye"
+
+        assert app.ask(anthropic.Anthropic()) == ["Hi"]
+
+    @pytest.mark.scenario(timing="instant")
+    def test_left_waiting(emulator):
+        emulator.agent("a", id="a")(lambda turn: turn.hold("gate"))
+        beta, go = emulator.client.beta, {"type": "text", "text": "Go"}
+        beta.sessions.create(
+            agent="a",
+            environment_id=beta.environments.create(name="e").id,
+            initial_events=[{"type": "user.message", "content": [go]}],
+        )
+        emulator.wait_held("gate")
+
+    @pytest.mark.explore(3)
+    def test_explored(emulator):
+        emulator.agent("helper")(lambda turn: turn.say(turn.message))
+        assert app.ask(anthropic.Anthropic()) == ["Hello"]
+
+    @pytest.mark.explore(2, deep=True)
+    def test_explored_deeply(emulator):
+        emulator.agent("helper")(lambda turn: turn.say(turn.message))
+        assert app.ask(anthropic.Anthropic()) == ["Hello"]
+    """
+    run = project(pytester, tests).runpytest(*ALONE)
+    run.assert_outcomes(passed=5, failed=1)
+    run.stdout.fnmatch_lines(['>*assert turn.message == "Goodbye"', "E*'Hello' == 'Goodbye'"])
+    assert our_threads() == []
