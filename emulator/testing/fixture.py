@@ -46,8 +46,11 @@ class FixtureWorld:
         """Why the test fails, even if the application swallowed every sign of it."""
         diagnosis = self.direct.diagnosis()
         for each in diagnosis["warnings"]:
-            # A test that missed its fault has passed without testing what it set out to.
-            if each["code"] == "unused_fault" and each["code"] not in self.fail_on:
+            # A test that missed its fault or its scenario has not tested what it set out to.
+            if (
+                each["code"] in ("unused_fault", "unused_match")
+                and each["code"] not in self.fail_on
+            ):
                 warnings.warn(pytest.PytestWarning(f"emulator: {each['message']}"), stacklevel=1)
         fatal = [each for each in diagnosis["warnings"] if each["code"] in self.fail_on]
         return "\n".join(

@@ -203,11 +203,13 @@ def test_each_xdist_worker_has_its_own_server(pytester):
     assert len({path.read_text() for path in pytester.path.glob("*.url")}) == 2
 
 
-def test_a_fault_that_never_fired_is_in_pytests_warnings(pytester):
+def test_a_fault_or_a_match_that_was_never_used_is_in_pytests_warnings(pytester):
     tests = """
         @pytest.mark.scenario(faults=[{"request": "agents.list", "status": 500}])
+        @pytest.mark.scenario({"match": {"nth": 2}, "agents": {"a": {"script": []}}})
         def test_it():
             pass
     """
     outcome = project(pytester, tests).runpytest(*ALONE)
     outcome.stdout.fnmatch_lines(["*the fault on agents.list never fired"])
+    outcome.stdout.fnmatch_lines(['*no session took the scenario "scenario"'])
