@@ -53,6 +53,8 @@ class Verdict:
         self._reports: list[_Report] = []
 
     def add(self, world: World, *, is_live: bool = False) -> None:
+        if world.findings.are_private:
+            return
         errors, journal = world.findings.errors, world.journal.entries
         if not (errors or journal):
             return  # No client has used it, so nothing in it was meant to happen yet.

@@ -54,10 +54,10 @@ class EventStream(StreamingResponse):
         try:
             await super().__call__(scope, receive, send)
         finally:
-            self.discard()
+            self._patience.close_stream(self._thread, self._cursor, was_cut=self._was_cut)
 
     def discard(self) -> None:
-        self._patience.close_stream(self._thread, self._cursor, was_cut=self._was_cut)
+        self._patience.close_stream(self._thread, self._cursor, was_cut=True)
 
     async def _frames(self) -> AsyncIterator[bytes]:
         yield CONNECTED

@@ -13,6 +13,7 @@ from weakref import WeakSet
 from pydantic_core import from_json
 
 from emulator.engine import pauses, status, turns
+from emulator.engine.features.patience import Patience
 from emulator.engine.state import Call, Session, Thread, ThreadKind
 from emulator.exploring.choices import LOSSES, REFUSALS, SERIAL
 from emulator.exploring.runs import Happening
@@ -112,6 +113,9 @@ class RequestChoices:
             status.settle(child.session)
             return None
         if kind in REFUSALS:
+            if route.endswith("events.list") and (thread := subject.thread):
+                # No warning should tell the client to list what it has just tried to.
+                thread.session.feature(Patience).note_listed(thread)
             chosen.story = f"{request} got a {kind}"
             return planned_fault(chosen, status=int(kind), retry_after=0)
         if route == "sessions.create":
