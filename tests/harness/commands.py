@@ -11,7 +11,9 @@ COMMAND = [sys.executable, "-m", "emulator"]
 
 def invoke(*arguments):
     """Run a subcommand in this process, which saves its start-up."""
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    runner = CliRunner()
+    runner.mix_stderr = False  # As it always is from click 8.2 on.
+    return runner.invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @contextmanager
