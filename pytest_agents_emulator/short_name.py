@@ -29,7 +29,8 @@ def is_ours(request: pytest.FixtureRequest) -> bool:
     if "emulator" in request.fixturenames:
         definitions = request._arg2fixturedefs.get("emulator")  # This knows parameters too.
     else:
-        definitions = request._fixturemanager.getfixturedefs("emulator", request.node)
+        test = request.node if pytest.version_tuple >= (8, 1) else request.node.nodeid
+        definitions = request._fixturemanager.getfixturedefs("emulator", test)
     for each in reversed(definitions or ()):
         if "emulator" not in each.argnames:
             return bool(each.func.__module__ == __name__)

@@ -289,7 +289,7 @@ def test_mistakes_in_a_test_are_named(handle, receiver):
     handle.webhook(receiver.url)
     with pytest.raises(EmulatorError, match=r"session\.status_idled"):
         handle.webhooks("session.status_idle")
-    assert "URL must be http or https" in invoke("serve", "--webhook", "hooks").output
+    assert "URL must be http or https" in invoke("serve", "--webhook", "hooks").stderr
 
 
 def test_the_option_serves_every_world_with_the_documented_secret(receiver):

@@ -1,8 +1,8 @@
-from sse_starlette import ServerSentEvent
 from starlette.responses import Response
 
-from emulator.base.wire import Json, encode
+from emulator.base.wire import Json
 from emulator.schema.side_calls import MessageCreate
+from emulator.server.web.frames import frame
 from emulator.server.web.routing import Router
 from emulator.world import messages
 from emulator.world.world import World
@@ -16,8 +16,5 @@ def create(world: World, body: MessageCreate) -> Json | Response:
     if not body.stream:
         return message
     # Unlike on a session's stream, each frame is named after its event's type.
-    frames = (
-        ServerSentEvent(encode(event).decode(), event=event["type"], sep="\n").encode()
-        for event in messages.as_events(message)
-    )
+    frames = (frame(event, event["type"]) for event in messages.as_events(message))
     return Response(b"".join(frames), media_type="text/event-stream")
