@@ -27,6 +27,7 @@ RATIOS = {
     ),
     "workflow-runs": tenfold("workflow runs of 100 agents", 3, workloads.workflow_runs),
     "parallel-calls": tenfold("parallel calls", 500, workloads.parallel_calls),
+    "answered-calls": tenfold("parallel calls that are answered", 500, workloads.answered_calls),
     "memories": tenfold("memories", 200, workloads.memories),
 }
 """The rows that only compare two times. Each can be measured alone, by its name."""

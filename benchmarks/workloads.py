@@ -43,23 +43,42 @@ def memories(count: int) -> float:
         return milliseconds(fill_and_list)
 
 
+def answered_calls(count: int) -> float:
+    """Parallel calls of a custom tool, which the client answers in one request."""
+    with _session([{"tool": ["lookup"] * count}]) as (connection, session_id):
+        connection.call(calls.send(session_id))
+        ids = connection.json(_last_event(session_id))["data"][0]["stop_reason"]["event_ids"]
+        answers = [{"type": "user.custom_tool_result", "custom_tool_use_id": each} for each in ids]
+        return _time_to_rest(connection, session_id, answers)
+
+
 def _turn(script: list[Any], text: str = "Go", *options: str) -> float:
-    """From a message until the world has come to rest, which a later request waits for."""
+    message = {"type": "user.message", "content": [{"type": "text", "text": text}]}
     with _session(script, *options) as (connection, session_id):
-        message = {"type": "user.message", "content": [{"type": "text", "text": text}]}
-        send = request("POST", f"/v1/sessions/{session_id}/events", {"events": [message]})
-        last = request("GET", f"/v1/sessions/{session_id}/events?limit=1&order=desc")
-        time = milliseconds(lambda: (connection.call(send), connection.call(last)))
-        if b'"end_turn"' not in (event := connection.call(last)):
-            raise RuntimeError(f"the turn did not end well: {event.decode()}")
-        return time
+        return _time_to_rest(connection, session_id, [message])
+
+
+def _time_to_rest(connection: Connection, session_id: str, events: list[Any]) -> float:
+    """From sending the events until the turn has ended, which a later request waits for."""
+    send = request("POST", f"/v1/sessions/{session_id}/events", {"events": events})
+    last = _last_event(session_id)
+    time = milliseconds(lambda: (connection.call(send), connection.call(last)))
+    if b'"end_turn"' not in (event := connection.call(last)):
+        raise RuntimeError(f"the turn did not end well: {event.decode()}")
+    return time
+
+
+def _last_event(session_id: str) -> bytes:
+    return request("GET", f"/v1/sessions/{session_id}/events?limit=1&order=desc")
 
 
 @contextmanager
 def _session(script: list[Any], *options: str) -> Iterator[tuple[Connection, str]]:
     """A session whose agent has this script."""
+    lookup = {"type": "custom", "name": "lookup", "description": "Looks it up."}
+    tools = [{"type": "agent_toolset_20260401"}, lookup | {"input_schema": {"type": "object"}}]
     agents = {
-        "worker": {"id": "agent_worker", "script": script},
+        "worker": {"id": "agent_worker", "config": {"tools": tools}, "script": script},
         "scanner": {"script": [{"report": "Clean."}]},
     }
     scenario = {"timing": "instant", "environments": ["env_bench"], "agents": agents}
