@@ -60,7 +60,7 @@ class Assignment(Part):
     def tasks(self, lookup: Lookup) -> Iterator[str]:
         """One for each copy. They share one text unless it holds their number."""
         numbers = range(1, (self.copies or 1) + 1)
-        if any(name.rstrip(".") == INDEX for name, _ in self.task.names()):
+        if any(name == INDEX for name, _ in self.task.names()):
             return (self.task.text(with_index(lookup, number)) for number in numbers)
         return repeat(self.task.text(lookup), len(numbers))
 

@@ -35,6 +35,7 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]\S*")
 # Text copied from a web page has these where YAML needs a space: in the indent, or after a key.
 _ODD_SPACE = re.compile(r"""^[ -]*(?:[\w"'*.-]+:)?[\xa0\u2000-\u200b\u202f\u3000]""", re.MULTILINE)
+_JSON_COMMENT = re.compile(r"^[ \t]*//", re.MULTILINE)
 _SYNTAX_ADVICE = {
     "mapping values are not allowed": 'quote text that contains ": ", and check the indentation',
     "'\\t'": "indent with spaces, not tabs",
@@ -111,6 +112,9 @@ def _compose(text: str, source: str, if_empty: str) -> Any:
         read = "\n".join(text.split("\n")[: error.problem_mark.line + 1])
         if text.startswith("```", error.problem_mark.index):
             problem = "a Markdown fence is not part of a scenario; delete this line"
+        elif text.lstrip().startswith(("{", "//")) and (comment := _JSON_COMMENT.search(read)):
+            line = read.count("\n", 0, comment.start()) + 1
+            problem = 'JSON has no "//" comments; delete this one'
         elif odd := _ODD_SPACE.search(read):
             line, problem = _odd_space(odd)
     except ReaderError as error:

@@ -17,7 +17,7 @@ _MARK = re.compile(r"\\<<|<<([^\s<>]+|\w+\.[^<>\n]*[^\s<>])>>")
 INDEX = "index"
 
 Lookup = Callable[[str, Where], Any]
-"""A name alone stands for text, and a field of one for any JSON value."""
+"""A name alone stands for text, a field of one for any JSON value, and `index` for a number."""
 
 
 class NoValueError(ScenarioError):
@@ -60,9 +60,9 @@ def with_index(lookup: Lookup, index: int) -> Lookup:
         try:
             return lookup(name, where)
         except NoValueError:
-            if name not in (INDEX, f"{INDEX}."):
+            if name != INDEX:
                 raise
-            return str(index) if name == INDEX else index
+            return index
 
     return indexed
 

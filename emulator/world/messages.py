@@ -37,7 +37,7 @@ def create(world: World, params: MessageCreate) -> Json:
         "stop_details": None,
         **stop,
         "usage": {
-            "input_tokens": count_tokens(str(prompt)),
+            "input_tokens": count_tokens(encode(prompt)),
             "output_tokens": count_tokens(text),
             "cache_creation_input_tokens": 0,
             "cache_read_input_tokens": 0,
@@ -78,7 +78,7 @@ def _scripted_text(world: World, params: MessageCreate) -> str:
     replies = [reply for scenario in scenarios for reply in scenario.document.messages]
     for reply in replies:
         if (text := reply.text_for(message, system)) is not None:
-            world.library.taken_turns.add(id(reply))
+            world.library.played_parts.add(id(reply))
             return text
     problem = f"nothing scripts a reply to {quoted(message)} on /v1/messages"
     example = f"{{when: {encode(message.strip()[:30]).decode()}, say: YOUR TEXT}}"

@@ -136,7 +136,9 @@ def _unused(world: World, session: str | None) -> Iterator[Json]:
             message = f"{match.where}: no session took the scenario {quoted(scenario.name)}"
             yield finding("unused_match", printable(message))
         is_shared = world.setup.catalog.scenarios.get(scenario.name) is scenario
-        for code, message in unused_parts(scenario, world.library.taken_turns, is_shared=is_shared):
+        for code, message in unused_parts(
+            scenario, world.library.played_parts, is_shared=is_shared
+        ):
             yield finding(code, printable(message))
     names, sessions = {each.name for each in expected}, {record.session for record in records}
     for armed in world.faults.armed:

@@ -27,6 +27,7 @@ PLAYS = [
     Play("trap_child_approval", REVIEWED, "agent_lead"),
     Play("trap_broad_interrupt", REVIEWED, "agent_lead"),
     Play("follow_ups", "login.py is safe to merge.", "agent_editor"),
+    Play("data_flow", "Job 7 exported 42 rows.", "agent_exporter"),
     Play("shared_files", "No typos in: weather in Oslo", "agent_author"),
     Play("coordinator_copies", "\n".join(["Found a source."] * 3), "agent_researcher"),
     Play("thread_limit", "All reports are in.", "agent_dispatcher"),

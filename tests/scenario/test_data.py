@@ -73,7 +73,7 @@ def test_fields_of_a_message_and_of_reports_can_be_read(rig):
           lead:
             script:
               - delegate:
-                  - {agent: rater, as: all, task: {n: <<index.>>}, copies: 2}
+                  - {agent: rater, as: all, task: {n: <<index>>}, copies: 2}
                   - {agent: rater, as: one, task: {n: <<message.n>>}}
               - say: {one: <<reports.one.score>>, all: <<reports.all.score>>}
               - say: <<reports.all.score>>

@@ -86,6 +86,7 @@ def test_a_bad_step_gives_its_line_and_its_cause(step, expected):
         ("agents:\n a:\n  id:\xa0x\n  script: []", "test.yaml:3: U+00A0 (no-break space) is not"),
         ("agents:\n\xa0\xa0a: {script: []}", "test.yaml:2: U+00A0 (no-break space) is not"),
         (script("say:\u3000Hi"), "test.yaml:4: U+3000 (ideographic space) is not a space to YAML"),
+        ('// Mine\n{"agents": {}}', 'test.yaml:1: JSON has no "//" comments'),
         ("agents: \x1b", "the control character U+001B is not allowed"),
     ],
     ids=lambda value: value[:30],

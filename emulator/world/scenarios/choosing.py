@@ -58,6 +58,8 @@ def refusal(library: Library, facts: SessionFacts, named: Loaded | None) -> ApiE
         )
     candidates = [named.scenario] if named else reversed(library.scenarios.values())
     entries = {key: entry for each in candidates for key, entry in each.document.agents.items()}
+    if named and not entries:
+        return ApiError(hint=f'scenario {quoted(named.scenario.name)} has no "agents"')
     closest = nearest(facts.agent_name, entries, cutoff=0) or next(iter(entries))
     lacks = f"scenario {quoted(named.scenario.name)} has no" if named else "no scenario has an"
     return ApiError(

@@ -64,7 +64,7 @@ class Library:
         self._hidden: set[str] = set()
         """The names for which the catalog no longer speaks."""
         self._deleted: set[tuple[Collection[Any], str]] = set()
-        self.taken_turns: set[int] = set()
+        self.played_parts: set[int] = set()
         """The `id` of each turn, call, branch and reply that has been played."""
         for each in vars(account).values():
             if isinstance(each, Collection) and each.noun in catalog.by_record:

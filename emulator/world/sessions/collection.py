@@ -197,5 +197,5 @@ class Sessions(Collection[SessionRecord]):
         return self.page(query, query.order, keep)
 
     def _cast(self, loaded: Loaded, agent_name: str) -> SessionCast:
-        settings, taken = self._library.settings(loaded), self._library.taken_turns
+        settings, taken = self._library.settings(loaded), self._library.played_parts
         return SessionCast(loaded.scenario, agent_name, settings, self._outside, taken)

@@ -89,6 +89,11 @@ def test_the_scenario_that_was_loaded_last_is_tried_first_and_takes_no_sessions(
     api.control("settings", json={"timing": "instant"})
     session = api.session(api.agent().id, initial_events=[message("Hi")])
     assert texts(api.history(session)) == ["You said: Hi"]
+    api.load("agents: {helper: {script: []}}")
+    assert (
+        'scenario "first" has no "agents"'
+        in refused(api.session, metadata={"scenario": "first"})[1]
+    )
 
 
 @both_ways
