@@ -154,6 +154,16 @@ class Emulator:
         """Send this world's webhooks to the URL from now on. Returns the signing secret."""
         return str(self._call("POST", "webhooks", url=url, secret=secret)["secret"])
 
+    def send_webhook(self, type: str, id: str, **other_ids: str) -> None:
+        """Send a webhook that no request causes, such as `agent.deleted`."""
+        self._call("POST", "webhooks/send", type=type, id=id, **other_ids)
+
+    def push(self, *scenarios: ScenarioSource, exclude: str | Iterable[str] = ()) -> None:
+        """Load scenarios into every world of the server, present and future."""
+        pushed = self._call("POST", "push", bundles=bundles_for(scenarios, exclude))
+        for warning in pushed["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+
     def load(
         self, scenario: ScenarioSource, /, *, exclude: str | Iterable[str] = (), **settings: Any
     ) -> None:

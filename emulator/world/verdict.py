@@ -59,6 +59,8 @@ class Verdict:
         if not (errors or journal):
             return  # No client has used it, so nothing in it was meant to happen yet.
         self._worlds += 1
+        if world.findings.are_private:
+            return
         warnings = report.warnings(world)
         self._errors.update(each["code"] for each in errors)
         self._warnings.update(each["code"] for each in warnings)

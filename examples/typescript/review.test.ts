@@ -1,6 +1,6 @@
 import { testWith } from "managed-agents-emulator/vitest";
 import { expect } from "vitest";
-import { review } from "./review.js";
+import { ReviewFailed, review } from "./review.js";
 
 const test = testWith({ scenarios: ["review.yaml"], failOn: ["left_running", "unanswered_call"] });
 
@@ -25,4 +25,8 @@ test("the user is asked about each call", async ({ emulator }) => {
   const answers = [true, false];
   const verdict = await review(emulator.client, "the login fix", () => answers.shift() ?? false);
   expect(verdict).toBe("Denied: git push");
+});
+
+test.explore("a review survives", { runs: 30, mayRaise: ReviewFailed }, async ({ emulator }) => {
+  expect(await review(emulator.client, "the login fix", () => true)).toBe("Looks fine.");
 });

@@ -5,13 +5,14 @@ const inspector = require("node:inspector");
 const { locate, prepareBundles } = require("./bundles.cjs");
 const { Control, EmulatorError, segment } = require("./control.cjs");
 const { variablesFor } = require("./environment.cjs");
+const { Exploration } = require("./exploring.cjs");
 const { Functions } = require("./functions.cjs");
 const { runTest } = require("./judging.cjs");
 const { serverUrl } = require("./server.cjs");
 
 /**
  * @import { Json, Path, Scenario, ThreadState } from "../types/data.cjs"
- * @import { Handle as Declared, StartOptions, TestOptions } from "../types/handle.cjs"
+ * @import { ExploreOptions, Handle as Declared, StartOptions, TestOptions } from "../types/handle.cjs"
  * @import { AgentFunction, AgentKeys } from "../types/turn.cjs"
  */
 
@@ -45,8 +46,17 @@ class Handle {
   }
 
   /** @param {StartOptions} [options] */
-  static async start({ scenarios = [], folder = ".", testTimeoutMs, ...settings } = {}) {
-    const self = await this.connect(await serverUrl());
+  static async start(options = {}) {
+    return await Handle.#start(await this.connect(await serverUrl()), options);
+  }
+
+  /**
+   * @param {Handle} self
+   * @param {StartOptions} options
+   * @param {Exploration<Handle>} [exploration]
+   */
+  static async #start(self, options, exploration) {
+    const { scenarios = [], folder = ".", testTimeoutMs, ...settings } = options;
     const seconds = (testTimeoutMs || Infinity) / 1000;
     const stuckAfter = Math.min(STUCK_AFTER_SECONDS, seconds * STUCK_SHARE);
     self.#deadline = process.uptime() + seconds * WAIT_SHARE;
@@ -56,6 +66,7 @@ class Handle {
       await self.configure(settings);
       if (inspector.url()) await self.#post("debugging", { seconds: DEBUGGING_SECONDS });
       await self.#loadTogether([scenarios].flat());
+      await exploration?.begin(self.#control);
     };
     try {
       await self.#prepare();
@@ -85,6 +96,16 @@ class Handle {
    */
   static async run({ failOn, ...options }, test) {
     return await runTest(await this.start(options), failOn, test);
+  }
+
+  /**
+   * @param {ExploreOptions} options
+   * @param {(emulator: Handle) => unknown} test
+   */
+  static async explore({ runs, skip, mayRaise, replay, failOn, signal, ...options }, test) {
+    const exploration = new Exploration({ runs, skip, mayRaise, replay, failOn, signal }, test);
+    const url = await serverUrl();
+    return await exploration.search(() => Handle.#start(new this(url), options, exploration));
   }
 
   async close() {
@@ -280,12 +301,18 @@ class Handle {
   /** @param {Scenario[]} scenarios */
   async #loadTogether(scenarios) {
     // Paths are searched at once, and objects numbered, so that none replaces a namesake.
-    const paths = scenarios.filter(isPath);
-    if (paths.length > 0) await this.#load(this.#search(paths, []));
-    const objects = scenarios.filter((each) => !isPath(each));
-    for (const [index, each] of objects.entries()) {
-      const name = index === 0 ? "scenario" : `scenario-${index + 1}`;
-      await this.#load({ scenario: { name, .../** @type {Json} */ (each) } });
+    let paths = [];
+    for (const [index, each] of scenarios.entries()) {
+      const following = scenarios.slice(index + 1);
+      if (!isPath(each)) {
+        const name = following.every(isPath) ? undefined : `scenario-${index + 1}`;
+        await this.#load({ scenario: { name, ...each } });
+        continue;
+      }
+      paths.push(each);
+      if (following[0] && isPath(following[0])) continue;
+      await this.#load(this.#search(paths, []));
+      paths = [];
     }
   }
 

@@ -4,7 +4,7 @@ const { EmulatorError } = require("./control.cjs");
 
 /**
  * @import { Json } from "../types/data.cjs"
- * @import { Tasks, ToolResult, Turn as Declared } from "../types/turn.cjs"
+ * @import { Tasks, ToolCall, ToolResult, Turn as Declared } from "../types/turn.cjs"
  */
 
 /** @implements {Declared} */
@@ -22,6 +22,7 @@ class Turn {
     this.agent = view.agent;
     this.threadId = view.thread_id;
     this.sessionId = view.session_id;
+    this.index = view.index;
     this.isPrimary = view.is_primary;
     this.isRevision = view.is_revision;
     this.#view = view;
@@ -49,13 +50,13 @@ class Turn {
 
   /** @type {Declared["tool"]} */
   async tool(name, input, options) {
-    const { results } = await this.#take({ tool: { name, input, ...options } });
+    const { results } = await this.#take({ tool: toolCall({ name, input, ...options }) });
     return toolResult(results[0]);
   }
 
   /** @type {Declared["tools"]} */
   async tools(...calls) {
-    return (await this.#take({ tool: calls })).results.map(toolResult);
+    return (await this.#take({ tool: calls.map(toolCall) })).results.map(toolResult);
   }
 
   /** @type {Declared["delegate"]} */
@@ -117,6 +118,19 @@ class Turn {
     await this.#take(options ? { refuse: options } : "refuse");
   }
 
+  /** @type {Declared["together"]} */
+  async together({ tools, delegate, followUp, tell }) {
+    const steps = { tool: tools?.map(toolCall), delegate, follow_up: followUp, tell };
+    const stated = Object.entries(steps).flatMap(([key, value]) =>
+      value ? [{ [key]: value }] : [],
+    );
+    return (await this.#take({ together: stated })).results.map(toolResult);
+  }
+
+  async nextRequest() {
+    await this.#take("next_request");
+  }
+
   async compact() {
     await this.#take("compact");
   }
@@ -159,6 +173,15 @@ class Turn {
       complete.map((name) => [name, this.reports(name).filter(Boolean).join("\n")]),
     );
   }
+}
+
+/** @param {ToolCall} call */
+function toolCall({ writes, ...keys }) {
+  const files = Object.entries(writes ?? {}).map(([path, data]) => ({
+    path,
+    base64: Buffer.from(data).toString("base64"),
+  }));
+  return files.length > 0 ? { ...keys, writes: files } : keys;
 }
 
 /**

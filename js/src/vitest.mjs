@@ -9,7 +9,10 @@ import { serverUrl } from "./server.cjs";
 /**
  * @import { TestContext } from "vitest"
  * @import { Handle, TestOptions } from "../types/handle.cjs"
+ * @import { EmulatorTest } from "../types/vitest.mjs"
  */
+
+const EXPLORATION_MS = 600_000;
 
 // Starting it here costs no test its time. If it fails, each test says why.
 await serverUrl().catch(() => undefined);
@@ -23,7 +26,7 @@ export function testWith({ failOn, ...options }) {
   async function fixture({ task, onTestFinished }, use) {
     const folder = path.dirname(task.file.filepath);
     const emulator = await Emulator.start({ folder, testTimeoutMs: task.timeout, ...options });
-    const restore = pointEnvironmentAt(task.concurrent ? withoutKeys(emulator.env) : emulator.env);
+    const restore = pointEnvironmentFor(task, emulator);
     const earlierErrors = task.result?.errors?.length ?? 0; // Those of tries before this one.
 
     // An error from a fixture's own teardown would be shown twice, and cut that of others short.
@@ -37,18 +40,33 @@ export function testWith({ failOn, ...options }) {
     await use(emulator);
   }
   // Automatic, so that a test that does not name it still cannot reach the real API.
-  return base.extend({ emulator: [fixture, { auto: true }] });
+  const extended = base.extend({ emulator: [fixture, { auto: true }] });
+
+  /** @type {EmulatorTest["explore"]} */
+  const explore = (name, { testTimeoutMs = EXPLORATION_MS, ...own }, test) => {
+    base(name, { timeout: testTimeoutMs }, async ({ task, signal, onTestFinished }) => {
+      const folder = path.dirname(task.file.filepath);
+      const all = { folder, failOn, signal, ...options, ...own };
+      const covered = await Emulator.explore(all, (emulator) => {
+        onTestFinished(pointEnvironmentFor(task, emulator));
+        return test({ emulator: /** @type {any} */ (emulator) });
+      });
+      console.log(`emulator: ${covered}`);
+    });
+  };
+  return Object.assign(extended, { explore });
 }
 
 export const test = testWith({});
 
 /**
- * Concurrent tests share the environment, so a key in it would lead to another test's world.
- *
- * @param {Record<string, string>} variables
+ * @param {TestContext["task"]} task
+ * @param {Handle} emulator
  */
-function withoutKeys(variables) {
-  return { ...variables, ANTHROPIC_API_KEY: undefined, ANTHROPIC_ENVIRONMENT_KEY: undefined };
+function pointEnvironmentFor(task, { env }) {
+  // Concurrent tests share the environment, so a key in it would lead to another test's world.
+  const noKeys = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_ENVIRONMENT_KEY: undefined };
+  return pointEnvironmentAt(task.concurrent ? { ...env, ...noKeys } : env);
 }
 
 /**

@@ -40,6 +40,9 @@ test("a team of functions gives the events of the same team as a script", async 
       { follow_up: { worker: "Again" } },
       { delegate: { agent: "worker", task: "Later", as: "late", wait: false } },
       "await",
+      { together: [{ tool: echo }, { follow_up: { late: "Later" } }] },
+      { tool: { ...echo, writes: [{ path: "/mnt/session/outputs/a.txt", base64: "b2s=" }] } },
+      "next_request",
       "compact",
       { usage: { input_tokens: 5 } },
       { error: { type: "model_overloaded_error", message: "Busy" } },
@@ -68,6 +71,10 @@ test("a team of functions gives the events of the same team as a script", async 
     const { worker } = await turn.followUp({ worker: "Again" });
     await turn.delegate({ agent: "worker", task: "Later", as: "late", wait: false });
     const { late } = await turn.wait();
+    await turn.together({ tools: [echo], followUp: { late: "Later" } });
+    const writes = { "/mnt/session/outputs/a.txt": "ok" };
+    await turn.tool(echo.name, echo.input, { result: echo.result, writes });
+    await turn.nextRequest();
     await turn.compact();
     await turn.usage({ input_tokens: 5 });
     await turn.error("model_overloaded_error", { message: "Busy" });
@@ -84,6 +91,7 @@ test("a team of functions gives the events of the same team as a script", async 
   }
   assert.equal(await answer(played), "Again Copy\nCopy Later");
   assert.deepEqual(timelines[1], timelines[0]);
+  assert.deepEqual(await played.files(), await scripted.files());
 });
 
 test("an interrupt unwinds a function, also one that catches every error", async (t) => {

@@ -15,7 +15,6 @@ import type {
 import type { AgentFunction, AgentKeys } from "./turn.cjs";
 
 export interface StartOptions extends Settings {
-  /** They load in order, paths before objects. */
   scenarios?: Scenario[];
   /** Where a relative path is looked for, before the working directory. */
   folder?: Path;
@@ -26,6 +25,21 @@ export interface StartOptions extends Settings {
 export interface TestOptions extends StartOptions {
   /** The codes of warnings that fail the test too, or `all`. */
   failOn?: string | string[];
+}
+
+type ErrorClass = abstract new (...values: never[]) => unknown;
+
+export interface ExploreOptions extends Omit<TestOptions, "testTimeoutMs"> {
+  /** The most runs before shrinking. The default is 100. */
+  runs?: number;
+  /** What the test may throw after a fatal choice. Without it, no such choice is made. */
+  mayRaise?: ErrorClass | ErrorClass[];
+  /** The kinds of choice to leave out, such as `stall`. */
+  skip?: string[];
+  /** Run just this plan. The default is the variable `EMULATOR_REPLAY`. */
+  replay?: string;
+  /** Ends the search after the run that is under way. */
+  signal?: AbortSignal;
 }
 
 export interface InSession {
@@ -144,6 +158,11 @@ export interface HandleClass<Emulator> {
    * test has passed, and adds the world's report to any failure.
    */
   run<T>(options: TestOptions, test: (emulator: Emulator) => T | Promise<T>): Promise<T>;
+  /**
+   * Run a test again and again, each time in a new world in which other things go wrong. It
+   * resolves to what the pass has covered, or rejects with the simplest failure and its plan.
+   */
+  explore(options: ExploreOptions, test: (emulator: Emulator) => unknown): Promise<string>;
 }
 
 /** The emulator refused what a test asked of it, or failed the test. The message says why. */

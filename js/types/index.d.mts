@@ -12,7 +12,7 @@ export interface Emulator extends Handle {
 export const Emulator: HandleClass<Emulator>;
 
 export type * from "./data.cjs";
-export type { StartOptions, TestOptions } from "./handle.cjs";
+export type { ExploreOptions, StartOptions, TestOptions } from "./handle.cjs";
 export type { AgentFunction, ToolResult, Turn } from "./turn.cjs";
 export { EmulatorError, WaitTimeoutError } from "./handle.cjs";
 export { TurnStopped } from "./turn.cjs";

@@ -21,6 +21,13 @@ export interface ToolOptions {
   result?: Text | Json[];
   is_error?: boolean;
   expect?: "allow" | "ask" | "deny";
+  /** The files that the tool leaves, by path, if it is the service that runs it. */
+  writes?: Record<string, string | Uint8Array>;
+}
+
+export interface ToolCall extends ToolOptions {
+  name: string;
+  input?: Json;
 }
 
 export interface ToolResult {
@@ -47,6 +54,8 @@ export interface Turn {
   readonly agent: Json;
   readonly threadId: string;
   readonly sessionId: string;
+  /** Its number among copies, from 1. */
+  readonly index: number;
   readonly isPrimary: boolean;
   /** The message repeats an outcome's description, because the grader wants more. */
   readonly isRevision: boolean;
@@ -61,7 +70,7 @@ export interface Turn {
 
   tool(name: string, input?: Json, options?: ToolOptions): Promise<ToolResult>;
   /** Parallel calls. The results are in call order. */
-  tools(...calls: ({ name: string; input?: Json } & ToolOptions)[]): Promise<ToolResult[]>;
+  tools(...calls: ToolCall[]): Promise<ToolResult[]>;
 
   /** Start a thread for each task. Resolves to the reports that it waits for, by name. */
   delegate(...tasks: Tasks[]): Promise<Record<string, string>>;
@@ -97,6 +106,15 @@ export interface Turn {
   /** End the turn with a refusal. */
   refuse(options?: { category?: string; explanation?: string }): Promise<void>;
 
+  /** These steps in one reply of the model. `reports` then has what the threads reported. */
+  together(steps: {
+    tools?: ToolCall[];
+    delegate?: Tasks | Tasks[];
+    followUp?: Tasks | Tasks[];
+    tell?: Text;
+  }): Promise<ToolResult[]>;
+  /** End the model request, and start another. */
+  nextRequest(): Promise<void>;
   compact(): Promise<void>;
   /** The token counts of this model request. */
   usage(tokens: {
@@ -107,7 +125,7 @@ export interface Turn {
   }): Promise<void>;
   /** A raw event. */
   emit(event: SessionEvent): Promise<void>;
-  /** Use each tool and member that the agent's configuration has, and say what came back. */
+  /** Call each tool and ask each member, then say what came back. A child reports it. */
   improvise(): Promise<void>;
 }
 

@@ -1,7 +1,14 @@
 import type { TestAPI } from "vitest";
-import type { Emulator, TestOptions } from "./index.mjs";
+import type { Emulator, ExploreOptions, TestOptions } from "./index.mjs";
 
-export type EmulatorTest = TestAPI<{ emulator: Emulator }>;
+export type EmulatorTest = TestAPI<{ emulator: Emulator }> & {
+  /** One test, explored deeply. `testTimeoutMs` is for all its runs, and defaults to ten minutes. */
+  explore(
+    name: string,
+    options: ExploreOptions & { testTimeoutMs?: number },
+    test: (context: { emulator: Emulator }) => unknown,
+  ): void;
+};
 
 /** Vitest's `test`, with a fresh world for each test, at which the SDK's variables point. */
 export const test: EmulatorTest;

@@ -1,0 +1,124 @@
+"""The Python and TypeScript handles keep up with the control API, and with each other."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from emulator import Emulator, Turn
+from emulator.server.app import App
+from emulator.server.control import dispatch
+from emulator.server.serving import Server
+from emulator.server.web.routing import Route
+from emulator.world.world import Setup
+from tests.harness.api import HEADERS, SCENARIOS
+from tests.harness.events import message
+from tests.harness.outside import npm_package, program
+
+NO_MEMBER_NEEDED = {
+    "scenarios.load": "It is `load` for curl, without the names of files.",
+    "agents.list": "It is for a person who plays an agent in the inspector.",
+    "turns.list": "It is for that person too. A function is handed its turns.",
+}
+NO_PYTHON_MEMBER_NEEDED = {
+    "scenarios.prepare_bundles": "Python reads scenario files itself.",
+    **dict.fromkeys(
+        (f"explorations.{each}" for each in ("create", "begin", "retrieve", "end")),
+        "The marker `explore` calls it.",
+    ),
+}
+ADVICE = "give each route that is left a member in both handles, and a stop on the tour"
+
+SCENARIO = {
+    "timing": "instant",
+    "environments": [{"id": "env", "config": {"type": "self_hosted"}}],
+    "agents": {"lead": {"id": "lead", "script": ["think"]}},
+}
+SESSION = {"agent": "lead", "environment_id": "env", "initial_events": [message()]}
+
+
+def tour(url):
+    """Each stop is a member, its arguments and its keywords. Those in capitals are written out."""
+    looks = ["thread", "threads", "events", "sent", "requests", "timeline", "files", "diagnosis"]
+    return [
+        ("push", [str(SCENARIOS / "team.yaml")], {}),
+        ("load", [SCENARIO], {}),
+        ("activate", ["scenario"], {}),
+        ("configure", [], {"seed": 1}),
+        ("fault", [], {"request": "sessions.delete", "status": 500}),
+        ("clear_faults", [], {}),
+        ("environment_key", ["env"], {}),
+        ("AGENT", [], {}),
+        ("SESSION", [], {}),
+        ("wait_held", ["gate"], {}),
+        ("release", ["gate"], {}),
+        ("close_hold", ["gate"], {}),
+        ("wait_for", ["session.status_idle"], {}),
+        ("wait_for_request", ["sessions.create"], {}),
+        ("advance", [1], {}),
+        *((name, [], {}) for name in [*looks, "report", "verdict", "worlds"]),
+        ("webhook", [f"{url}/no-receiver"], {}),
+        ("send_webhook", ["agent.deleted", "lead"], {}),
+        ("webhooks", [], {}),
+        ("unload", ["scenario"], {}),
+        ("reset", [], {}),
+    ]
+
+
+@pytest.fixture
+def watched(monkeypatch):
+    """The URL of a server, and the control routes that have not been called on it."""
+    # The inspector's own routes serve its page.
+    routes = (r for r in dispatch._router.routes if ".inspector." not in r.handler.__module__)
+    uncalled, call = {route.name for route in routes}, Route.call
+
+    def noting(route, request, body, *arguments, **keywords):
+        if route.path.startswith(dispatch.PREFIX):
+            uncalled.discard(route.name)
+        if route.name == "turns.steps":  # Or only a step of ten seconds would be waited for again.
+            body = json.dumps(json.loads(body) | {"timeout": 0}).encode()
+        return call(route, request, body, *arguments, **keywords)
+
+    monkeypatch.setattr(Route, "call", noting)
+    with Server(App(Setup())) as server:
+        yield server.url, uncalled
+
+
+def test_the_python_handle_has_a_member_for_every_control_route(watched, monkeypatch):
+    url, uncalled = watched
+    monkeypatch.setitem(sys.modules, "pydevd", sys)  # As under a debugger, which has a route.
+    with Emulator.connect(url) as emulator:
+        written_out = {
+            "AGENT": lambda: emulator.agent("lead")(lambda turn: turn.hold("gate")),
+            "SESSION": lambda: emulator.client.beta.sessions.create(**SESSION),
+        }
+        for name, arguments, keywords in tour(url):
+            (written_out.get(name) or getattr(emulator, name))(*arguments, **keywords)
+    assert uncalled == {*NO_MEMBER_NEEDED, *NO_PYTHON_MEMBER_NEEDED}, ADVICE
+
+
+def test_the_typescript_handle_has_one_too_and_all_the_members_of_pythons(watched):
+    url, uncalled = watched
+    script = Path(__file__).with_name("tour.cjs")
+    given = {"url": url, "tour": tour(url), "session": SESSION, "headers": HEADERS}
+    done = subprocess.run(
+        [program("node"), script, npm_package(), json.dumps(given)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert uncalled == {*NO_MEMBER_NEEDED}, ADVICE
+
+    seen = json.loads(done.stdout)
+    with Emulator.connect(url, "any") as emulator:
+        assert seen["env"] == emulator.env
+        assert members(emulator) - {*seen["handle"]} == {"connect"}  # It is static there.
+    assert members(Turn(None, defaultdict(str))) == {*seen["turn"]}
+
+
+def members(instance):
+    """In camel case. All methods are async in TypeScript, so it needs no second set."""
+    names = (name for name in dir(instance) if not name.startswith(("_", "async_")))
+    return {re.sub("_(.)", lambda match: match[1].upper(), name) for name in names}
