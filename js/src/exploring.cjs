@@ -59,7 +59,7 @@ class Exploration {
         throw withReport(thrown[0], report); // A function threw it when its turn was over.
       }
       if (!result) continue;
-      if (result.passed) return result.text;
+      if (result.passed) return result.text.replace("may_raise", "mayRaise");
       const shown = failures.get(result.run);
       const advice = result.plan ? `\nReplay it with: EMULATOR_REPLAY=${result.plan}` : "";
       throw withReport(shown?.error, `${shown?.report}\n\n${result.text}${advice}`);
