@@ -3,11 +3,14 @@
 Usage: .venv/bin/python scripts/screenshot.py
 """
 
+import contextlib
 import importlib
 import os
 import shutil
 import sys
 from pathlib import Path
+
+import anthropic
 
 from emulator import Emulator
 
@@ -23,16 +26,29 @@ def main() -> None:
         playwright.sync_playwright() as driver,
     ):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 540})
+        page = browser.new_page(viewport={"width": 1440, "height": 720})
         page.goto(emulator.url)
-        page.get_by_label("Agent", exact=True).select_option(label="lead")
-        page.get_by_label("Start a session").click()
+        page.get_by_label("Start a session").press("Enter")
         page.get_by_label("Message").fill("pull request 42")
         page.get_by_label("Message").press("Enter")
-        page.get_by_label("Release tester").click()
+        page.get_by_label("Release tester").press("Enter")
         page.get_by_role("option").filter(has_text="from tester").wait_for()
+        _confirm_with_the_wrong_id(emulator)
+        page.get_by_role("option").filter(has_text="toolu_123").wait_for()
+        page.get_by_role("option").filter(has_text="git diff").click()
         page.mouse.move(0, 0)
         page.screenshot(path="docs/inspector.png")
+
+
+def _confirm_with_the_wrong_id(emulator: Emulator) -> None:
+    sessions = emulator.client.beta.sessions
+    with contextlib.suppress(anthropic.BadRequestError):
+        sessions.events.send(
+            sessions.list().data[0].id,
+            events=[
+                {"type": "user.tool_confirmation", "tool_use_id": "toolu_123", "result": "allow"}
+            ],
+        )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from emulator.schema.common import Params, QueryBool, QueryInt, Text
+from emulator.schema.common import Params, QueryBool, Text
 
 DEFAULT_TIMEOUT = 10.0
 VERDICT_FAILED = 409
@@ -93,12 +93,3 @@ class WebhookSend(Params):
 class VerdictQuery(Params):
     fail_on: str = ""
     scope: Literal["server", "world"] = "server"
-
-
-class InspectorQuery(Params):
-    world: Text | None = None
-    session: Text | None = None
-    """The newest, if none is named."""
-    after: QueryInt = 0
-    version: Text | None = None
-    timeout: Annotated[QueryInt, Field(ge=0, le=60)] = 0

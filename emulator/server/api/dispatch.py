@@ -61,7 +61,7 @@ async def _answer(
             return response
 
         if strike := await faulting.choose(driver, route.name, request, body):
-            fault = strike.fault
+            fault, entry.fault = strike.fault, strike.fault.where
             entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
             response = await faulting.inflict(strike, driver, act, request_id)
         else:
@@ -69,6 +69,7 @@ async def _answer(
     except ApiError as error:
         response, entry.error = refusal(error, request_id), str(error)
     entry.status = response.status_code or None  # A dropped connection has none.
+    entry.is_answered = True
     world.setup.observer.request(entry)
     driver.wake_waiters()
     if response.media_type != "text/event-stream":

@@ -1,84 +1,90 @@
-"""The inspector: a static page, and the one route that feeds it."""
+"""The inspector's routes. Only its page calls them, and they change with it.
 
-import hashlib
-from pathlib import Path
+Each imports what it needs, so that a server whose page is never opened starts sooner.
+"""
 
+from typing import Annotated
+
+from pydantic import Field
 from starlette.responses import Response
 
-from emulator.base.wire import Json, encode
-from emulator.schema.control import InspectorQuery
-from emulator.server.inspector import overview
+from emulator.base.wire import Json
+from emulator.schema.common import Params, QueryInt, Text
+from emulator.server.inspector import assets
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
+from emulator.world.world import World
 
-routes = Router()
-
-_MEDIA_TYPES = {
-    "css": "text/css",
-    "html": "text/html",
-    "js": "text/javascript",
-    "svg": "image/svg+xml",
-}
-_ASSETS = (
-    "client.js",
-    "dom.js",
-    "history.js",
-    "icon.svg",
-    "lanes.js",
-    "main.js",
-    "panels.js",
-    "style.css",
-    "timeline.css",
-    "timeline.js",
-)
-_FILES = {"/": "index.html"} | {f"/_emulator/inspector/{name}": name for name in _ASSETS}
-_HEADERS = {
-    "cache-control": "no-cache",
-    # With trusted types, the browser itself refuses to read a string as markup.
-    "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'"
-    ),
-    "x-content-type-options": "nosniff",
-}
+routes = Router(waits_for_functions=False)
 
 
-def _serve(path: str, name: str) -> None:
-    @routes.add("inspector.page", f"GET {path}")
-    def static() -> Response:
-        content = (Path(__file__).parent / "page" / name).read_bytes()
-        return Response(content, headers=_HEADERS, media_type=_MEDIA_TYPES[name.split(".")[-1]])
+class FeedQuery(Params):
+    world: Text | None = None
+    session: Text | None = None
+    after: QueryInt = 0
+    requests_after: QueryInt = 0
+    version: Text | None = None
+    timeout: Annotated[QueryInt, Field(ge=0, le=60)] = 0
 
 
-for _path, _name in _FILES.items():
-    _serve(_path, _name)
+class PathQuery(Params):
+    path: Text
+
+
+class Choice(Params):
+    """A scenario, with one of its entries or else an agent that the client has created."""
+
+    scenario: Text
+    entry: Text = "*"
+    agent_id: Text | None = None
+
+
+@routes.add("inspector.page", "GET /")
+def page() -> Response:
+    return assets.page()
 
 
 @routes.add("inspector.feed", "GET /_emulator/inspector/feed")
-async def feed(driver: Driver, worlds: Worlds, query: InspectorQuery) -> Json:
+async def feed(driver: Driver, worlds: Worlds, query: FeedQuery) -> Json:
     """Waits until there are rows after `after`, or the state is no longer that of `version`."""
-    # The query names the world, since a key would bring back one that has been freed.
-    name = query.world or worlds.default_name
+    from emulator.server.inspector.feed import look, world_to_show
+
+    def current() -> Json:
+        return look(worlds, query.world, query.session, query.after, query.requests_after)
 
     def news() -> Json | None:
-        now = _look(worlds, name, query)
+        now = current()
         return now if now["rows"] or now["version"] != query.version else None
 
-    return await worlds.live.get(name, driver).until(news, query.timeout) or _look(
-        worlds, name, query
-    )
+    # The query names the world, since a key would bring back one that has been freed.
+    watched = worlds.live.get(query.world or world_to_show(worlds), driver)
+    return await watched.until(news, query.timeout) or current()
 
 
-def _look(worlds: Worlds, name: str, query: InspectorQuery) -> Json:
-    state: Json = {"worlds": list(worlds.live), "name": name, "world": None, "session": None}
-    rows = []
-    if name in worlds.live:
-        world = worlds.live[name].world
-        state["world"] = overview.world_state(world)
-        chosen = [each for each in world.sessions.played() if query.session in (None, each.id)]
-        if chosen:
-            state["session"] = overview.session_state(world, chosen[-1])
-            rows = overview.rows(chosen[-1].session, query.after)
-    return {**state, "rows": rows, "version": hashlib.sha256(encode(state)).hexdigest()[:16]}
+@routes.add("inspector.last_post", "GET /_emulator/inspector/last-post")
+def last_post(world: World, query: PathQuery) -> Json:
+    """From it the page learns whether a fault has struck its own request."""
+    from emulator.server.inspector.rows import request_view
+
+    posts = (each for each in reversed(world.journal.entries) if each.method == "POST")
+    return next((request_view(each) for each in posts if each.path == query.path), {})
+
+
+@routes.add("inspector.prepare", "POST /_emulator/inspector/prepare")
+def prepare(world: World, body: Choice) -> Json:
+    from emulator.server.inspector.starting import session_params
+
+    return session_params(world, body.scenario, body.entry, body.agent_id)
+
+
+@routes.add("inspector.scenario", "GET /_emulator/inspector/sessions/{session_id}/scenario")
+async def scenario(world: World, session_id: str) -> Json:
+    from emulator.server.inspector.saving import as_scenario
+
+    return await as_scenario(world, session_id)
+
+
+@routes.add("inspector.asset", "GET /_emulator/inspector/{name}")
+def asset(name: str) -> Response:
+    return assets.asset(name)

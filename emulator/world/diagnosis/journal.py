@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from pydantic_core import from_json
 
+from emulator.base.errors import Where
 from emulator.base.wire import Json, check_finite
 from emulator.world.diagnosis.masking import masked, masked_body
 
@@ -33,6 +34,9 @@ class JournalEntry:
     status: int | None = None
     applied: bool = False
     error: str | None = None
+    fault: Where | None = None
+    """The place of the fault that struck it."""
+    is_answered: bool = False
 
     @property
     def is_handled(self) -> bool:

@@ -1,44 +1,74 @@
-// The server. Looking uses the feed alone; acting uses the API, as any other client would.
+// The server. Looking uses the feed alone; acting on a session uses the API, as any client would.
 
 const API_HEADERS = {
   "anthropic-beta": "managed-agents-2026-04-01",
   "anthropic-version": "2023-06-01",
+  "content-type": "application/json",
 };
-// A new world wakes no waiting request, so this is how late it may appear.
-const FEED_SECONDS = 2;
+
+// Another world wakes no waiting request, so this is how late its activity may show.
+const FEED_SECONDS = 1;
+
+const query = (keys) => new URLSearchParams(Object.entries(keys).filter(([, value]) => value));
 
 async function request(path, init) {
   const response = await fetch(path, init);
   const body = await response.json();
-  if (!response.ok) throw new Error(body.error.message);
+  if (!response.ok) throw new Error(body.error.message.replace(/^emulator: /, ""));
   return body;
 }
 
-export function feed(query, signal) {
-  const stated = Object.entries({ ...query, timeout: FEED_SECONDS }).filter(([, value]) => value);
-  return request(`/_emulator/inspector/feed?${new URLSearchParams(stated)}`, { signal });
-}
+export const fetchFeed = ({ requestsAfter, ...keys }, signal) =>
+  request(
+    `/_emulator/inspector/feed?${query({ ...keys, requests_after: requestsAfter, timeout: FEED_SECONDS })}`,
+    { signal },
+  );
 
 const text = (words) => [{ type: "text", text: words }];
 
 /** What can be done in a world, and to one of its sessions. */
 export function actions(world, sessionId) {
-  const headers = { ...API_HEADERS, "content-type": "application/json", "x-api-key": world };
-  const post = (path, body = {}) =>
-    request(path, { method: "POST", headers, body: JSON.stringify(body) });
-  const control = (kind, name, verb) =>
-    post(`/_emulator/${kind}/${encodeURIComponent(name)}/${verb}`);
+  const headers = { ...API_HEADERS, "x-api-key": world };
+  const call = (method, path, body) =>
+    request(path, { method, headers, body: JSON.stringify(body) });
+  const control = (method, parts, body) =>
+    call(method, `/_emulator/${parts.map(encodeURIComponent).join("/")}`, body);
+
+  /** A fault looks like the service's own failure. Only the journal knows better. */
+  async function api(path, body = {}) {
+    try {
+      return await call("POST", path, body);
+    } catch (refusal) {
+      const entry = await call("GET", `/_emulator/inspector/last-post?${query({ path })}`);
+      throw Object.assign(refusal, entry.fault && { fault: entry.fault, applied: entry.applied });
+    }
+  }
   const session = `/v1/sessions/${sessionId}`;
-  const send = (event) => post(`${session}/events`, { events: [event] });
+  const send = (event) => api(`${session}/events`, { events: [event] });
 
   return {
-    activate: (scenario) => control("scenarios", scenario, "activate"),
-    release: (hold) => control("holds", hold, "release"),
-    close: (hold) => control("holds", hold, "close"),
-    async start(agent, environmentId) {
-      const id = environmentId ?? (await post("/v1/environments", { name: "inspector" })).id;
-      return post("/v1/sessions", { agent, environment_id: id });
-    },
+    sessionId,
+    activate: (scenario) => control("POST", ["scenarios", scenario, "activate"]),
+    start: async (choice) =>
+      api("/v1/sessions", await control("POST", ["inspector", "prepare"], choice)),
+    exportScenario: () => control("GET", ["inspector", "sessions", sessionId, "scenario"]),
+
+    // Without a session, these two reach the whole world.
+    hold: (name, verb) => control("POST", ["holds", name, verb], { session: sessionId }),
+    addFault: (fault) => control("POST", ["faults"], { ...fault, session: sessionId }),
+    clearFaults: () => control("DELETE", ["faults"]),
+
+    playByHand: (name) => control("POST", ["agents"], { name, by_hand: true }),
+    stopPlaying: (name) => control("DELETE", ["agents", name]),
+    step: (turnId, step) =>
+      control("POST", ["turns", turnId, "steps"], {
+        steps: [step],
+        at: "the inspector",
+        timeout: 0,
+      }),
+    standBy: (seconds) => control("POST", ["debugging"], { seconds }),
+    endTurn: (turnId) => control("POST", ["turns", turnId, "end"], {}),
+
     message: (words) => send({ type: "user.message", content: text(words) }),
     interrupt: (threadId) => send({ type: "user.interrupt", session_thread_id: threadId }),
     confirm: (callId, result, reason) =>
@@ -48,13 +78,13 @@ export function actions(world, sessionId) {
         result,
         deny_message: reason || undefined,
       }),
-    answer: (callId, words, isError) =>
+    answer: ({ id, needs }, words, isError) =>
       send({
-        type: "user.custom_tool_result",
-        custom_tool_use_id: callId,
+        type: needs,
+        [needs === "user.tool_result" ? "tool_use_id" : "custom_tool_use_id"]: id,
         content: words ? text(words) : undefined,
         is_error: isError,
       }),
-    archive: (threadId) => post(`${session}${threadId ? `/threads/${threadId}` : ""}/archive`),
+    archive: (threadId) => api(`${session}${threadId ? `/threads/${threadId}` : ""}/archive`),
   };
 }

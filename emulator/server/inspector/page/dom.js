@@ -1,51 +1,70 @@
-// Building the page. Strings only ever become text nodes and attribute values.
+// Views describe elements, and `patch` makes the document match. Strings only ever become text
+// nodes and attribute values.
+
+const SVG = "http://www.w3.org/2000/svg";
+const PROPERTIES = new Set(["value", "checked"]);
+const described = new WeakMap();
 
 export const byId = (id) => document.getElementById(id);
 
-export const el = (tag, attributes, ...children) =>
-  fill(document.createElement(tag), attributes, children);
+export const el = (tag, attributes, ...children) => ({ tag, attributes, children });
 
-export const svg = (tag, attributes) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, []);
-
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else if (name === "style") node.style.cssText = value; // The policy forbids the attribute.
-    else if (value != null) node.setAttribute(name, value);
+/** An element keeps its node, and so its focus, for as long as its tag and `key` stay the same. */
+export function patch(parent, ...children) {
+  const wanted = identified(children.flat(Infinity).filter(Boolean));
+  const existing = new Map();
+  for (const node of [...parent.childNodes]) {
+    const identity = described.get(node)?.identity;
+    if (wanted.has(identity)) existing.set(identity, node);
+    else node.remove();
   }
-  node.append(...children.flat().filter(Boolean));
-  return node;
-}
-
-const drawnFrom = new WeakMap();
-
-/** Show one child per item. An unchanged item keeps its node, and so its focus and typed text. */
-export function list(container, items, draw) {
-  const keys = items.map((item) => JSON.stringify(item));
-  const old = new Map([...container.children].map((node) => [drawnFrom.get(node), node]));
-  const nodes = new Set(keys.map((key, index) => old.get(key) ?? draw(items[index])));
-  const focused = container.contains(document.activeElement) && document.activeElement;
-
-  for (const node of [...container.children]) if (!nodes.has(node)) node.remove();
-  [...nodes].forEach((node, index) => {
-    drawnFrom.set(node, keys[index]);
-    if (container.children[index] !== node) {
-      container.insertBefore(node, container.children[index] ?? null);
-    }
-  });
-
-  if (focused && focused !== document.activeElement) {
-    const controls = [...container.querySelectorAll("[data-focus]")];
-    const successor = controls.find((each) => each.dataset.focus === focused.dataset.focus);
-    (successor ?? container.querySelector("button") ?? byId("timeline")).focus();
+  let next = parent.firstChild;
+  for (const [identity, view] of wanted) {
+    const node = existing.get(identity) ?? create(view, parent);
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+    update(node, view);
+    described.set(node, { identity, attributes: view.attributes });
   }
 }
 
-/** `choices` are pairs of value and label. Without `chosen`, the user's choice stays. */
-export function options(select, choices, chosen) {
-  const unchanged = select.dataset.chosen === chosen;
-  list(select, choices, ([value, label]) => el("option", { value }, label));
-  if (chosen !== undefined && !unchanged) select.value = select.dataset.chosen = chosen;
-  select.disabled = !choices.length;
+/** Without a key, the first class and the order among such siblings tell elements apart. */
+function identified(views) {
+  const counts = new Map();
+  return new Map(
+    views.map((view) => {
+      const kind = `${view.tag} ${view.attributes?.key ?? view.attributes?.class?.split(" ")[0]}`;
+      counts.set(kind, (counts.get(kind) ?? 0) + 1);
+      return [`${counts.get(kind)} ${kind}`, view];
+    }),
+  );
+}
+
+function create({ tag }, parent) {
+  if (!tag) return document.createTextNode("");
+  return document.createElementNS(tag === "svg" ? SVG : parent.namespaceURI, tag);
+}
+
+function update(node, view) {
+  if (!view.tag) {
+    if (node.data !== String(view)) node.data = view;
+    return;
+  }
+  patch(node, view.children); // First, since a menu's value must be among its options.
+  const before = described.get(node)?.attributes ?? {};
+  for (const name in { ...before, ...view.attributes }) {
+    const value = view.attributes[name];
+    if (PROPERTIES.has(name)) {
+      if (node[name] !== value) node[name] = value;
+    } else if (value !== before[name]) setAttribute(node, name, value);
+  }
+}
+
+function setAttribute(node, name, value) {
+  if (name === "key") return;
+  if (name.startsWith("on")) node[name] = value;
+  else if (name === "style")
+    node.style.cssText = value ?? ""; // The policy forbids the attribute.
+  else if (value == null || value === false) node.removeAttribute(name);
+  else node.setAttribute(name, value);
 }

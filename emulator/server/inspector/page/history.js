@@ -1,4 +1,4 @@
-// A session's rows, and how they relate. A scenario can emit an event of any type and shape.
+// A session's events as rows, and how they relate. A scenario can emit an event of any shape.
 
 const ROUTINE = /^(span\.model_|session\.(usage|(thread_)?status_(running|idle))$)/;
 const CALL_KEYS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
@@ -13,6 +13,7 @@ const KINDS = [
 
 export class History {
   rows = [];
+  types = new Set();
   /** Pairs of a sent row and its received row. */
   messages = [];
   /** The stretches in which a thread ran: `{first, last}` rows, the last unset while it runs. */
@@ -23,6 +24,7 @@ export class History {
   #running = new Map();
   #unreceived = new Map();
   #calls = new Map();
+  #names = new Map();
 
   get position() {
     return this.rows.at(-1)?.position;
@@ -30,18 +32,19 @@ export class History {
 
   add(row) {
     const { event } = row;
+    row.key = row.position;
+    row.type = event.type;
     row.related = [];
     row.kind = KINDS.find(([pattern]) => pattern.test(event.type))?.[1] ?? "other";
-    const asks = event.stop_reason?.type === "requires_action";
-    row.routine = ROUTINE.test(event.type) && !asks;
-    if (row.kind === "other" || /outcome/.test(event.type)) row.summary ||= ownFields(event);
+    // An idle is worth a row when it is not simply the end of a turn.
+    row.routine =
+      ROUTINE.test(event.type) && (event.stop_reason?.type ?? "end_turn") === "end_turn";
     this.rows.push(row);
+    this.types.add(event.type);
     this.#trackStatus(row);
     this.#pairMessage(row);
-
-    if (/tool_use$/.test(event.type)) this.#calls.set(event.id, row);
-    const call = CALL_KEYS.map((key) => this.#calls.get(event[key])).find(Boolean);
-    if (call) relate(call, row);
+    this.#pairCall(row);
+    this.#nameWorkflow(row);
   }
 
   #trackStatus(row) {
@@ -73,10 +76,29 @@ export class History {
       relate(sent, row);
     }
   }
-}
 
-function ownFields({ id, type, processed_at, ...own }) {
-  return Object.keys(own).length ? JSON.stringify(own) : "";
+  /** A call, its confirmation and its result all have the call's row as their `call`. */
+  #pairCall(row) {
+    const { event } = row;
+    if (/tool_use$/.test(event.type)) {
+      this.#calls.set(event.id, (row.call = row));
+      return;
+    }
+    row.call = CALL_KEYS.map((key) => this.#calls.get(event[key])).find(Boolean);
+    if (row.call) relate(row.call, row);
+  }
+
+  /** Only a run's first event has its name and those of its phases. */
+  #nameWorkflow(row) {
+    const { event } = row;
+    if (!event.type.startsWith("workflow_run.")) return;
+    if (event.type === "workflow_run.created") {
+      this.#names.set(event.workflow_run_id, event.name);
+      for (const phase of [event.phases].flat()) this.#names.set(phase?.id, phase?.name);
+    }
+    row.workflow = this.#names.get(event.workflow_run_id);
+    row.phase = this.#names.get(event.workflow_run_phase_id);
+  }
 }
 
 function relate(one, other) {

@@ -52,5 +52,5 @@ def test_the_page_may_load_nothing_from_elsewhere(api):
 
 
 @pytest.mark.parametrize("name", ["index.html", "..%2Finspector.py", "main.js/x"])
-def test_only_the_listed_files_are_served(api, name):
+def test_only_the_pages_own_files_are_served(api, name):
     assert refused(api.http.get, f"/_emulator/inspector/{name}")[0] == 404

@@ -1,0 +1,130 @@
+// Which rows the view asks for, and the bar that chooses them.
+
+import { adjust, view } from "./address.js";
+import { el } from "./dom.js";
+import { hasFailed, interleave } from "./requests.js";
+import { state } from "./state.js";
+import { summaryOf } from "./summary.js";
+import { link, options, toggle } from "./widgets.js";
+
+const GROUPS = {
+  messages: ["Messages", (row) => /[._]message(_|$)/.test(row.type) && !row.request],
+  tools: ["Calls and results", (row) => row.call],
+  problems: [
+    "Errors and refusals",
+    (row) => row.kind === "error" || row.event?.is_error || (row.request && hasFailed(row.request)),
+  ],
+  requests: ["Requests", (row) => row.request],
+};
+
+const folded = (text) => text.normalize("NFC").toLowerCase();
+
+export const searchWords = () =>
+  folded(view.search ?? "")
+    .split(/\s+/)
+    .filter(Boolean);
+
+let last = { inputs: [] };
+
+/**
+ * The rows to show. Every row gets a `line`: for a hidden one, that is half way between its shown
+ * neighbours, where the lanes still have to bend.
+ */
+export function shownRows() {
+  const { history, requests, session } = state;
+  const { search, thread, type, routine } = view;
+  const inputs = [
+    history,
+    history.rows.length,
+    requests,
+    session?.id,
+    search,
+    thread,
+    type,
+    routine,
+    view.requests,
+  ];
+  if (inputs.some((input, index) => input !== last.inputs[index])) {
+    const own = [...requests.values()].filter(
+      (row) => session && row.request.session_id === session.id,
+    );
+    const isWanted = wanted();
+    last = { inputs, rows: [] };
+    for (const row of interleave(history.rows, own)) {
+      row.line = isWanted(row) ? last.rows.push(row) - 1 : last.rows.length - 0.5;
+    }
+  }
+  return last.rows;
+}
+
+/** A search or a type looks through the rows that are otherwise left out too. */
+function wanted() {
+  const words = searchWords();
+  const { thread, type } = view;
+  const isOfType = Object.hasOwn(GROUPS, type)
+    ? GROUPS[type][1]
+    : (row) => !type || row.type === type;
+  const isUsual = (row) =>
+    row.request ? view.requests || hasFailed(row.request) : view.routine || !row.routine;
+  return (row) =>
+    (words.length > 0 || type || isUsual(row)) &&
+    isOfType(row) &&
+    (!thread || concerns(row, thread)) &&
+    words.every((word) => searchTextOf(row).includes(word));
+}
+
+const concerns = (row, threadId) =>
+  row.request ? row.request.path.includes(threadId) : row.thread_id === threadId;
+
+function searchTextOf(row) {
+  const values = (value) =>
+    value && typeof value === "object" ? Object.values(value).flatMap(values) : [value];
+  row.searchText ??= folded(values([summaryOf(row), row.event ?? row.request]).join("\n"));
+  return row.searchText;
+}
+
+export const isFiltered = () => Boolean(view.search || view.thread || view.type);
+
+export const clearFilters = () => adjust({ search: null, thread: null, type: null });
+
+export function filterBar() {
+  if (!state.session) return null;
+  const edits = (key, label) => ({
+    key,
+    "aria-label": label,
+    value: view[key] ?? "",
+    oninput: ({ target }) => adjust({ [key]: target.value }),
+  });
+  const flips = (key, label, title) =>
+    toggle(label, view[key], () => adjust({ [key]: view[key] ? null : "1" }), { title });
+  const threads = state.session.threads.map(({ id, label }) => [id, label]);
+  const groups = Object.entries(GROUPS).map(([key, [label]]) => [key, label]);
+  const types = new Set(state.history.types);
+  if (view.type && !Object.hasOwn(GROUPS, view.type)) types.add(view.type);
+  return [
+    el("input", {
+      ...edits("search", "Search"),
+      id: "search",
+      type: "search",
+      placeholder: "Search ( / )",
+      autocomplete: "off",
+    }),
+    el("select", edits("thread", "Thread"), options([["", "All threads"], ...threads])),
+    el(
+      "select",
+      edits("type", "Type"),
+      options([["", "All types"], ...groups]),
+      el("optgroup", { label: "Events" }, options([...types].sort())),
+    ),
+    isFiltered()
+      ? link(`${shownRows().length.toLocaleString("en")} found · Clear`, clearFilters, {
+          key: "clear",
+        })
+      : null,
+    !view.search &&
+      !view.type && [
+        flips("requests", "Requests", "Also the requests that succeeded"),
+        flips("routine", "Statuses", "Also model spans, usage and routine status events"),
+      ],
+  ];
+}

@@ -1,0 +1,102 @@
+// What concerns the whole page: the connection, saved files, and where the activity is.
+
+import { go, view } from "./address.js";
+import { el } from "./dom.js";
+import { changed, state } from "./state.js";
+import { clockTime, count, link, quiet, shortId } from "./widgets.js";
+
+const dismissedSaves = new Set();
+
+const notice = (key, tone, words, ...controls) =>
+  el("div", { key, class: `notice ${tone}` }, el("div", { class: "words" }, words), controls);
+
+const goToWorld = (name) => link(`Show ${name}`, () => go({ world: name }));
+
+export function notices() {
+  const { outage, lostSession, activeWorld, saves, session } = state;
+  const dismiss = (change) => link("Dismiss", () => changed(change));
+  const latest = saves.at(-1);
+  const gone = `The session ${shortId(lostSession ?? "")} is gone: the server has restarted, or the world was reset.`;
+  return [
+    outage &&
+      notice("outage", "error", `The server does not answer (${outage}). The page keeps trying.`),
+    saves.filter((save) => save.problems.length > 0).map(brokenSave),
+    latest?.problems.length === 0 && !dismissedSaves.has(latest.saved_at) && goodSave(latest),
+    lostSession &&
+      notice(
+        "lost",
+        "",
+        [gone, session && " This is the newest one."],
+        dismiss({ lostSession: null }),
+      ),
+    activeWorld &&
+      session &&
+      notice(
+        "elsewhere",
+        "",
+        `A client is at work in the world ${activeWorld}.`,
+        goToWorld(activeWorld),
+        dismiss({ activeWorld: null }),
+      ),
+  ];
+}
+
+const located = ({ file, line, message }) =>
+  el("p", {}, el("code", {}, line ? `${file}:${line}` : file), " ", message);
+
+function brokenSave({ file, saved_at: savedAt, problems, in_use: inUse }) {
+  const fallback = inUse
+    ? `The version saved at ${new Date(inUse).toLocaleString([], { hourCycle: "h23" })} stays in use.`
+    : "No version of it is in use.";
+  const headline = el(
+    "p",
+    {},
+    el("strong", {}, `${file}, saved at ${clockTime(savedAt)}, did not load. `),
+    fallback,
+  );
+  return notice(file, "error", [headline, problems.map(located)]);
+}
+
+function goodSave({ file, saved_at: savedAt, warnings, loaded }) {
+  const headline = el(
+    "p",
+    {},
+    el("strong", {}, `${file}, saved at ${clockTime(savedAt)}, is loaded. `),
+    `New sessions of ${loaded.join(", ")} use it.`,
+  );
+  const dismiss = () => {
+    dismissedSaves.add(savedAt);
+    changed();
+  };
+  return notice(
+    "saved",
+    warnings.length ? "warning" : "good",
+    [headline, warnings.map(located)],
+    link("Dismiss", dismiss),
+  );
+}
+
+export function emptyState() {
+  const { name, world, worlds } = state;
+  const others = worlds.filter((each) => each.name !== name && each.requests > 0);
+  const key = name.startsWith("emu-") ? name : "any-key";
+  return [
+    el("h2", {}, world || !view.world ? "No session yet" : `No client has used the world ${name}`),
+    others
+      .slice(0, 5)
+      .map((each) =>
+        el(
+          "p",
+          { key: each.name },
+          `The world ${each.name} has ${count(each.sessions, "session")} and ${count(each.requests, "request")}. `,
+          goToWorld(each.name),
+        ),
+      ),
+    quiet(
+      world
+        ? "Start one under Sessions, or point a client here:"
+        : "To use it, point a client here:",
+    ),
+    el("pre", {}, `ANTHROPIC_BASE_URL=${location.origin}\nANTHROPIC_API_KEY=${key}`),
+  ];
+}

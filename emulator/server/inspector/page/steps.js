@@ -1,0 +1,119 @@
+// The steps that a person can take for an agent: the fields of each, and the step that they make.
+
+import { el } from "./dom.js";
+import { state } from "./state.js";
+import { options, quiet, textBox } from "./widgets.js";
+
+/** By the label of its button, each step that this turn allows. */
+export function stepsFor(turn, drafts, label) {
+  const parts = {
+    box: (name, prompt, more) =>
+      textBox(`${prompt}: ${label}`, { ...drafts.field(name), placeholder: prompt, ...more }),
+    menu(name, prompt, labels) {
+      const chosen = labels.includes(drafts.get(name)) ? drafts.get(name) : labels[0];
+      const attributes = {
+        ...drafts.field(name),
+        value: chosen,
+        "aria-label": `${prompt}: ${label}`,
+      };
+      return [labels.indexOf(chosen), el("select", attributes, options(labels))];
+    },
+    drafts,
+  };
+  const steps = {
+    Say: speech("say", "What it says", parts),
+    Call: turn.tools.length > 0 && call(turn.tools, parts),
+    Delegate: turn.is_primary && turn.roster.length > 0 && delegation(turn, parts),
+    Report: !turn.is_primary && speech("report", "Its report", parts),
+    Fail: failure(parts),
+  };
+  return Object.fromEntries(Object.entries(steps).filter(([, step]) => step));
+}
+
+function speech(key, prompt, { box, drafts }) {
+  const text = drafts.get(key);
+  return {
+    fields: box(key, prompt, { required: true }),
+    step: () => ({ [key]: text }),
+    onceTaken: () => drafts.forget(key, text),
+  };
+}
+
+function call(tools, { box, menu, drafts }) {
+  const labels = tools.map(({ server, name }) =>
+    server ? `${server} · ${name ?? "any tool"}` : name,
+  );
+  const [index, choice] = menu("tool", "Tool", labels);
+  const { name, server, kind, description, sample_input: sample } = tools[index];
+  const [inputKey, resultKey] = [`input of ${labels[index]}`, `result of ${labels[index]}`];
+  const input = drafts.get(inputKey, JSON.stringify(sample ?? {}, null, 2));
+  return {
+    fields: [
+      choice,
+      quiet(description),
+      !name && box("tool name", "Name of the tool", { required: true }),
+      // Enter breaks the line here, as in any editor of JSON.
+      box(inputKey, "Input", { value: input, class: "code", spellcheck: "false", onkeydown: null }),
+      kind !== "custom" && box(resultKey, "Result (optional)"),
+    ],
+    step: () => ({
+      tool: {
+        name: name ?? drafts.get("tool name"),
+        server: server ?? undefined,
+        input: parsed(input),
+        result: drafts.get(resultKey) || undefined,
+      },
+    }),
+  };
+}
+
+function parsed(input) {
+  try {
+    return JSON.parse(input);
+  } catch (error) {
+    throw new Error(`The input is not JSON: ${error.message}`);
+  }
+}
+
+function delegation({ roster, threads }, { box, menu, drafts }) {
+  const targets = [
+    ...roster.map((agent) => ({ label: agent, key: "delegate", agent })),
+    ...threads.map((agent) => ({ label: `${agent} (follow up)`, key: "follow_up", agent })),
+  ];
+  const [index, choice] = menu(
+    "member",
+    "To",
+    targets.map(({ label }) => label),
+  );
+  const { key, agent } = targets[index];
+  const task = drafts.get("task");
+  return {
+    fields: [
+      choice,
+      box("task", "Task", { required: true }),
+      el("label", {}, el("input", drafts.checkbox("wait", true)), "Wait for the report"),
+    ],
+    step: () => ({ [key]: { agent, task, wait: drafts.get("wait", true) } }),
+    onceTaken: () => drafts.forget("task", task),
+  };
+}
+
+function failure({ box, menu, drafts }) {
+  const kinds = state.world.menus.session_errors;
+  const [index, type] = menu(
+    "error",
+    "Error",
+    kinds.map((kind) => kind.type),
+  );
+  const [retryIndex, retry] = menu("retry", "Retry", kinds[index].retries);
+  return {
+    fields: [type, retry, box("error message", "Message (optional)")],
+    step: () => ({
+      error: {
+        type: kinds[index].type,
+        retry: kinds[index].retries[retryIndex],
+        message: drafts.get("error message") || undefined,
+      },
+    }),
+  };
+}

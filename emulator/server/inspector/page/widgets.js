@@ -1,0 +1,115 @@
+// The small parts that the views share.
+
+import { el } from "./dom.js";
+
+export const count = (number, noun) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export const clockTime = (at, more) =>
+  new Date(at).toLocaleTimeString([], {
+    hourCycle: "h23",
+    hour: "2-digit",
+    minute: "2-digit",
+    second: "2-digit",
+    ...more,
+  });
+
+export const shortId = (id) => `…${id.slice(-6)}`;
+
+export const quiet = (...parts) => parts.some(Boolean) && el("p", { class: "quiet" }, parts);
+
+export const status = (word) => el("span", { class: `status ${word}` }, word);
+
+export const line = (...parts) => el("div", { class: "line" }, parts);
+
+export const json = (value) => el("pre", {}, JSON.stringify(value, null, 2));
+
+export const heading = (title, number, ...more) =>
+  el(
+    "div",
+    { class: "title" },
+    el("h2", {}, title),
+    number > 0 && el("span", { class: "count" }, number),
+    more,
+  );
+
+/** Its label and `subject` are its identity, so that a button never turns into another. */
+export function button(label, onclick, { subject, ...attributes } = {}) {
+  const name = subject && `${label} ${subject}`;
+  const own = { key: name ?? label, type: "button", "aria-label": name, onclick };
+  return el("button", { ...own, ...attributes }, label);
+}
+
+export const submit = (label, attributes) => button(label, null, { ...attributes, type: "submit" });
+
+/** A button that only changes the view, and so may be pressed at any pace. */
+export const link = (label, onclick, attributes) =>
+  button(label, onclick, { class: "link", "data-harmless": true, ...attributes });
+
+export const toggle = (label, isOn, onclick, attributes) =>
+  link(label, onclick, { class: "toggle", "aria-pressed": String(Boolean(isOn)), ...attributes });
+
+export function form(attributes, send, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    send();
+  };
+  return el("form", { ...attributes, onsubmit }, children);
+}
+
+/** A choice is a value, or a pair of a value and its label. */
+export const options = (choices) =>
+  choices.map((choice) => {
+    const [value, label] = Array.isArray(choice) ? choice : [choice, choice];
+    return el("option", { key: value, value }, label);
+  });
+
+export function labelled(label, control) {
+  const id = `field-${label}`;
+  const named = { ...control, attributes: { ...control.attributes, id } };
+  return el("div", { class: "labelled", key: label }, el("label", { for: id }, label), named);
+}
+
+/** Enter sends its form, and Shift and Enter breaks the line. */
+export function textBox(label, attributes) {
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    event.target.form.requestSubmit();
+  };
+  return el("textarea", {
+    rows: 1,
+    "aria-label": label,
+    placeholder: label,
+    onkeydown,
+    ...attributes,
+  });
+}
+
+export function disclosure(drafts, label, ...children) {
+  const isOpen = drafts.get(label.key, false);
+  const flip = () => drafts.set(label.key, !isOpen);
+  const attributes = { key: label.key, class: "disclosure", "aria-expanded": String(isOpen) };
+  return [link(label.text, flip, attributes), isOpen && children];
+}
+
+/** How the last action on these drafts failed. */
+export function refusalOf(drafts) {
+  const { refusal } = drafts;
+  if (!refusal) return null;
+  const effect = refusal.applied
+    ? "took effect all the same, so do not repeat it"
+    : "had no effect";
+  const words = refusal.fault
+    ? [
+        el("strong", {}, `Scripted fault at ${refusal.fault}. `),
+        `${refusal.message}. The request ${effect}.`,
+      ]
+    : refusal.message;
+  return el(
+    "div",
+    { class: `notice ${refusal.fault ? "warning" : "error"}`, role: "alert" },
+    el("p", {}, words),
+    link("Dismiss", () => drafts.dismiss()),
+  );
+}

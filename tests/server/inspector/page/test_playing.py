@@ -1,0 +1,66 @@
+"""A person plays an agent."""
+
+import json
+
+from tests.harness.events import CUSTOM_TOOL, message, of_type, result, texts
+
+SCHEMA = {"type": "object", "properties": {"unit": {"enum": ["celsius"]}}, "required": ["unit"]}
+
+
+def step(inspector, agent, name):
+    inspector.press(f"Step of {agent}: {name}")
+
+
+def test_a_team_is_played_by_hand_without_a_script(api, inspector):
+    api.load("timing: instant\nagents: {lead: {outside: true}, helper: {outside: true}}")
+    inspector.open(api)
+    inspector.press("Start a session")
+    inspector.send("Message", "Begin")
+    inspector.shows(".card.play", "Begin")
+    inspector.send("What it says: lead", "On it, <<name>>")
+    inspector.row("agent.messageOn it").wait_for()
+    step(inspector, "lead", "Delegate")
+    inspector.send("Task: lead", "Look around")
+    step(inspector, "helper", "Report")
+    inspector.send("Its report: helper", "All clear")
+    inspector.shows(".card.play", "helperAll clear")
+    step(inspector, "lead", "Fail")
+    inspector.field("Error: lead").select_option("billing_error")
+    inspector.press("Fail as lead")
+    inspector.row("billing_error").wait_for()
+
+    (session,) = api.sessions.list()
+    history = api.history(session)
+    assert texts(history) == ["On it, <<name>>"]
+    assert texts(history, "agent.thread_message_received") == ["All clear"]
+
+
+def test_a_clients_agent_is_taken_over_and_calls_its_tool_with_prefilled_input(api, inspector):
+    api.load("timing: instant\nagents: {helper: {script: [say: From the script]}}")
+    session = api.session(api.agent(tools=[CUSTOM_TOOL | {"input_schema": SCHEMA}]).id)
+    inspector.open(api)
+    inspector.press("Play helper by hand")
+    inspector.find(".choices [aria-pressed=true]").wait_for()
+    api.send(session, message())
+    step(inspector, "helper", "Call")
+    given = inspector.field("Input: helper")
+    prefilled = given.input_value()
+    assert json.loads(prefilled) == {"unit": "celsius"}
+
+    given.fill("{unit")
+    inspector.press("Call as helper")
+    inspector.shows(".card.play [role=alert]", "The input is not JSON")
+    given.fill(prefilled)
+    inspector.press("Call as helper")
+    inspector.row("agent.custom_tool_use").wait_for()
+    (call,) = of_type(api.history(session), "agent.custom_tool_use")
+    assert call["input"] == {"unit": "celsius"}
+    api.send(session, result(call["id"], "14"))
+    inspector.shows(".card.play", "lookup14")
+    inspector.press("End turn as helper")
+    inspector.shows("#status", "idle")
+
+    inspector.press("Play helper by hand")
+    inspector.find(".choices [aria-pressed=true]").wait_for(state="detached")
+    api.send(session, message())
+    assert texts(api.history(session)) == ["From the script"]
