@@ -8,17 +8,17 @@ from emulator.schema.common import AnyObject, Params, Text
 from emulator.schema.control import Wait
 
 
-class AgentTakeover(Params):
+class Placed(Params):
+    at: Text | None = None
+    """A label for messages, such as the file and line of the caller."""
+
+
+class AgentTakeover(Placed):
     name: Text
     id: Text | None = None
     config: AnyObject | None = None
     grades: list[Any] | None = None
     by_hand: bool = False
-
-
-class Placed(Params):
-    at: Text | None = None
-    """A label for messages, such as the file and line of the caller."""
 
 
 class TurnSteps(Placed, Wait):

@@ -12,6 +12,8 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import takewhile
+from types import FrameType
 from typing import Any
 from urllib.parse import quote
 
@@ -22,6 +24,7 @@ from emulator.testing.turn import Turn, TurnStopped, place, plain
 Function = Callable[[Turn], object]
 
 _UNWINDING_SECONDS = 1.0
+_DEBUGGER_MODULES = ("bdb", "pydevd", "_pydevd_bundle")
 _IDLE_POLL_SECONDS = 30
 _BUSY_POLL_SECONDS = 0.25
 """While a function runs, this is how often we look whether it is at a breakpoint."""
@@ -37,10 +40,14 @@ class Functions:
         self._started: dict[str, threading.Thread] = {}
         """By the id of its turn."""
         self._failures: list[BaseException] = []
+        self.times_paused = 0
+        """It grows for as long as a debugger holds a function."""
 
     def add(self, name: str, function: Function, **keys: object) -> None:
         _check_is_plain(function)
-        name = self._call("POST", "agents", name=name, **plain(keys))["name"]
+        name = self._call("POST", "agents", name=name, at=_defined_at(function), **plain(keys))[
+            "name"
+        ]
         self._functions[name] = function
         # PyCharm and VS Code pause every thread, so the server has to be told beforehand.
         if "pydevd" in sys.modules:
@@ -89,7 +96,8 @@ class Functions:
     def _poll(self, name: str) -> None:
         with suppress(EmulatorError):  # The agent has been handed back.
             while True:
-                if (running := self._running()) and _is_in_pdb():
+                if (running := self._running()) and any(map(_is_paused, running.values())):
+                    self.times_paused += 1
                     self._call("POST", "debugging", seconds=10 * _BUSY_POLL_SECONDS)
                 timeout = _BUSY_POLL_SECONDS if running else _IDLE_POLL_SECONDS
                 if view := self._call("POST", f"{_path(name)}/take", timeout=timeout)["turn"]:
@@ -123,6 +131,11 @@ def _check_is_plain(function: object) -> None:
         )
 
 
+def _defined_at(function: Function) -> str | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return place(code.co_filename, code.co_firstlineno) if code else None
+
+
 def _path(name: str) -> str:
     return f"agents/{quote(name, safe='')}"
 
@@ -140,18 +153,27 @@ def _summary(error: BaseException) -> dict[str, str]:
     return summary
 
 
-def _is_in_pdb() -> bool:
-    frames = (f for top in sys._current_frames().values() for f, _ in traceback.walk_stack(top))
-    return any(frame.f_globals.get("__name__") == "bdb" for frame in frames)
+def _frame_of(thread: threading.Thread) -> FrameType | None:
+    return sys._current_frames().get(thread.ident or 0) if thread.is_alive() else None
+
+
+def _is_paused(thread: threading.Thread) -> bool:
+    frames = traceback.walk_stack(top) if (top := _frame_of(thread)) else ()
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    # pydevd has frames at the bottom of every thread, so only those above the function count.
+    above = takewhile(lambda module: module != __name__, modules)
+    return any(module.partition(".")[0] in _DEBUGGER_MODULES for module in above)
 
 
 def _see_out(thread: threading.Thread) -> None:
     """A function that takes no further step would never learn that its turn is over."""
     thread.join(_UNWINDING_SECONDS)
+    while _is_paused(thread):
+        thread.join(_UNWINDING_SECONDS)
     if thread.is_alive() and thread.ident and hasattr(ctypes, "pythonapi"):
         raise_in_thread = ctypes.pythonapi.PyThreadState_SetAsyncExc
         raise_in_thread(ctypes.c_ulong(thread.ident), ctypes.py_object(TurnStopped))
         thread.join(_UNWINDING_SECONDS)
-    if frame := sys._current_frames().get(thread.ident or 0) if thread.is_alive() else None:
+    if frame := _frame_of(thread):
         stack = "".join(traceback.format_stack(frame))
         warnings.warn(f"{thread.name} is blocked, and cannot be unwound:\n{stack}", stacklevel=1)

@@ -381,10 +381,15 @@ class Emulator:
 
     def _call(self, method: str, path: str, /, **arguments: Any) -> Any:
         __tracebackhide__ = True
-        try:
-            return self._connections.call(self.api_key, method, path, arguments)
-        except EmulatorError as error:
-            raise error.with_traceback(None) from None  # The test's own line is what matters.
+        while True:
+            paused = self._functions and self._functions.times_paused
+            try:
+                return self._connections.call(self.api_key, method, path, arguments)
+            except EmulatorError as error:
+                # A wait starts again if an agent's function has been at a breakpoint meanwhile.
+                was_paused = self._functions and self._functions.times_paused > (paused or 0)
+                if not (was_paused and isinstance(error, WaitTimeoutError)):
+                    raise error.with_traceback(None) from None  # The test's own line matters.
 
 
 def _hold(name: str, action: str) -> str:

@@ -1,9 +1,13 @@
 """Agents that have no script."""
 
+import sys
+
 import jsonschema
 import pytest
+from click.testing import CliRunner
 
 from emulator.base.errors import ScenarioError
+from emulator.cli import main
 from tests.harness.clients import converse
 from tests.harness.events import (
     ASKING_TOOLSET,
@@ -83,6 +87,16 @@ def test_a_scenario_that_improvises_needs_no_entry_for_a_member():
     scenario_from(lead | {"improvise": True})
     with pytest.raises(ScenarioError, match='"b" has no entry'):
         scenario_from(lead)
+
+
+def test_the_option_lets_a_served_script_delegate_to_an_agent_with_no_entry(tmp_path):
+    (path := tmp_path / "team.yaml").write_text("agents: {lead: {script: [delegate: {b: Work}]}}")
+
+    def status(*options):
+        command = ["run", str(path), *options, "--", sys.executable, "-Sc", "pass"]
+        return CliRunner().invoke(main, command).exit_code
+
+    assert (status(), status("--improvise")) == (1, 0)
 
 
 def test_members_and_copies_improvise_unless_they_have_an_entry(api, handle):

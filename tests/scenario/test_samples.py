@@ -112,6 +112,7 @@ class Point(NamedTuple):
 class Collections(BaseModel):
     colours: set[Colour] = Field(min_length=2)
     tags: frozenset[str] = Field(min_length=12)
+    ids: set[UUID] = Field(min_length=12)
     pair: tuple[int, str]
     point: Point
     grid: list[list[list[list[int]]]]
@@ -207,6 +208,10 @@ def test_with_no_seed_every_property_has_a_telling_value():
     assert sample(Order.model_json_schema())["order-reference"] == "ORD-1"
 
 
+def test_the_nulls_that_the_api_takes_in_a_schema_mean_nothing():
+    assert sample({"type": "object", "properties": None, "required": None}) == {}
+
+
 def test_an_input_follows_from_the_seed():
     schema = Patterned.model_json_schema()
     assert sample(schema, "1") == sample(schema, "1")
@@ -226,6 +231,7 @@ def test_an_input_follows_from_the_seed():
         ({"items": {"type": "boolean"}, "type": "array", "minItems": 3, "uniqueItems": True},
          '"uniqueItems" at input.x[2]'),
         ({"type": "object", "minProperties": 10**9}, '"minProperties" at input.x'),
+        ({"type": "string", "pattern": "^(ab)+c$", "minLength": 9000}, '"pattern" at input.x'),
         ({"enum": []}, '"enum" at input.x'),
         ({"not": {}}, '"not" at input.x'),
         ({"$ref": "#/$defs/Missing"}, '"$ref" at input.x (the schema has no #/$defs/Missing)'),

@@ -335,16 +335,14 @@ def test_a_waiting_function_is_unwound(api, handle, cause):
 def test_a_function_that_never_returns_is_in_the_diagnosis_and_is_unwound(api, handle, monkeypatch):
     monkeypatch.setattr(driver, "_FUNCTION_SECONDS", 0.01)
     monkeypatch.setattr(functions, "_UNWINDING_SECONDS", 0.1)
-    handle.configure(stuck_after="300ms")
+    handle.configure(stuck_after="50ms")
 
     @handle.agent("helper")
     def helper(turn):
-        turn.think()
         while True:
             time.sleep(0.001)
 
     session = api.session(initial_events=[message()])
-    handle.wait_for("agent.thinking")
     problem = r"test_functions.py:\d+, waiting for the next step of the function that plays it"
     with pytest.raises(anthropic.APIError, match=problem):
         list(api.sessions.events.stream(session.id))
@@ -352,13 +350,20 @@ def test_a_function_that_never_returns_is_in_the_diagnosis_and_is_unwound(api, h
     assert our_threads() == []
 
 
-def test_a_function_at_a_breakpoint_keeps_any_server_from_calling_it_stuck(api, handle, server):
-    watchdog, seen = server.app.worlds.live[api.key].world.watchdog, threading.Event()
-    watchdog.stand_down = lambda seconds: seen.set()
+def test_a_function_at_a_breakpoint_is_not_stuck_and_outlasts_waits(
+    api, handle, server, monkeypatch
+):
+    monkeypatch.setattr(driver, "_FUNCTION_SECONDS", 0.01)
+    monkeypatch.setattr(functions, "_BUSY_POLL_SECONDS", 0.01)
+    is_excused, has_waited = threading.Event(), threading.Event()
+    world = server.app.worlds.live[api.key]
+    world.world.watchdog.stand_down = lambda seconds: is_excused.set()
+    wait_failed = world.wait_failed
+    world.wait_failed = lambda *problem: has_waited.set() or wait_failed(*problem)
 
     class Prompt(bdb.Bdb):
         def user_line(self, frame):
-            seen.wait(10)
+            has_waited.wait(10)
             self.set_continue()
 
     @handle.agent("helper")
@@ -366,10 +371,9 @@ def test_a_function_at_a_breakpoint_keeps_any_server_from_calling_it_stuck(api, 
         Prompt().set_trace()
         turn.say("Continued")
 
-    session = api.session(initial_events=[message()])
-    assert seen.wait(10)
-    handle.wait_for("session.status_idle")
-    assert texts(api.history(session)) == ["Continued"]
+    api.session(initial_events=[message()])
+    assert is_excused.wait(10)
+    assert texts([handle.wait_for("agent.message", timeout=0.3)]) == ["Continued"]
 
 
 # Mistakes

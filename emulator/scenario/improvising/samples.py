@@ -19,7 +19,7 @@ Schema = Json | bool
 
 _ATTEMPTS = 8
 _MOST_VALUES = 5000
-_MOST_ITEMS = 2000
+_MOST_ITEMS = 500
 _LAVISH_DEPTH = 3
 """Below this, a value has only what it must have, which ends a recursive schema."""
 _MOST_DEPTH = 24
@@ -35,6 +35,8 @@ def sample(schema: Json, seed: str | None = None) -> Any:
     """With no seed, it has every optional property. Raises `UnsatisfiableError`."""
     from jsonschema import SchemaError
 
+    # The API takes null for `properties` and `required`, which JSON Schema does not.
+    schema = {key: value for key, value in schema.items() if value is not None}
     sampler = _Sampler(schema, seed)
     try:
         return sampler.value(schema, "input", depth=0)
@@ -84,7 +86,8 @@ class _Sampler:
                         return guess
             except UnsatisfiableError as inner:
                 failure = failure or inner
-        raise failure or UnsatisfiableError("required", path, f"over {_MOST_VALUES} values")
+        keyword = "minItems" if path.endswith("]") else "required"
+        raise failure or UnsatisfiableError(keyword, path, f"the limit is {_MOST_VALUES} values")
 
     def _flat(self, schema: Schema, path: str, attempt: int, is_lavish: bool) -> Json:
         """With references followed, one of each set of alternatives chosen, and all merged."""

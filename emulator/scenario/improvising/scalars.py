@@ -9,7 +9,8 @@ from typing import Any
 
 from emulator.base.wire import Json
 
-_LONGEST_TEXT = 100_000
+_LONGEST_TEXT = 10_000
+_MOST_REPEATS = 300
 
 
 class UnsatisfiableError(Exception):
@@ -21,11 +22,11 @@ def _uuid(version: int) -> Callable[[int], str]:
     return lambda n: str(uuid.UUID(bytes=Random(n).randbytes(16), version=version))
 
 
-# Each takes a number from 1 to 9. The addresses are those reserved for documentation.
+# Each takes a number from 1 to 250. The addresses are those reserved for documentation.
 _FORMATS: dict[str, Callable[[int], str]] = {
-    "date": "2030-01-1{}".format,
-    "date-time": "2030-01-1{}T09:30:00Z".format,
-    "time": "0{}:30:00Z".format,
+    "date": lambda n: f"2030-01-{n % 28 + 1:02}",
+    "date-time": lambda n: f"2030-01-{n % 28 + 1:02}T09:30:00Z",
+    "time": lambda n: f"{n % 24:02}:30:00Z",
     "duration": "PT{}M".format,
     "name-email": "User <user{}@example.com>".format,
     "ipv6": "2001:db8::{}".format,
@@ -53,7 +54,7 @@ def strings(schema: Json, path: str, dice: Random, variety: int) -> Iterator[str
     number = dice.randint(1, variety)
     if formatted := _FORMATS.get(schema.get("format", "")):
         # Validators do not check formats, so nothing else may be offered.
-        yield formatted(number % 9 + 1)
+        yield formatted(number % 250 + 1)
         return
     yield f"{_noun(path)} {number}".ljust(shortest, "x")[:longest].replace(" ", "-")
     if "pattern" in schema:
@@ -70,7 +71,7 @@ def _matching(pattern: str, path: str, dice: "_Readable") -> str:
     from rstr.xeger import Xeger
 
     try:
-        return Xeger(dice, star_plus_limit=_LONGEST_TEXT).xeger(pattern)
+        return Xeger(dice, star_plus_limit=_MOST_REPEATS).xeger(pattern)
     except Exception as error:  # It reads Python's syntax, and may raise anything on another.
         raise UnsatisfiableError("pattern", path, str(error)) from None
 
@@ -85,8 +86,8 @@ class _Readable(Random):
     def randint(self, a: int, b: int) -> int:
         count = min(b, a + super().randint(self._repeats - self._repeats // 4, self._repeats))
         self._length += count
-        if self._length > _LONGEST_TEXT:
-            raise ValueError(f"it repeats more than {_LONGEST_TEXT} times")
+        if self._length > _MOST_REPEATS:
+            raise ValueError(f"it repeats more than {_MOST_REPEATS} times")
         return count
 
     def choice(self, seq: Any) -> Any:

@@ -4,7 +4,7 @@ from emulator.base.errors import Where
 from emulator.base.wire import Json
 from emulator.scenario.verbatim import read_steps
 from emulator.schema.control import SessionSelector, Wait
-from emulator.schema.playing import AgentTakeover, Debugging, TurnEnd, TurnSteps
+from emulator.schema.playing import AgentTakeover, Debugging, Placed, TurnEnd, TurnSteps
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.world.outside.menu import menu
@@ -16,8 +16,9 @@ routes = Router(waits_for_functions=False)
 
 @routes.add("agents.take_over", "POST /_emulator/agents")
 def take_over(world: World, body: AgentTakeover) -> Json:
-    keys = body.model_dump(exclude={"name", "by_hand"}, exclude_none=True)
-    return {"name": world.outside.add(body.name, keys, by_hand=body.by_hand).name}
+    keys = body.model_dump(exclude={"name", "at", "by_hand"}, exclude_none=True)
+    agent = world.outside.add(body.name, keys, _place(body), by_hand=body.by_hand)
+    return {"name": agent.name}
 
 
 @routes.add("agents.list", "GET /_emulator/agents")
@@ -58,7 +59,7 @@ def list_turns(world: World, query: SessionSelector) -> Json:
 @routes.add("turns.steps", "POST /_emulator/turns/{turn_id}/steps")
 async def take_steps(driver: Driver, turn_id: str, body: TurnSteps) -> Json:
     turn = driver.world.outside.turns.get(turn_id)
-    turn.add_steps(read_steps(body.steps, body.at or "<outside>"))
+    turn.add_steps(read_steps(body.steps, _place(body).file))
     return await _outcome(driver, turn, body.timeout)
 
 
@@ -70,7 +71,7 @@ async def wait_for_turn(driver: Driver, turn_id: str, body: Wait) -> Json:
 @routes.add("turns.end", "POST /_emulator/turns/{turn_id}/end")
 async def end_turn(driver: Driver, turn_id: str, body: TurnEnd) -> Json:
     turn = driver.world.outside.turns.get(turn_id)
-    turn.end(body.error, Where(body.at, 0) if body.at else turn.where)
+    turn.end(body.error, _place(body) if body.at else turn.where)
     return await _outcome(driver, turn, 0)
 
 
@@ -78,6 +79,10 @@ async def end_turn(driver: Driver, turn_id: str, body: TurnEnd) -> Json:
 def note_debugging(world: World, body: Debugging) -> Json:
     world.watchdog.stand_down(body.seconds)
     return {}
+
+
+def _place(body: Placed) -> Where:
+    return Where(body.at or "<outside>", 0)
 
 
 async def _outcome(driver: Driver, turn: OutsideTurn, timeout: float) -> Json:

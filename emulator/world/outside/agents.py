@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, Where
 from emulator.base.ids import derive_id
 from emulator.base.text import canonical, quoted, suggest
 from emulator.base.wire import Json
@@ -25,6 +25,7 @@ class OutsideAgent:
     keys: Json
     """Those of an entry, as they were given."""
     entry: Entry
+    where: Where
     by_hand: bool
 
     @property
@@ -62,16 +63,16 @@ class Outside:
         problem = f"no agent {quoted(name)} is played from outside; {suggest(name, self.agents)}"
         raise ApiError(status=404, hint=problem)
 
-    def add(self, name: str, keys: Json, *, by_hand: bool) -> OutsideAgent:
+    def add(self, name: str, keys: Json, where: Where, *, by_hand: bool) -> OutsideAgent:
         """All are declared again, since this one may be in the roster of an earlier one."""
         name = canonical(name)
         stated = {each.name: each.keys for each in self.agents.values()} | {name: keys}
-        source = Source.from_data({"agents": self._entries(stated)}, "<outside>", "outside")
+        source = Source.from_data({"agents": self._entries(stated)}, where.file, "outside")
         scenario = build([source], {})
         records = declare(scenario, self._account).records.values()
 
         entries = scenario.document.agents
-        self.agents[name] = OutsideAgent(name, keys, entries[name], by_hand)
+        self.agents[name] = OutsideAgent(name, keys, entries[name], where, by_hand)
         own_ids = {_id(each) for each in self.agents.values() if each.is_declared}
         for record in records:
             assert isinstance(record, Agent)

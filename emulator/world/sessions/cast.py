@@ -80,7 +80,7 @@ class _ThreadPlayer(Player):
         agent, script = self.played_by(), self._script
         if agent or script.entry.outside:
             script.taken.update(map(id, script.entry.turns or ()))  # Replaced, and so not unused.
-            moves = script.begin_empty(seen, (agent or script).entry.where)
+            moves = script.begin_empty(seen, (agent or script.entry).where)
             thread = self._cast.session.threads[seen.thread_id]
             turns = self._cast.outside.turns
             return OutsideTurn(turns, thread, seen, moves, script.index, self.played_by)
