@@ -179,8 +179,8 @@ class PrimaryTranscriber(Transcriber):
         origin = self._origins[source]
         if self._goes_on or (self.turn and not self.turn.begun):
             return
-        if origin and not origin.ended:
-            self.turn = origin
+        if origin and not origin.ended and origin is not self.turn:
+            self.turn, self._arrived = origin, []
         self._arrived.append(source)
 
     def _workflow(self, event: Event) -> None:

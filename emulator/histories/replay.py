@@ -186,6 +186,12 @@ class Replay:
             stretch = list(takewhile(lambda p: self._expected[p].type not in (START, IDLE), ahead))
             if any(self._expected[place].type == INTERRUPT for place in stretch):
                 return [place for place in stretch if self._is_input(place)]
+        if actor and not actor.is_primary and actor.agenda.outbox:
+            # The reports that are read before this child's must be sent before it.
+            reports = (place for place in ahead if self._expected[place].type == RECEIVED)
+            return list(
+                takewhile(lambda p: self._thread(self._expected[p].peer) is not actor, reports)
+            )
         return list(takewhile(self._is_input, ahead))
 
     def _bring_about(self, place: int) -> bool:

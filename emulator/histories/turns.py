@@ -32,7 +32,6 @@ UNTIL_INTERRUPTED = "until_interrupted"
 NO_TEXT = "(no text)"
 
 _RESULTS = ("agent.tool_result", "agent.mcp_tool_result", *ANSWERS)
-# These can fall between two requests, and be the cause of neither.
 _BESIDE_REQUESTS = (USAGE, "session.updated", "workflow_run.phase_")
 
 
@@ -86,8 +85,7 @@ class Transcriber:
     def transcribe(self) -> list[Turn]:
         for event in self.history.events:
             self.read(event)
-            is_thread_of_run = event.type == CREATED and event.workflow_run_id
-            if not event.type.startswith(_BESIDE_REQUESTS) and not is_thread_of_run:
+            if not self.is_beside_requests(event):
                 self._previous = event.type
         return self.turns
 
@@ -108,10 +106,7 @@ class Transcriber:
             case kind if kind in CALLS:
                 self._call(event)
             case kind if kind in _RESULTS:
-                self._calls, self._reply = (
-                    [],
-                    None,
-                )  # A list that was filtered by type may have no spans.
+                self._calls = []  # A list that was filtered by type may have no spans.
             case kind if kind == START:
                 self._start_request(event)
             case kind if kind == END:
@@ -122,6 +117,11 @@ class Transcriber:
                 self.rest(event)
             case kind if kind not in REQUIRED:
                 self.notes.add(event, f"left out {quoted(kind)}, which no step produces")
+
+    def is_beside_requests(self, event: Event) -> bool:
+        """Whether it can fall between two requests, and be the cause of neither."""
+        is_thread_of_run = event.type == CREATED and bool(event.workflow_run_id)
+        return is_thread_of_run or event.type.startswith(_BESIDE_REQUESTS)
 
     def begin(self, message: str) -> Turn:
         self.turns.append(Turn(message))
@@ -210,6 +210,7 @@ class Transcriber:
             self.notes.add(event, f"left out a call of {quoted(event.name)}: no such built-in tool")
             return
         if not self._calls:
+            self._reply = None  # Calls come first in one.
             self.add_to_reply(event, {"tool": self._calls})
         self._calls.append(self._tools.step(event, self._results.get(event.id), self.notes))
 
@@ -258,6 +259,12 @@ class ChildTranscriber(Transcriber):
             self._report(event)
         else:
             super().read(event)
+
+    def is_beside_requests(self, event: Event) -> bool:
+        """A further task waits for the one in hand."""
+        turn = self.turn
+        is_busy = turn is not None and turn.begun and not turn.has_reported
+        return (event.type == RECEIVED and is_busy) or super().is_beside_requests(event)
 
     def rest(self, event: Event) -> None:
         super().rest(event)

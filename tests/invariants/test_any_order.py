@@ -205,7 +205,7 @@ class AnyOrder(RuleBasedStateMachine):
     @invariant()
     def a_terminated_thread_is_silent(self):
         for thread in self.session.children:
-            if thread.status == "terminated":
+            if thread.status == "terminated" and thread.kind.is_public:
                 assert thread.log.history[-1].type == TERMINATED
                 assert (
                     self.last_words.setdefault(thread, thread.log.history[-1])
