@@ -167,11 +167,19 @@ class PrimaryTranscriber(Transcriber):
             self._advice["text"] = escape(event.text or "(redacted)")
             self.advice_is_readable |= bool(event.text)
         elif child in self._origins:
-            if not self._unanswered[child] and not self._goes_on:
-                problem = "no step waits for a further message about a task that has been answered"
-                self.notes.add(event, f"{quoted(child.agent)} reported again, and {problem}")
+            if event.notice and event.notice["failure"] is not None:  # It answers them all.
+                self._unanswered[child] = min(1, self._unanswered[child])
+            # A step can wait only for the first report on a thread's latest task.
+            if self._unanswered[child] == 1:
+                self._arrive(child)
+            elif not self._goes_on:
+                which = (
+                    "a task that was followed up" if self._unanswered[child] else "an answered task"
+                )
+                self.notes.add(
+                    event, f"nothing waits for {quoted(child.agent)} to report on {which}"
+                )
             self._unanswered -= Counter([child])
-            self._arrive(child)
         else:
             self.notes.add(event, f"left out a report of {quoted(child.agent)}, which had no task")
 

@@ -186,7 +186,8 @@ class Replay:
             stretch = list(takewhile(lambda p: self._expected[p].type not in (START, IDLE), ahead))
             if any(self._expected[place].type == INTERRUPT for place in stretch):
                 return [place for place in stretch if self._is_input(place)]
-        if actor and not actor.is_primary and actor.agenda.outbox:
+        fails = self._expected[self.position].stop_reason.type == "retries_exhausted"
+        if actor and not actor.is_primary and (actor.agenda.outbox or fails):
             # The reports that are read before this child's must be sent before it.
             reports = (place for place in ahead if self._expected[place].type == RECEIVED)
             return list(

@@ -32,6 +32,8 @@ KINDS = {
     "mistake": ("sh", r"\AMISTAKE="),
     "replay": ("sh", r"\A--emulator-replay="),
     "import": ("sh", r"\Aagents-emulator import "),
+    "verify": ("sh", r"\Aagents-emulator verify "),
+    "difference": ("text", r"\ANot reproduced by "),
     "schema": ("sh", r"\Aagents-emulator schema "),
     "explore": ("sh", r"\Aagents-emulator run .* --explore "),
     "run": ("sh", r"\Aagents-emulator run "),

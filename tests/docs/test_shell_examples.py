@@ -58,6 +58,7 @@ def test_an_exported_session_is_imported_and_served(shell, api, monkeypatch):
     session = api.session("agent_lead", initial_events=[message()])
     monkeypatch.chdir(shell.folder)
     exec(the("export"), {"client": api.client, "session_id": session.id})
+    assert "Reproduced." in shell.run(the("verify"))
     with shell.serving(the("import")) as (_, url):
         imported = (shell.folder / "incident.yaml").read_text()
         agent, environment = re.match(r".*the ids (\w+) and (\w+)", imported).groups()

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from emulator.histories.verifying import verify
+from tests.docs.examples import the
 from tests.harness.commands import invoke
 from tests.harness.events import (
     CREATED,
@@ -139,26 +140,7 @@ def test_a_missing_event_is_shown_with_its_neighbours_and_none_of_the_users_text
     primary, child = team
     printed = run(tmp_path, primary, child[:4] + child[5:])
     assert printed.exit_code == 1
-    assert printed.stdout.splitlines()[1:] == [
-        "In the history of child 1, at line 5: it has agent.tool_result, where the emulator has "
-        "span.model_request_end.",
-        "Recorded:",
-        "    agent.thread_message_received (the primary)",
-        "    span.model_request_start",
-        "    agent.tool_use (allow)",
-        "  > agent.tool_result",
-        "    span.model_request_start",
-        "    span.model_request_end",
-        "    agent.thread_message_sent (the primary)",
-        "The emulator:",
-        "    agent.thread_message_received (the primary)",
-        "    span.model_request_start",
-        "    agent.tool_use (allow)",
-        "  > span.model_request_end",
-        "    agent.tool_result",
-        "    span.model_request_start",
-        "    span.model_request_end",
-    ]
+    assert printed.stdout == the("difference")
     assert SECRET not in printed.output
 
 
