@@ -10,7 +10,7 @@ from emulator.scenario.model import Scenario
 from emulator.scenario.unused import unused_parts
 from emulator.world.diagnosis import waits
 from emulator.world.diagnosis.findings import finding
-from emulator.world.diagnosis.masking import masked
+from emulator.world.diagnosis.masking import masked, masked_start
 from emulator.world.diagnosis.timeline import summary
 from emulator.world.world import World
 
@@ -91,9 +91,9 @@ def _timeline(thread: Thread, names: dict[str, str]) -> Iterator[str]:
     if len(events) > _EVENTS_SHOWN:
         yield f"({len(events) - _EVENTS_SHOWN} earlier events)"
     for event in events[-_EVENTS_SHOWN:]:
-        yield f"{printable(event.type):<33} {summary(event.data, names)}".rstrip()
+        yield f"{printable(event.type):<33} {summary(event.data, names, masked_start)}".rstrip()
     for event in thread.session.traffic.queue if thread.is_primary else ():
-        yield f"{event.type:<33} {summary(event.data, names)} (queued)"
+        yield f"{event.type:<33} {summary(event.data, names, masked_start)} (queued)"
 
 
 def _none_yet(session: str | None) -> str:
