@@ -45,9 +45,8 @@ class Functions:
 
     def add(self, name: str, function: Function, **keys: object) -> None:
         _check_is_plain(function)
-        name = self._call("POST", "agents", name=name, at=_defined_at(function), **plain(keys))[
-            "name"
-        ]
+        body = {"name": name, "at": _defined_at(function), **plain(keys)}
+        name = self._call("POST", "agents", **body)["name"]  # As the server has normalised it.
         self._functions[name] = function
         # PyCharm and VS Code pause every thread, so the server has to be told beforehand.
         if "pydevd" in sys.modules:
@@ -118,7 +117,7 @@ class Functions:
         except BaseException as error:  # `pytest.fail` raises no `Exception`.
             self._failures.append(error)
             ending = _summary(error)
-        with suppress(EmulatorError, TurnStopped):
+        with suppress(EmulatorError, TurnStopped):  # `_see_out` may raise that at any point.
             self._call("POST", f"turns/{view['id']}/end", **ending)
 
 

@@ -231,7 +231,7 @@ def test_an_input_follows_from_the_seed():
         ({"items": {"type": "boolean"}, "type": "array", "minItems": 3, "uniqueItems": True},
          '"uniqueItems" at input.x[2]'),
         ({"type": "object", "minProperties": 10**9}, '"minProperties" at input.x'),
-        ({"type": "string", "pattern": "^(ab)+c$", "minLength": 9000}, '"pattern" at input.x'),
+        ({"type": "string", "pattern": "^(a{99}){99}$"}, '"pattern" at input.x'),
         ({"enum": []}, '"enum" at input.x'),
         ({"not": {}}, '"not" at input.x'),
         ({"$ref": "#/$defs/Missing"}, '"$ref" at input.x (the schema has no #/$defs/Missing)'),
