@@ -46,6 +46,8 @@ def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
             _check_input(thread, use)
         session.calls[call.id] = call
         turn.calls.append(call)
+        if call.lacks_answer:
+            turn.open_calls[call.id] = call
         event = {
             "type": _USE_TYPES[call.kind],
             "id": call.id,
@@ -87,12 +89,12 @@ def process_answers(thread: Thread) -> dict[str, Json]:
     """Log the answers whose time has come, and return them by id. They go in call order."""
     processed: dict[str, Json] = {}
     for turn in thread.agenda.waiting:
-        for call in turn.calls:
+        for call in _next_in_order(turn):
             if call.unprocessed and call.unprocessed[0].type == "user.tool_confirmation":
                 status.before_confirming(thread)
             processed |= _log_answers(call)
-            if call.lacks_answer and not thread.session.async_tools:
-                break
+            if not call.lacks_answer:
+                del turn.open_calls[call.id]
     if answered_turn(thread):
         status.wake(thread)
     elif thread.status == "idle" and status.reason_to_rest(thread) != thread.lifecycle.stop_reason:
@@ -100,10 +102,20 @@ def process_answers(thread: Thread) -> dict[str, Json]:
     return processed
 
 
+def _next_in_order(turn: Turn) -> list[Call]:
+    """Up to the first that still lacks an answer. With async tools, none waits for another."""
+    ready = []
+    for call in turn.open_calls.values():
+        ready.append(call)
+        if call.lacks_answer and not call.thread.session.async_tools:
+            break
+    return ready
+
+
 def answered_turn(thread: Thread) -> Turn | None:
     """No call of a batch runs until the client has answered all that need it."""
     for turn in thread.agenda.waiting:
-        if turn.calls and not any(call.is_open for call in turn.calls):
+        if turn.calls and not turn.open_calls:
             return turn
     return None
 

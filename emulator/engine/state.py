@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import chain
 from typing import Literal, Protocol, TypeVar
 
 from emulator.base.clock import Clock
@@ -141,10 +142,6 @@ class Call:
             return "user.tool_confirmation"
         return "user.custom_tool_result" if self.kind == "custom" else "user.tool_result"
 
-    @property
-    def is_open(self) -> bool:
-        return self.lacks_answer or bool(self.unprocessed)
-
 
 @dataclass(eq=False, slots=True)
 class Turn:
@@ -162,6 +159,8 @@ class Turn:
     """Changed by `delegation`."""
     calls: list[Call] = field(default_factory=list)
     """Changed by `calls`."""
+    open_calls: dict[str, Call] = field(default_factory=dict)
+    """By id, those with an answer that is missing or not yet logged. Changed by `calls`."""
 
 
 @dataclass(eq=False, slots=True)
@@ -324,7 +323,7 @@ class Thread:
     @property
     def is_blocked(self) -> bool:
         """With async tools, a thread carries on with other work while its calls are open."""
-        return not self.session.async_tools and bool(self.open_calls)
+        return not self.session.async_tools and any(t.open_calls for t in self.agenda.waiting)
 
     @property
     def is_at_limit(self) -> bool:
@@ -343,7 +342,11 @@ class Thread:
 
     @property
     def open_calls(self) -> list[Call]:
-        return [call for turn in self.agenda.waiting for call in turn.calls if call.is_open]
+        return [call for turn in self.agenda.waiting for call in turn.open_calls.values()]
+
+    @property
+    def open_call_ids(self) -> list[str]:
+        return list(chain.from_iterable(turn.open_calls for turn in self.agenda.waiting))
 
 
 class Feature:
@@ -490,3 +493,7 @@ class Session:
     @property
     def open_calls(self) -> list[Call]:
         return [call for thread in self.threads.values() for call in thread.open_calls]
+
+    @property
+    def open_call_ids(self) -> list[str]:
+        return list(chain.from_iterable(thread.open_call_ids for thread in self.threads.values()))

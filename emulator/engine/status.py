@@ -10,7 +10,7 @@ from emulator.base.wire import Json
 from emulator.engine import pauses, transitions, turns
 from emulator.engine.choices import Quirk
 from emulator.engine.routing import publish
-from emulator.engine.state import Call, Session, Thread
+from emulator.engine.state import Session, Thread
 from emulator.engine.tasks import Ending
 from emulator.engine.transitions import Change, State
 
@@ -104,7 +104,7 @@ def before_confirming(thread: Thread) -> None:
 
 
 def reason_to_rest(thread: Thread) -> Json:
-    return _requires_action(thread.session, thread.open_calls) or END_TURN
+    return _requires_action(thread.session, thread.open_call_ids) or END_TURN
 
 
 def forget_stop_reason(thread: Thread) -> None:
@@ -184,7 +184,7 @@ def _change(thread: Thread, change: Change) -> None:
 
 def _idle(session: Session) -> None:
     primary = session.primary
-    reason = _requires_action(session, session.open_calls) or session.pause_reason
+    reason = _requires_action(session, session.open_call_ids) or session.pause_reason
     if not reason:
         _drop_waiting_turns(primary)
         if (last := primary.lifecycle.stop_reason) in (REFUSAL, RETRIES_EXHAUSTED):
@@ -199,17 +199,17 @@ def _idle(session: Session) -> None:
             feature.session_idled()
 
 
-def _requires_action(session: Session, calls: list[Call]) -> Json | None:
-    if not calls:
+def _requires_action(session: Session, ids: list[str]) -> Json | None:
+    if not ids:
         return None
     window = session.choices.quirk(Quirk.EVENT_IDS_WINDOW) or None
-    return {"type": "requires_action", "event_ids": [call.id for call in calls[:window]]}
+    return {"type": "requires_action", "event_ids": ids[:window]}
 
 
 def _last_idle_is_stale(session: Session) -> bool:
     last = session.lifecycle.announced
     listed = last.get("event_ids", ()) if isinstance(last, dict) else ()
-    return not all(session.calls[each].is_open for each in listed)
+    return bool(listed) and not set(session.open_call_ids).issuperset(listed)
 
 
 def _repeat_last_idle(session: Session) -> None:
