@@ -18,7 +18,7 @@ def test_a_fuzzer_gets_past_the_first_checks_and_finds_no_fault(target, depth):
 
 
 def test_a_crash_behind_a_route_is_reported_with_its_input(monkeypatch):
-    monkeypatch.setattr(report, "with_timelines", lambda world: 1 / 0)
+    monkeypatch.setattr(report, "with_timelines", lambda *_: 1 / 0)
     run_case("loader", 0, 0, tally := Tally())
     crash, status = tally.faults.values()
     assert crash.startswith("ZeroDivisionError")
