@@ -67,8 +67,9 @@ class Candidates:
         yield from blankets
         yield from self._fatal()
         yield from self._late_routes()
+        yield [Choice("dropped", each.name) for each in _first_of_each(self._at("request"))]
         for blanket in blankets:
-            if not any(choice.kind in ("dropped", "429", "529") for choice in blanket):
+            if not any(choice.kind in ("429", "529") for choice in blanket):
                 yield blanket + _ALL_QUIRKS
         while True:
             yield self._single()
@@ -96,7 +97,6 @@ class Candidates:
         yield [Choice("lag", f"event/{each}") for each in self._streamed if each in self._children]
         yield [Choice("lag", f"event/{_PRIMARY}")] if _PRIMARY in self._streamed else []
         yield [Choice("529", "request")]
-        yield [Choice("dropped", each.name) for each in _first_of_each(self._at("request"))]
 
     def _cut_early(self, kind: str) -> Choices:
         """Each stream after its first event, so that the rest of that burst is missed."""
@@ -140,10 +140,18 @@ class Candidates:
         for each in self._offering("refused", _PRIMARY)[1:2]:
             yield [Choice("exhausted", each.name), *self._slow_but_for(_PRIMARY)]
             yield [Choice("terminal", each.name)]
+        yield from self._fatal_on_a_bad_day(threads)
         reachable = (c for c in self._coverage.reached_by if c.kind == "child_ends")
         openings = [self._coverage.openings[choice.place] for choice in reachable]
         for each in _first_of_each(openings) if "child_ends" in self._allowed else ():
             yield self._reaching(Choice("child_ends", each.name))
+
+    def _fatal_on_a_bad_day(self, threads: list[str]) -> Iterator[Choices]:
+        """The news of a failure is only in the history, or the cleanup after it must be retried."""
+        for thread, kind in zip(threads, ("terminal", "exhausted"), strict=False):
+            for each in self._offering(kind, thread)[:1]:
+                yield [Choice(kind, each.name), *self._cut_early("eof")]
+                yield [Choice("exhausted", each.name), Choice("500", "request")]
 
     def _slow_but_for(self, thread: str) -> Choices:
         return [Choice("slow", f"model/{other}") for other in self._threads if other != thread]

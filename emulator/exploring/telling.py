@@ -1,10 +1,9 @@
 """What an exploration says at its end."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from emulator.exploring.choices import FATAL, KINDS, QUIRKS, SHUFFLE
+from emulator.exploring.choices import FATAL, KINDS_AT, QUIRKS, SHUFFLE
 from emulator.exploring.coverage import Coverage
 from emulator.exploring.runs import Attempt
 
@@ -12,7 +11,6 @@ FAILS_PLAINLY = "The test fails with nothing going wrong, so it was not explored
 NOTHING_TO_EXPLORE = "The test passed, but made no request to the API, so nothing was explored."
 
 _TOLD = 20
-_WIDTH = 100
 
 
 def failed(attempt: Attempt, found_in: int) -> str:
@@ -37,20 +35,27 @@ def replayed(attempt: Attempt) -> str:
 def covered(
     runs: int, coverage: Coverage, skipped: Sequence[str], missing_option: str | None
 ) -> str:
-    possible = [choice for choice in coverage.reached_by if choice.kind not in skipped]
-    seen = Counter(c.kind for c in possible if not (missing_option and c.kind in FATAL))
+    left_out = {*skipped, *(FATAL if missing_option else ())}
+    seen = Counter(choice.kind for choice in coverage.reached_by if choice.kind not in left_out)
     tried = Counter(choice.kind for choice in coverage.tried)
     points = coverage.openings.keys() & {choice.place for choice in coverage.tried}
+
+    def counts(*areas: str) -> Iterable[str]:
+        kinds = dict.fromkeys(kind for area in areas for kind in KINDS_AT[area])
+        return (f"{kind} {tried[kind]}/{seen[kind]}" for kind in kinds if seen[kind])
+
     lines = [
-        f"{runs} {'run' if runs == 1 else 'runs'} passed, with a choice at {len(points)} of the "
+        f"{runs} {'run' if runs == 1 else 'runs'} passed, and tried {len(points)} of the "
         f"{len(coverage.openings)} points seen.",
-        _listed("Tried/seen", (f"{k}:{tried[k]}/{seen[k]}" for k in KINDS if seen[k])),
-        _listed("Whole runs", (kind for kind in (*QUIRKS, SHUFFLE) if tried[kind])),
-        _listed("Skipped", skipped),
-        _listed("Warnings that failed no run", sorted(coverage.warnings)),
+        _listed("requests", counts("request")),
+        _listed("streams", counts("event")),
+        _listed("threads", counts("start", "model")),
+        _listed("whole runs", (kind for kind in (*QUIRKS, SHUFFLE) if tried[kind])),
+        _listed("skipped", skipped),
+        _listed("warnings that failed no run", sorted(coverage.warnings)),
     ]
     if missing_option:
-        lines.append(f"No fatal choice was made, such as a model that fails: see {missing_option}.")
+        lines.append(f"Without {missing_option}, no fatal choice was made, such as a failed model.")
     return "\n".join(filter(None, lines))
 
 
@@ -67,4 +72,4 @@ def _story(opening: str, attempt: Attempt) -> str:
 
 def _listed(title: str, words: Iterable[str]) -> str:
     text = ", ".join(words)
-    return text and textwrap.fill(f"{title}: {text}.", _WIDTH, subsequent_indent="  ")
+    return text and f"  {title}: {text}"

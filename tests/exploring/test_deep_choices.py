@@ -1,0 +1,264 @@
+"""What each kind of choice does to a client, under a plan that is replayed over HTTP."""
+
+import anthropic
+import pytest
+
+from tests.harness.api import read_until, refused
+from tests.harness.events import (
+    CREATED,
+    RECEIVED,
+    budget,
+    interrupt,
+    message,
+    of_type,
+    texts,
+    types,
+)
+
+TEAM = """
+timing: {child_grace: 0}
+environments: [env]
+agents:
+  lead: {id: lead, script: [delegate: {first: x, second: x}, say: Done]}
+  "*": {script: [report: Fine]}
+"""
+SEND = "request/sessions.events.send/primary/user.message/1"
+
+
+class Replay:
+    def __init__(self, api, plan, scenario=TEAM, **settings):
+        self.api = api
+        api.load(scenario)
+        api.control("settings", json=settings)
+        self.path = (
+            "explorations/" + api.control("explorations", json={"replay": f"deep:{plan}"})["id"]
+        )
+        api.control(f"{self.path}/begin")
+
+    def session(self, **fields):
+        return self.api.sessions.create(agent="lead", environment_id="env", **fields)
+
+    def stream(self, session, **options):
+        return self.api.sessions.events.stream(session.id, **options)
+
+    def played(self, last="session.status_idle", **fields):
+        session = self.session(**fields)
+        with self.stream(session) as stream:
+            self.api.send(session, message())
+            return read_until(stream, last)
+
+    def end(self, outcome="passed", **more):
+        return self.api.control(f"{self.path}/end", json={"outcome": outcome, **more})
+
+    def story(self):
+        return self.end()["result"]["text"]
+
+
+@pytest.mark.parametrize(("kind", "status", "sent"), [("429", 429, 0), ("lost_reply", 500, 1)])
+def test_a_request_fails_before_or_after_it_applies_and_asks_for_no_wait(api, kind, status, sent):
+    session = Replay(api, f"{kind}@{SEND}").session()
+    with pytest.raises(anthropic.APIStatusError) as caught:
+        api.send(session, message())
+    assert (caught.value.status_code, len(api.look("sent")["data"])) == (status, sent)
+    assert caught.value.response.headers["retry-after-ms"] == "1"
+
+
+def test_a_dropped_request_has_applied_and_the_story_says_that_it_came_again(api):
+    replay = Replay(api, f"dropped@{SEND}")
+    session = replay.session()
+    with pytest.raises(anthropic.APIConnectionError):
+        api.send(session, message())
+    api.send(session, message())
+    assert len(api.look("sent")["data"]) == 2
+    assert "reply to the user.message, and the client sent it again" in replay.story()
+
+
+def test_a_loop_around_several_requests_gets_through_when_every_request_fails(api):
+    replay = Replay(api, "500@request", timing="instant")
+    assert refused(replay.session, initial_events=[message()])[0] == 500
+    session, failures = replay.session(initial_events=[message()]), 0
+    for _ in range(10):
+        try:
+            api.sessions.retrieve(session.id), api.history(session, limit=3)
+        except anthropic.InternalServerError:
+            failures += 1
+    assert failures == 3  # The retrieve, the first page and one later page.
+
+
+def test_a_request_that_the_test_has_a_fault_for_is_left_to_that_fault(api):
+    replay = Replay(api, "500@request", faults=[{"request": "sessions.create", "status": 529}])
+    assert refused(replay.session)[0] == 529
+    assert "never met the point of: 500@request" in replay.story()
+
+
+def test_a_session_whose_reply_was_lost_is_not_the_one_that_a_test_means(api, handle):
+    replay = Replay(api, "lost_reply@request/sessions.create/1")
+    refused(replay.session)
+    assert replay.session().id == handle.thread().session_id
+    assert len(handle.diagnosis()["sessions"]) == 2
+
+
+def test_a_late_request_is_served_once_the_slow_threads_have_finished(api):
+    replay = Replay(api, "slow@model/first,late@request/sessions.threads.list", timing="instant")
+    session = replay.session(initial_events=[message()])
+    assert {thread.status for thread in api.threads(session).values()} == {"idle"}
+
+
+def test_a_slow_child_reports_last(api):
+    reports = of_type(Replay(api, "slow@model/first/1").played(), RECEIVED)
+    assert [each["from_agent_name"] for each in reports] == ["second", "first"]
+
+
+def test_polls_that_find_nothing_new_release_what_is_slow(api):
+    session = Replay(api, "slow@model/first/1", timing="instant").session(
+        initial_events=[message()]
+    )
+    statuses = [api.sessions.retrieve(session.id).status for _ in range(3)]
+    assert statuses[-1] == "idle"
+
+
+def test_a_child_that_starts_at_once_is_missed_by_a_stream_that_opens_later(api):
+    replay = Replay(api, "at_once@start/first/1")
+    first, second = (each["session_thread_id"] for each in of_type(replay.played(), CREATED))
+    session_id = api.look("threads")["data"][0]["session_id"]
+    streams = [
+        api.sessions.threads.events.stream(t, session_id=session_id) for t in (first, second)
+    ]
+    api.sessions.archive(session_id)
+    assert [bool(list(stream)) for stream in streams] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "error"),
+    [("eof", None), ("reset", anthropic.APIConnectionError), ("error", anthropic.APIStatusError)],
+)
+def test_a_stream_is_cut_right_after_the_event_that_is_named(api, kind, error):
+    replay = Replay(api, f"{kind}@event/primary/{CREATED}/second/1")
+    session = replay.session()
+    with replay.stream(session) as stream:
+        api.send(session, message())
+        assert read_until(stream, CREATED)[-1]["agent_name"] == "first"
+        assert read_until(stream, CREATED)[-1]["agent_name"] == "second"
+        with pytest.raises(error or StopIteration):
+            next(stream)
+    assert f'right after the {CREATED} for "second"' in replay.story()
+
+
+def test_a_stream_that_lags_still_has_every_event(api):
+    replay = Replay(api, f"lag@connect,lag@event/primary/{CREATED}")
+    assert types(replay.played()) == types(api.look("events")["data"])
+    assert replay.story().count("fell behind") == 3
+
+
+def test_the_emulator_stands_in_for_the_read_timeout_of_a_stalled_stream(api):
+    replay = Replay(api, "stall@connect/primary/1")
+    with replay.stream(replay.session(), timeout=30) as stream:  # noqa: SIM117
+        with pytest.raises(anthropic.APIConnectionError) as caught:
+            next(stream)
+    assert not isinstance(caught.value, anthropic.APITimeoutError)
+    assert "in place of the client's read timeout of 30 s" in replay.story()
+
+
+def test_a_stalled_stream_with_the_sdks_default_timeout_is_a_hang(api):
+    replay = Replay(api, "stall@connect/primary/1", stuck_after=0.3)
+    session = replay.session()
+    with replay.stream(session, timeout=600) as stream:
+        assert "a client needs a read timeout" in refused(next, stream)[1]
+    assert replay.end()["failure"].startswith("the client hung")
+
+
+def test_waiting_on_a_session_that_has_finished_is_a_hang_that_the_server_keeps_to_itself(api):
+    replay = Replay(api, "", stuck_after=0.3)
+    session = replay.session(initial_events=[message()])
+    with replay.stream(session) as stream:
+        assert "has nothing more to do" in refused(list, stream)[1]
+    assert "stuck" in refused(api.sessions.retrieve, session.id)[1]
+    assert "has nothing more to do" in api.look(replay.path)["hang"]
+    assert session.id not in api.http.get("/_emulator/verdict").text
+
+
+def test_a_retried_model_request_changes_nothing_that_is_said(api):
+    events = Replay(api, "retried@model/primary/1").played()
+    (error,) = of_type(events, "session.error")
+    assert (error["error"]["retry_status"]["type"], texts(events)) == ("retrying", ["Done"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        ("exhausted", "retries_exhausted"),
+        ("billing", "retries_exhausted"),
+        ("refused", "refusal"),
+        ("out_of_budget", "budget_reached"),
+    ],
+)
+def test_a_fatal_choice_ends_the_turn_with_its_reason(api, kind, reason):
+    events = Replay(api, f"{kind}@model/primary/1").played(budget=budget(100))
+    assert (events[-1]["stop_reason"]["type"], texts(events)) == (reason, [])
+
+
+def test_a_terminal_error_ends_the_session(api):
+    events = Replay(api, "terminal@model/primary/1").played("session.status_terminated")
+    assert events[-2]["error"]["retry_status"]["type"] == "terminal"
+
+
+def test_a_child_can_fail_after_its_report(api):
+    events = Replay(api, "exhausted@model/first/after_report/1").played()
+    from_first = [e for e in of_type(events, RECEIVED) if e["from_agent_name"] == "first"]
+    report, notice = texts(from_first, RECEIVED)
+    assert (report, "failed" in notice) == ("Fine", True)
+
+
+HELD = TEAM.replace("report: Fine", "hold: h")
+
+
+def test_a_child_ends_just_before_the_request_that_names_it(api):
+    replay = Replay(api, "child_ends@request/sessions.events.send", HELD, timing="instant")
+    session = replay.session(initial_events=[message()])
+    child = api.threads(session)["first"]
+    assert child.status == "running"
+    assert "is terminated" in refused(api.send, session, interrupt(child.id))[1]
+
+
+@pytest.mark.parametrize(
+    ("plan", "stops", "outcome", "failure"),
+    [
+        ("exhausted@model/first/1", True, "raised", None),
+        ("exhausted@model/first/1", False, "raised", 'left "second" running'),
+        ("exhausted@model/first/1", True, "failed", "the test failed"),
+        ("stale_idle", True, "raised", "nothing fatal had happened"),
+        ("stale_idle", True, "passed", "broad_interrupt"),
+    ],
+)
+def test_a_client_may_give_up_only_after_a_fatal_choice_and_with_nothing_running(
+    api, plan, stops, outcome, failure
+):
+    replay = Replay(api, plan, HELD, timing="instant")
+    session = replay.session(initial_events=[message()])
+    if stops:
+        api.send(session, interrupt())
+    found = replay.end(outcome, fail_on=["broad_interrupt"])["failure"]
+    assert found is None if failure is None else failure in found
+
+
+def test_under_serial_every_request_is_still_served(api):
+    replay = Replay(api, "serial")
+    assert texts(replay.played()) == ["Done"]
+    assert "one at a time" in replay.story()
+
+
+def test_the_routes_refuse_what_is_out_of_order(api):
+    def refusal(path, **body):
+        return refused(api.http.post, f"/_emulator/{path}", json=body)
+
+    assert 'did you mean "stall"' in refusal("explorations", skip=["stal"])[1]
+    assert "expected a plan such as" in refusal("explorations", replay="4:page_size")[1]
+    assert refusal("explorations/nothing/begin")[0] == 404
+    path = "explorations/" + api.control("explorations", json={})["id"]
+    assert "begin one first" in refusal(f"{path}/end", outcome="passed")[1]
+    api.control(f"{path}/begin")
+    assert "needs a fresh world" in refusal(f"{path}/begin")[1]
+    assert "no warning" in refusal(f"{path}/end", outcome="passed", fail_on=["x"])[1]
+    result = api.control(f"{path}/end", json={"outcome": "passed"})["result"]
+    assert "made no request" in result["text"]
+    assert refusal(f"{path}/begin")[0] == 404

@@ -1,0 +1,174 @@
+import pytest
+
+from tests.harness.projects import ALONE, project
+
+WITH_CACHE = [option for option in ALONE if "cacheprovider" not in option]
+
+SENDS_TWICE = """
+    from pathlib import Path
+
+    @pytest.fixture(scope="module")
+    def once():
+        with open("module.log", "a", buffering=1) as log:
+            print("set up", file=log)
+            yield
+            print("torn down", file=log)
+
+    @pytest.mark.explore(100, deep=True)
+    def test_it(emulator, once):
+        app.ask(emulator.client)
+        assert len(emulator.sent()) == 1
+
+    def test_next(once):
+        assert Path("module.log").read_text().endswith("set up\\n")
+"""
+PLAN = "--emulator-replay=deep:lost_reply@request/sessions.events.send/primary/user.message/1"
+
+
+def test_a_failure_is_one_item_with_a_story_a_replay_and_a_place_in_the_cache(pytester):
+    outcome = project(pytester, SENDS_TWICE).runpytest(*WITH_CACHE)
+    outcome.assert_outcomes(failed=1, passed=1)
+    outcome.stdout.fnmatch_lines(
+        [
+            "*assert 2 == 1",
+            '*user.message *"Hello"',
+            "Run 6 failed. It takes no more than this:",
+            "  - the user.message took effect, but its reply was lost to a 500, and the client *",
+            f"Replay it with: {PLAN}",
+        ]
+    )
+    assert (pytester.path / "module.log").read_text() == "set up\ntorn down\n"
+    pytester.runpytest(*WITH_CACHE).stdout.fnmatch_lines(["Run 2 failed*"])
+    pytester.runpytest(*ALONE, PLAN).stdout.fnmatch_lines(["The replay failed*", "*1 failed*"])
+
+
+VERDICTS = """
+    class GaveUp(Exception):
+        pass
+
+    def ask(emulator, giving_up):
+        if not app.ask(emulator.client):
+            raise giving_up
+
+    explored = pytest.mark.explore(deep=True, may_raise=(GaveUp, AssertionError))
+
+    @explored
+    def test_named(emulator):
+        ask(emulator, GaveUp())
+
+    @explored
+    def test_group(emulator):
+        ask(emulator, ExceptionGroup("tasks", [GaveUp()]))
+
+    @explored
+    def test_other(emulator):
+        ask(emulator, KeyError())
+
+    @explored
+    def test_assertion(emulator):
+        ask(emulator, AssertionError())
+
+    def test_without_the_marker(emulator):
+        ask(emulator, GaveUp())
+
+    def test_without_the_emulator():
+        pass
+"""
+
+
+def test_after_a_fatal_choice_only_what_may_raise_names_passes_and_never_an_assertion(pytester):
+    plan = "--emulator-replay=deep:refused@model/primary/1,eof@connect/nobody"
+    outcome = project(pytester, VERDICTS).runpytest(*ALONE, "-rf", plan)
+    outcome.assert_outcomes(passed=3, failed=3)
+    outcome.stdout.fnmatch_lines(
+        [
+            "*::test_named: The replay passed. In it:",
+            '  - the model request of "helper" ended in a refusal',
+            "The test never met the point of: eof@connect/nobody",
+            *(f"FAILED *::test_{name} *" for name in ("other", "assertion", "without_the_marker")),
+        ]
+    )
+
+
+ENDINGS = """
+    import threading
+
+    explored = pytest.mark.explore(3, deep=True, skip="stall")
+
+    @explored
+    def test_passes(emulator):
+        assert app.ask(emulator.client)
+
+    @explored
+    def test_resets(emulator):
+        emulator.reset()
+        assert app.ask(emulator.client)
+
+    @explored
+    def test_fails_plainly(emulator):
+        assert not app.ask(emulator.client)
+
+    @explored
+    @pytest.mark.scenario(stuck_after=0.2)
+    def test_waits_for_a_thread_that_has_died(emulator):
+        emulator.client.beta.agents.list()
+        threading.Event().wait()
+
+    @explored
+    def test_skips(emulator):
+        pytest.skip()
+
+    @pytest.fixture
+    def broken():
+        raise OSError("no database")
+
+    @explored
+    def test_cannot_start(emulator, broken):
+        pass
+"""
+
+
+def test_each_way_of_ending_is_reported_once(pytester):
+    outcome = project(pytester, ENDINGS).runpytest(*ALONE)
+    outcome.assert_outcomes(passed=2, failed=2, skipped=1, errors=1)
+    outcome.stdout.fnmatch_lines(
+        [
+            "*no database",
+            "*_ test_fails_plainly _*",
+            "The test fails with nothing going wrong, so it was not explored.",
+            ">*threading.Event().wait()",
+            "*emulator: stuck: the client is waiting, and nothing has happened for 0.2 s",
+            "*::test_passes: 3 runs passed, and tried * of the * points seen.",
+            "  skipped: stall",
+            "Without may_raise, no fatal choice was made*",
+            "*::test_resets: 3 runs passed*",
+        ]
+    )
+
+
+def test_pytest_timeout_starts_afresh_for_each_run(pytester):
+    pytester.makeconftest("""
+        def pytest_timeout_set_timer(item):
+            item.config.timers = getattr(item.config, "timers", 0) + 1
+
+        def pytest_terminal_summary(terminalreporter):
+            terminalreporter.line(f"timers: {terminalreporter.config.timers}")
+    """)
+    tests = "@pytest.mark.explore(2, deep=True)\ndef test_it(emulator): app.ask(emulator.client)"
+    options = [option for option in ALONE if "timeout" not in option]
+    outcome = project(pytester, tests).runpytest(*options, "--timeout=50")
+    outcome.stdout.fnmatch_lines(["timers: 3"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ("deep=True, may_rase=OSError", 'did you mean "may_raise"'),
+        ("deep=True, skip=['stal']", 'unknown kind "stal"; did you mean "stall"'),
+        ("deep=True, may_raise='OSError'", "may_raise takes classes of exception"),
+        ("skip=['stall']", "skip goes with deep=True"),
+    ],
+)
+def test_a_bad_marker_is_refused_with_the_cause(pytester, arguments, problem):
+    tests = f"@pytest.mark.explore({arguments})\ndef test_it(emulator): pass"
+    project(pytester, tests).runpytest(*ALONE).stdout.fnmatch_lines([f"*{problem}*"])

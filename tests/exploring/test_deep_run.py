@@ -1,0 +1,54 @@
+"""`agents-emulator run --deep`."""
+
+import sys
+
+import pytest
+
+from tests.harness.api import HEADERS
+from tests.harness.commands import invoke
+
+NEVER_RETRIES = f"""
+import http.client, os, sys, time
+connection = http.client.HTTPConnection(os.environ["ANTHROPIC_BASE_URL"][7:])
+connection.request("GET", "/v1/agents", None, {HEADERS | {"x-api-key": "emu-mine"}})
+if (status := connection.getresponse().status) != 200:
+    print("got", status)
+    time.sleep(float(sys.argv[1]))
+    sys.exit(3)
+"""
+COMMAND = ["--", sys.executable, "-S", "-c", NEVER_RETRIES]
+
+
+def test_run_explores_a_command_deeply_and_shows_only_the_run_that_matters():
+    outcome = invoke("run", "--explore", 20, "--deep", *COMMAND, 0)
+    assert (outcome.exit_code, outcome.stdout) == (3, "got 500\n")
+    assert outcome.stderr.endswith("Replay it with: --replay deep:500@request/agents.list/1\n")
+    replayed = invoke("run", "--replay", outcome.stderr.split()[-1], "--may-exit", 3, *COMMAND, 0)
+    assert replayed.exit_code == 3
+    assert "the client gave up, although nothing fatal had happened" in replayed.stderr
+
+
+def test_run_says_what_a_pass_covered():
+    outcome = invoke("run", "--explore", 3, "--deep", "--skip", "500,429,529,dropped", *COMMAND, 0)
+    assert outcome.exit_code == 0
+    assert "emulator: 3 runs passed" in outcome.stderr
+    assert "Without --may-exit, no fatal choice was made" in outcome.stderr
+
+
+def test_run_ends_a_command_that_falls_silent():
+    outcome = invoke("run", "--explore", 5, "--deep", "--stuck-after", "50ms", *COMMAND, 60)
+    assert outcome.exit_code == 1
+    assert "the command neither ended nor called the API" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "problem"),
+    [
+        (["--deep"], "--deep goes with --explore"),
+        (["--explore", 2, "--skip", "stall"], "--skip goes with --deep"),
+        (["--explore", 2, "--deep", "--skip", "stal"], 'did you mean "stall"'),
+        (["--replay", "deep:eof"], "expected one of: connect, event"),
+    ],
+)
+def test_run_refuses_options_that_do_not_fit(options, problem):
+    assert problem in invoke("run", *options, "--", "true").stderr
