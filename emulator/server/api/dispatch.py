@@ -67,7 +67,7 @@ async def _answer(
         else:
             response = await act()
     except ApiError as error:
-        response, entry.error = refusal(error, request_id), str(error)
+        response, entry.error, entry.fault = refusal(error, request_id), str(error), None
     entry.status = response.status_code or None  # A dropped connection has none.
     entry.is_answered = True
     world.setup.observer.request(entry)

@@ -33,6 +33,9 @@ _MESSAGES = {
 
 class _Dropped(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A browser silently repeats a request that got no head, so the page's would act twice.
+        if "x-emulator-inspector" in Headers(scope=scope):
+            await send({"type": "http.response.start", "status": 502, "headers": []})
         hang_up(scope)
         while (await receive())["type"] != "http.disconnect":
             pass

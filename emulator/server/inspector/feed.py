@@ -45,4 +45,9 @@ def look(
 def _heading(world: World) -> Json:
     entries = world.journal.entries
     requests = entries[-1].number if entries else 0
-    return {"name": world.name, "requests": requests, "sessions": len(world.sessions)}
+    return {
+        "last_session_at": max((each.created_at for each in world.sessions), default=0),
+        "name": world.name,
+        "requests": requests,
+        "sessions": len(world.sessions),
+    }

@@ -5,6 +5,7 @@ from heapq import merge
 from itertools import groupby, islice
 from operator import attrgetter
 
+from emulator.base.errors import Where
 from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
@@ -37,12 +38,16 @@ def requests(journal: Journal, after: int) -> list[Json]:
 
 def request_view(entry: JournalEntry) -> Json:
     return entry.view() | {
-        "fault": entry.fault and str(entry.fault),
+        "fault": entry.fault and _label(entry.fault),
         "is_answered": entry.is_answered,
         "number": entry.number,
         "position": str(entry.position),
         "session_id": entry.session_id,
     }
+
+
+def _label(fault: Where) -> str:
+    return "Injected fault" if fault.file.startswith("<control>") else f"Scripted fault at {fault}"
 
 
 def _tail(thread: Thread, after: int) -> list[tuple[Thread, Event]]:

@@ -3,7 +3,8 @@
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json, text_blocks
-from emulator.engine import admission
+from emulator.engine import admission, permissions
+from emulator.engine.players import ToolUse
 from emulator.engine.state import Call, Session, Thread, ThreadKind
 from emulator.schema.events import UserMessage
 from emulator.schema.parsing import parse
@@ -39,7 +40,7 @@ def session_state(world: World, record: SessionRecord) -> Json:
         "refuses_messages": _refusal_of_a_message(session),
         "streams": sum(len(thread.log.cursors) for thread in session.threads.values()),
         "threads": [_thread(each, labels[each.id]) for each in session.threads.values()],
-        "turns": [turn.view() | menu(turn) for turn in _turns(world, session)],
+        "turns": [_turn(turn) for turn in _turns(world, session)],
     }
 
 
@@ -51,6 +52,19 @@ def _turns(world: World, session: Session) -> list[OutsideTurn]:
     """Those that wait for a person."""
     own = (turn for turn in world.outside.turns.open() if turn.thread.session is session)
     return [turn for turn in own if turn.state == "ready" and not turn.has_program]
+
+
+def _turn(turn: OutsideTurn) -> Json:
+    """Under the policy `auto`, the player also gives the verdict on a call."""
+
+    def is_auto(tool: Json) -> bool:
+        use = ToolUse(tool["name"], turn.where, server=tool["server"])
+        evaluation = permissions.evaluate(turn.thread.agent, use).evaluation
+        return evaluation is not None and evaluation["type"] == "auto"
+
+    offered = menu(turn)
+    tools = [tool | {"is_auto": is_auto(tool)} for tool in offered["tools"]]
+    return turn.view() | offered | {"tools": tools}
 
 
 def _refusal_of_a_message(session: Session) -> str | None:

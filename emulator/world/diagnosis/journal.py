@@ -35,7 +35,7 @@ class JournalEntry:
     applied: bool = False
     error: str | None = None
     fault: Where | None = None
-    """The place of the fault that struck it."""
+    """The place of the fault that struck it, unless it was refused for a reason of its own."""
     is_answered: bool = False
 
     @property

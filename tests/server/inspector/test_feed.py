@@ -26,10 +26,13 @@ def test_the_feed_waits_for_news_and_gives_only_what_is_new(api):
     session = api.session(initial_events=[message("first")])
     seen = feed(api)
     since = {"after": seen["rows"][-1]["position"], "version": seen["version"]}
+    since["requests_after"] = seen["requests"][-1]["number"]
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(feed, api, **since, timeout=15)
         api.send(session, message("second"))
-        rows = waiting.result()["rows"]
+        (request,) = waiting.result()["requests"]
+    assert request["path"] == f"/v1/sessions/{session.id}/events"
+    rows = feed(api, **since)["rows"]
     assert [row["event"] for row in seen["rows"] + rows] == api.history(session)
 
 

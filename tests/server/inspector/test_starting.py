@@ -58,6 +58,12 @@ def test_the_environment_is_the_scenarios_own_or_else_one_in_the_cloud(api):
     assert (first, api.beta.environments.retrieve(first).config.type) == (second, "cloud")
 
 
+def test_a_scenario_is_started_whatever_it_or_another_would_match(api):
+    api.load("match: {message: never}\nagents: {lead: {script: [say: Chosen]}}", "chosen")
+    api.load("match: {message: Go}\nagents: {lead: {script: [say: Matched]}}", "matching")
+    assert texts(api.history(start(api, "chosen", "lead"))) == ["Chosen"]
+
+
 def test_the_files_that_the_scenario_declares_are_mounted(api):
     api.load_shipped("files_and_outputs")
     (answer,) = texts(api.history(start(api, "files_and_outputs", "analyst")))

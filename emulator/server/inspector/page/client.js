@@ -4,6 +4,7 @@ const API_HEADERS = {
   "anthropic-beta": "managed-agents-2026-04-01",
   "anthropic-version": "2023-06-01",
   "content-type": "application/json",
+  "x-emulator-inspector": "true",
 };
 
 // Another world wakes no waiting request, so this is how late its activity may show.

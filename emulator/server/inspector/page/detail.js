@@ -6,7 +6,7 @@ import { outcomeOf, reasonOf } from "./requests.js";
 import { marked } from "./rows.js";
 import { state, threadById } from "./state.js";
 import { asText, ownFields, peerOf, summaryOf, textOf, toolOf } from "./summary.js";
-import { clockTime, json, link, quiet, toggle } from "./widgets.js";
+import { exactTime, json, link, quiet, toggle } from "./widgets.js";
 
 export function selectedRow() {
   if (!view.event) return null;
@@ -18,7 +18,7 @@ export function detail() {
   const row = selectedRow();
   if (!row) return null;
   const { event, request } = row;
-  const when = event?.processed_at && clockTime(event.processed_at, { fractionalSecondDigits: 3 });
+  const when = exactTime(event?.processed_at);
   const facts = request
     ? ["client", outcomeOf(request)]
     : [threadById(row.thread_id).label, peerOf(event), when];

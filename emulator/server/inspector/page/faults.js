@@ -3,6 +3,7 @@
 import { closeDialog, dialogFoot, dialogTitle, openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { sessionDrafts, worldDrafts } from "./drafts.js";
+import { placeOf } from "./names.js";
 import { state } from "./state.js";
 import { button, form, heading, labelled, options, quiet, refusalOf, submit } from "./widgets.js";
 
@@ -39,7 +40,9 @@ export function faults() {
           .map(([key, value]) => (value === true ? key : `${key} ${value}`))
           .join(", "),
       ),
-      quiet(origin ?? (isOfSession ? "Injected into this session" : "Injected into all sessions")),
+      origin
+        ? placeOf(origin)
+        : quiet(`Injected into ${isOfSession ? "this session" : "all sessions"}`),
     ),
   );
   return el(

@@ -65,6 +65,10 @@ function keep(requests) {
 }
 
 function activeWorld({ name, worlds }) {
+  if (!state.name) {
+    const latest = worlds.reduce((a, b) => (b.last_session_at > a.last_session_at ? b : a));
+    return latest.name !== name && latest.sessions > 0 ? latest.name : null;
+  }
   if (name !== state.name) return null;
   const before = new Map(state.worlds.map((world) => [world.name, world.requests]));
   const others = worlds.filter((world) => world.name !== name);

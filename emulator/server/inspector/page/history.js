@@ -33,14 +33,14 @@ export class History {
   add(row) {
     const { event } = row;
     row.key = row.position;
-    row.type = event.type;
+    row.type = String(event.type);
     row.related = [];
     row.kind = KINDS.find(([pattern]) => pattern.test(event.type))?.[1] ?? "other";
     // An idle is worth a row when it is not simply the end of a turn.
     row.routine =
       ROUTINE.test(event.type) && (event.stop_reason?.type ?? "end_turn") === "end_turn";
     this.rows.push(row);
-    this.types.add(event.type);
+    this.types.add(row.type);
     this.#trackStatus(row);
     this.#pairMessage(row);
     this.#pairCall(row);
@@ -91,7 +91,7 @@ export class History {
   /** Only a run's first event has its name and those of its phases. */
   #nameWorkflow(row) {
     const { event } = row;
-    if (!event.type.startsWith("workflow_run.")) return;
+    if (!row.type.startsWith("workflow_run.")) return;
     if (event.type === "workflow_run.created") {
       this.#names.set(event.workflow_run_id, event.name);
       for (const phase of [event.phases].flat()) this.#names.set(phase?.id, phase?.name);

@@ -31,3 +31,9 @@ export const name = ({ label, stem, rest }) =>
     stem && el("span", { class: "stem" }, stem),
     el("span", { class: "rest" }, rest),
   );
+
+/** A file's name and a line in it. Where it is too long, the line's number stays. */
+export function placeOf(fileAndLine) {
+  const [, stem, rest] = fileAndLine.match(/([^/]*?)(:\d+|)$/);
+  return el("div", { class: "quiet" }, name({ label: fileAndLine, stem, rest }));
+}

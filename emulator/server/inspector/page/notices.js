@@ -1,6 +1,6 @@
 // What concerns the whole page: the connection, saved files, and where the activity is.
 
-import { go, view } from "./address.js";
+import { go } from "./address.js";
 import { el } from "./dom.js";
 import { changed, state } from "./state.js";
 import { clockTime, count, link, quiet, shortId } from "./widgets.js";
@@ -34,7 +34,7 @@ export function notices() {
       notice(
         "elsewhere",
         "",
-        `A client is at work in the world ${activeWorld}.`,
+        `The latest activity is in the world ${activeWorld}.`,
         goToWorld(activeWorld),
         dismiss({ activeWorld: null }),
       ),
@@ -78,25 +78,21 @@ function goodSave({ file, saved_at: savedAt, warnings, loaded }) {
 
 export function emptyState() {
   const { name, world, worlds } = state;
-  const others = worlds.filter((each) => each.name !== name && each.requests > 0);
+  const others = worlds.filter((each) => each.name !== name && each.requests > 0).slice(-5);
   const key = name.startsWith("emu-") ? name : "any-key";
+  const start = link("New session", () => changed({ drawer: "world" }), {
+    class: "primary opens-world",
+  });
   return [
-    el("h2", {}, world || !view.world ? "No session yet" : `No client has used the world ${name}`),
-    others
-      .slice(0, 5)
-      .map((each) =>
-        el(
-          "p",
-          { key: each.name },
-          `The world ${each.name} has ${count(each.sessions, "session")} and ${count(each.requests, "request")}. `,
-          goToWorld(each.name),
-        ),
-      ),
-    quiet(
-      world
-        ? "Start one under Sessions, or point a client here:"
-        : "To use it, point a client here:",
-    ),
+    el("h2", {}, world ? "No session yet" : `No client has used the world ${name}`),
+    others.map(otherWorld),
+    quiet(world ? "Start one, or point a client here:" : "To use it, point a client here:"),
     el("pre", {}, `ANTHROPIC_BASE_URL=${location.origin}\nANTHROPIC_API_KEY=${key}`),
+    world && start,
   ];
+}
+
+function otherWorld({ name, sessions, requests }) {
+  const activity = `${count(sessions, "session")} and ${count(requests, "request")}`;
+  return el("p", { key: name }, `The world ${name} has ${activity}. `, goToWorld(name));
 }

@@ -5,15 +5,26 @@ import { el } from "./dom.js";
 import { worldDrafts } from "./drafts.js";
 import { hasFailed, outcomeOf, reasonOf } from "./requests.js";
 import { changed, state } from "./state.js";
-import { disclosure, heading, line, link, shortId } from "./widgets.js";
+import { button, disclosure, heading, line, link, shortId } from "./widgets.js";
 
 const SHOWN = 50;
+
+/** The page only hides them. The server keeps them for its verdict. */
+const cleared = new Set();
+
+/** A request that is refused again has another row, and so comes back. */
+const identityOf = ({ code, message, session_id: sessionId, row }) =>
+  JSON.stringify([state.world.identity, code, message, sessionId, row]);
 
 function gathered() {
   const { findings, sessions } = state.world;
   const known = new Set(sessions.map(({ id }) => id));
-  const all = [...refusals(), ...findings.toReversed()];
-  const isElsewhere = ({ session_id: id }) => id !== state.session?.id && known.has(id);
+  const all = [...refusals(), ...findings.toReversed()].filter(
+    (each) => !cleared.has(identityOf(each)),
+  );
+  // A refused request may name a session that never was.
+  const isElsewhere = ({ session_id: id, row }) =>
+    id !== state.session?.id && (row ? known.has(id) : Boolean(id));
   return {
     here: all.filter((each) => !isElsewhere(each) && !each.is_provisional),
     provisional: all.filter((each) => !isElsewhere(each) && each.is_provisional),
@@ -41,6 +52,10 @@ export const problemCount = () => gathered().here.length;
 export function problems() {
   const { here, provisional, elsewhere } = gathered();
   if (here.length + provisional.length + elsewhere.length === 0) return null;
+  const clear = () => {
+    for (const problem of here) cleared.add(identityOf(problem));
+    changed();
+  };
   const folded = (key, text, items, draw) =>
     items.length > 0 &&
     disclosure(
@@ -51,7 +66,11 @@ export function problems() {
   return el(
     "div",
     { class: "section", key: "problems", id: "problems" },
-    heading("Problems", here.length),
+    heading(
+      "Problems",
+      here.length,
+      here.length > 0 && button("Clear", clear, { subject: "these problems" }),
+    ),
     here.length > 0 && list("here", here, cardHere),
     folded("provisional", "Warnings if it ended now", provisional, cardHere),
     folded("elsewhere", "In other sessions", elsewhere, cardElsewhere),

@@ -17,7 +17,7 @@ export const outcomeOf = (request) =>
 
 export function reasonOf({ fault, error, applied }) {
   if (!fault) return error;
-  return `Scripted fault at ${fault}${applied && error ? ". The request took effect all the same." : ""}`;
+  return `${fault}${applied && error ? ". The request took effect all the same." : ""}`;
 }
 
 /** Two lists that are each in order, as one. */

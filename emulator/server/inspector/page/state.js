@@ -16,7 +16,7 @@ export const state = {
   outage: null,
   /** The id of a session that the address named, and that the server does not have. */
   lostSession: null,
-  /** The name of another world, if a client has called it since this one was opened. */
+  /** The name of another world, if it has had the latest activity. */
   activeWorld: null,
   /** In a narrow window, the region that covers the timeline: "world" or "panels". */
   drawer: null,

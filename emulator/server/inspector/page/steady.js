@@ -1,10 +1,9 @@
-// A press counts only on a control that the user has had the time to see where it is.
+// A click counts only on a button that the user has had the time to see where it is.
 
 const SETTLE_MS = 500;
-const SLACK_PX = 2;
 
-/** By button: `since` when it has been new or on the move, and the place where it `was` before. */
-const unsettled = new WeakMap();
+/** By button, each `place` that it has just left, and `when`. One that is new has left no place. */
+const moves = new WeakMap();
 
 /** Change the document, and note which buttons that has moved. */
 export function steadily(draw) {
@@ -14,8 +13,7 @@ export function steadily(draw) {
   const now = performance.now();
   for (const [button, place] of places()) {
     const was = before.get(button);
-    if (was && Math.hypot(was.x - place.x, was.y - place.y) <= SLACK_PX) continue;
-    unsettled.set(button, { since: now, was: isSettled(button, now) ? was : null });
+    if (was?.x !== place.x || was.y !== place.y) noteMove(button, was, now);
   }
   // Never to the next button, which a second Enter would press.
   if (fallbacks[0]?.isConnected === false) {
@@ -33,35 +31,40 @@ function focusableAround(node) {
   return node ? [node, ...focusableAround(region)] : [];
 }
 
-const isSettled = (button, now) => now - (unsettled.get(button)?.since ?? -Infinity) >= SETTLE_MS;
+const recentMoves = (button, now) =>
+  (moves.get(button) ?? []).filter(({ when }) => now - when < SETTLE_MS);
 
-function wasAimedAt(button, { clientX: x, clientY: y }) {
-  if (isSettled(button, performance.now())) return true;
-  const { was } = unsettled.get(button);
-  return Boolean(was) && was.left <= x && x <= was.right && was.top <= y && y <= was.bottom;
+function noteMove(button, place, when) {
+  moves.set(button, [...recentMoves(button, when), { place, when }]);
 }
+
+/** Whether the button has been under that point all along. */
+const wasAimedAt = (button, { clientX: x, clientY: y }) =>
+  recentMoves(button, performance.now()).every(
+    ({ place }) =>
+      place && place.left <= x && x <= place.right && place.top <= y && y <= place.bottom,
+  );
 
 function checkClick(event) {
-  const button = event.target.closest("button:not([data-harmless])");
+  const button = event.target.closest("button");
   const clicks = event.detail; // None for a key, which goes to the control that the user chose.
   if (!button || !clicks) return;
-  if (clicks === 1 && wasAimedAt(button, event)) {
-    unsettled.set(button, { since: performance.now(), was: null }); // A double tap has no count.
-    return;
-  }
-  event.preventDefault();
-  event.stopPropagation();
-  button.animate({ opacity: [0.3, 1] }, SETTLE_MS);
+  const mayRepeat = button.hasAttribute("data-harmless");
+  if (!wasAimedAt(button, event) || (clicks > 1 && !mayRepeat)) {
+    event.preventDefault();
+    event.stopPropagation();
+    button.animate({ opacity: [0.3, 1] }, SETTLE_MS);
+  } else if (!mayRepeat) noteMove(button, null, performance.now()); // A double tap has no count.
 }
 
-// The second half of a double click must not hand the focus to what has moved there either.
+// A click that is ignored must not take the focus either, or the next Enter would press it.
 function checkPress(event) {
-  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+  const button = event.target.closest("button");
+  if (button && (event.detail > 1 || !wasAimedAt(button, event))) event.preventDefault();
 }
 
 function checkKey(event) {
-  const isPress = event.key === "Enter" && !event.shiftKey;
-  if (isPress && event.repeat) {
+  if (event.key === "Enter" && !event.shiftKey && event.repeat) {
     event.preventDefault();
     event.stopPropagation();
   }

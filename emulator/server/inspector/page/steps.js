@@ -4,6 +4,12 @@ import { el } from "./dom.js";
 import { state } from "./state.js";
 import { options, quiet, textBox } from "./widgets.js";
 
+const VERDICTS = {
+  allow: "The policy auto allows it",
+  ask: "The policy auto asks the client",
+  deny: "The policy auto denies it",
+};
+
 /** By the label of its button, each step that this turn allows. */
 export function stepsFor(turn, drafts, label) {
   const parts = {
@@ -40,28 +46,40 @@ function speech(key, prompt, { box, drafts }) {
 }
 
 function call(tools, { box, menu, drafts }) {
-  const labels = tools.map(({ server, name }) =>
-    server ? `${server} · ${name ?? "any tool"}` : name,
-  );
+  const labels = tools.map(({ server, name }) => (server ? `${server} · ${name}` : name));
   const [index, choice] = menu("tool", "Tool", labels);
-  const { name, server, kind, description, sample_input: sample } = tools[index];
-  const [inputKey, resultKey] = [`input of ${labels[index]}`, `result of ${labels[index]}`];
+  const { name, server, kind, description, sample_input: sample, is_auto: isAuto } = tools[index];
+  const [nameKey, inputKey, resultKey] = ["name", "input", "result"].map(
+    (part) => `${part} of ${labels[index]}`,
+  );
   const input = drafts.get(inputKey, JSON.stringify(sample ?? {}, null, 2));
+  const [verdictIndex, verdict] = menu("verdict", "Verdict", Object.values(VERDICTS));
+  const runsOnService = kind !== "custom";
   return {
     fields: [
       choice,
       quiet(description),
-      !name && box("tool name", "Name of the tool", { required: true }),
+      // Only an MCP server knows what its tools are called.
+      server &&
+        box(nameKey, "Name of the tool", { value: drafts.get(nameKey, name), required: true }),
       // Enter breaks the line here, as in any editor of JSON.
       box(inputKey, "Input", { value: input, class: "code", spellcheck: "false", onkeydown: null }),
-      kind !== "custom" && box(resultKey, "Result (optional)"),
+      isAuto && verdict,
+      runsOnService && [
+        box(resultKey, "Result (optional)"),
+        el("label", {}, el("input", drafts.checkbox("is error")), "The result is an error"),
+      ],
     ],
     step: () => ({
       tool: {
-        name: name ?? drafts.get("tool name"),
+        name: drafts.get(nameKey, name),
         server: server ?? undefined,
         input: parsed(input),
-        result: drafts.get(resultKey) || undefined,
+        expect: isAuto ? Object.keys(VERDICTS)[verdictIndex] : undefined,
+        ...(runsOnService && {
+          result: drafts.get(resultKey) || undefined,
+          is_error: drafts.get("is error", false),
+        }),
       },
     }),
   };

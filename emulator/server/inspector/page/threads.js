@@ -4,7 +4,7 @@ import { adjust, view } from "./address.js";
 import { askFirst } from "./dialog.js";
 import { el } from "./dom.js";
 import { sessionDrafts } from "./drafts.js";
-import { name, splitLabels } from "./names.js";
+import { name, placeOf, splitLabels } from "./names.js";
 import { state } from "./state.js";
 import { button, heading, line, link, status } from "./widgets.js";
 
@@ -62,10 +62,4 @@ function threadItem(thread, splitLabel) {
     waits,
     thread.line && line(placeOf(thread.line), buttons),
   );
-}
-
-/** Where it is too long, the line's number stays. */
-function placeOf(fileAndLine) {
-  const [, stem, rest] = fileAndLine.match(/([^/]*?)(:\d+|)$/);
-  return el("div", { class: "quiet" }, name({ label: fileAndLine, stem, rest }));
 }

@@ -5,14 +5,15 @@ import { el } from "./dom.js";
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const clockTime = (at, more) =>
-  new Date(at).toLocaleTimeString([], {
-    hourCycle: "h23",
-    hour: "2-digit",
-    minute: "2-digit",
-    second: "2-digit",
-    ...more,
-  });
+// Made once, since that takes far longer than using one.
+const CLOCK = { hourCycle: "h23", hour: "2-digit", minute: "2-digit", second: "2-digit" };
+const timeIn = (format) => (at) => (Date.parse(at) ? format.format(Date.parse(at)) : "");
+
+export const clockTime = timeIn(new Intl.DateTimeFormat([], CLOCK));
+
+export const exactTime = timeIn(
+  new Intl.DateTimeFormat([], { ...CLOCK, fractionalSecondDigits: 3 }),
+);
 
 export const shortId = (id) => `…${id.slice(-6)}`;
 
@@ -101,10 +102,7 @@ export function refusalOf(drafts) {
     ? "took effect all the same, so do not repeat it"
     : "had no effect";
   const words = refusal.fault
-    ? [
-        el("strong", {}, `Scripted fault at ${refusal.fault}. `),
-        `${refusal.message}. The request ${effect}.`,
-      ]
+    ? [el("strong", {}, `${refusal.fault}. `), `${refusal.message}. The request ${effect}.`]
     : refusal.message;
   return el(
     "div",

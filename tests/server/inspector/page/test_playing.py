@@ -64,3 +64,25 @@ def test_a_clients_agent_is_taken_over_and_calls_its_tool_with_prefilled_input(a
     inspector.find(".choices [aria-pressed=true]").wait_for(state="detached")
     api.send(session, message())
     assert texts(api.history(session)) == ["From the script"]
+
+
+def test_under_the_policy_auto_the_player_gives_the_verdict(api, inspector, watch):
+    session = watch("""
+    agents:
+      lead:
+        id: lead
+        outside: true
+        config:
+          mcp_servers: [{type: url, name: docs, url: "https://docs.example.com/mcp"}]
+          tools:
+            - type: mcp_toolset
+              mcp_server_name: docs
+              default_config: {permission_policy: {type: auto}}
+    """)
+    step(inspector, "lead", "Call")
+    inspector.field("Verdict: lead").select_option("The policy auto asks the client")
+    inspector.field("Name of the tool: lead").fill("search")
+    inspector.send("Result (optional): lead", "See the runbook")
+    inspector.press("Allow search for lead")
+    inspector.shows(".card.play", "See the runbook")
+    assert texts(api.history(session), "agent.mcp_tool_result") == ["See the runbook"]

@@ -27,13 +27,19 @@ def test_a_refused_answer_is_in_the_timeline_with_its_body_and_reason(api, inspe
     assert types[:2] == ["sessions.events.send", "user.interrupt"]
 
 
-def test_a_refusal_shows_before_there_is_any_session(api, inspector):
+def test_a_refusal_needs_no_session_and_once_cleared_shows_only_if_it_recurs(api, inspector):
     for _ in range(2):
         refused(api.http.post, "/v1/agents", json={"name": "modelless"})
     inspector.open(api)
     assert "2 times" in inspector.shows("#problems", "model: Field required")
     inspector.press("Details of 400 agents.create")
     inspector.shows("#detail", '"name": "modelless"')
+
+    inspector.press("Clear these problems")
+    assert "Field required" not in inspector.find("#panels").text_content()
+    api.control("faults", json={"request": "agents.create", "delay": 0.001})
+    refused(api.http.post, "/v1/agents", json={"name": "late, and still modelless"})
+    assert "3 times" in inspector.shows("#problems", "model: Field required")
 
 
 def test_every_warning_is_there_and_another_sessions_are_kept_apart(api, inspector, watch):

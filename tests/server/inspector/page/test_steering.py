@@ -40,6 +40,14 @@ def test_a_scripted_fault_is_labelled_with_its_line_and_does_not_invite_a_repeat
     inspector.row("500 Scripted fault at unreliable_service:5").wait_for()
 
 
+def test_the_browser_does_not_repeat_a_message_whose_reply_was_dropped(api, inspector, watch):
+    session = watch("agents: {lead: {id: lead, script: [say: Hi]}}")
+    api.control("faults", json={"request": "sessions.events.send", "drop": True, "applied": True})
+    inspector.send("Message", "Once")
+    inspector.shows("[role=alert]", "took effect all the same")
+    assert texts(api.history(session), "user.message") == ["Go", "Once"]
+
+
 def test_a_custom_call_is_answered_and_meanwhile_a_message_says_why_it_must_wait(
     api, inspector, watch
 ):
@@ -95,7 +103,7 @@ def test_a_fault_is_injected_into_one_session_and_cleared(api, inspector, watch)
         return [api.http.get(f"/v1/sessions/{each.id}").status_code for each in (session, other)]
 
     assert statuses() == [429, 200]
-    inspector.row("429 Scripted fault").wait_for()
+    inspector.row("429 Injected fault").wait_for()
     inspector.press("Clear all faults of this world")
     inspector.find("#faults li").wait_for(state="detached")
     assert statuses() == [200, 200]

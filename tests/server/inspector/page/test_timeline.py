@@ -47,12 +47,28 @@ def test_markup_stays_text_everywhere(api, inspector):
     }
     api.load(json.dumps({"timing": "instant", "description": MARKUP, "agents": agents}), MARKUP)
     api.session("lead", title=MARKUP, initial_events=[message(MARKUP)])
-    inspector.open(api, search="<img (", event="")
-    inspector.field("Search").fill("<img")
+    inspector.open(api)
+    inspector.field("Search").fill("<img alert(")
     inspector.row("agent.tool_use").click()
     for region in ("#title", "#detail", "#waiting", "#threads", "#world", "#lane-names", ".row"):
         inspector.shows(region, MARKUP)
     assert inspector.find("img[onerror], b").count() == 0
+
+
+def test_an_emitted_event_of_any_shape_has_a_row_and_a_detail(inspector, watch):
+    events = [
+        {"type": "workflow_run.created", "phases": 7},
+        {"type": "agent.tool_use", "name": {}, "input": [None], "id": "odd"},
+        {"type": "agent.tool_result", "tool_use_id": "odd", "content": [None, {"text": {}}]},
+        {"type": "session.error", "error": "words", "processed_at": {}},
+        {"type": "novel.kind", "to_session_thread_id": {}, "content": 7},
+    ]
+    script = [{"emit": event} for event in events]
+    watch(json.dumps({"agents": {"lead": {"id": "lead", "script": script}}}))
+    inspector.timeline.press("Home")
+    for event in events:
+        inspector.page.keyboard.press("ArrowDown")
+        inspector.shows("#detail h2", event["type"])
 
 
 def test_the_detail_has_a_calls_input_beside_its_result_and_json_on_request(api, inspector, watch):
