@@ -5,22 +5,37 @@ const { EmulatorError } = require("./control.cjs");
 const { Handle } = require("./handle.cjs");
 
 /**
- * @template Client
- * @param {() => (new (options: { baseURL: string, apiKey: string, authToken: null }) => Client) | undefined} clientClass
+ * Where the project's SDK has this entry, if it is installed.
+ *
+ * @param {"index.js" | "index.mjs"} entry
  */
-function emulatorClass(clientClass) {
+function findSdk(entry) {
+  // npm installs a path as a link, and this file then lies outside the project.
+  const paths = __dirname.includes("node_modules") ? [__dirname] : [process.cwd(), __dirname];
+  try {
+    return require.resolve(`@anthropic-ai/sdk/${entry}`, { paths });
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {() => { Anthropic: new (options: object) => object } | undefined} loadSdk */
+function emulatorClass(loadSdk) {
   return class Emulator extends Handle {
-    /** @type {Client | undefined} */
+    /** @type {object | undefined} */
     #client;
 
     get client() {
-      const Anthropic = clientClass();
-      if (!Anthropic)
-        throw new EmulatorError("a client needs the SDK: npm install @anthropic-ai/sdk");
-      const options = { baseURL: this.url, apiKey: this.apiKey, authToken: null };
-      return (this.#client ??= new Anthropic(options));
+      const sdk = loadSdk();
+      if (!sdk) throw new EmulatorError("a client needs the SDK: npm install @anthropic-ai/sdk");
+      return (this.#client ??= new sdk.Anthropic({
+        baseURL: this.url,
+        apiKey: this.apiKey,
+        authToken: null,
+        dangerouslyAllowBrowser: true, // For jsdom. This key is no secret.
+      }));
     }
   };
 }
 
-module.exports = { emulatorClass };
+module.exports = { emulatorClass, findSdk };

@@ -2,6 +2,7 @@
 
 const http = require("node:http");
 const { text } = require("node:stream/consumers");
+const { URL } = require("node:url"); // jsdom replaces the global one.
 
 const OWN_WORDS = /^emulator: /;
 const WAIT_FAILED = 408;

@@ -1,13 +1,8 @@
-const { emulatorClass } = require("./client.cjs");
+const { emulatorClass, findSdk } = require("./client.cjs");
 const { EmulatorError, WaitTimeoutError } = require("./control.cjs");
 const { TurnStopped } = require("./functions.cjs");
 
-const Emulator = emulatorClass(() => {
-  try {
-    return require("@anthropic-ai/sdk").Anthropic;
-  } catch {
-    return undefined;
-  }
-});
+const sdkFile = findSdk("index.js");
+const Emulator = emulatorClass(() => sdkFile && require(sdkFile));
 
 module.exports = { Emulator, EmulatorError, TurnStopped, WaitTimeoutError };

@@ -1,7 +1,9 @@
-import { emulatorClass } from "./client.cjs";
+import { pathToFileURL } from "node:url";
+import { emulatorClass, findSdk } from "./client.cjs";
 
-const sdk = await import("@anthropic-ai/sdk").catch(() => undefined);
+const sdkFile = findSdk("index.mjs");
+const sdk = sdkFile && (await import(pathToFileURL(sdkFile).href));
 
-export const Emulator = emulatorClass(() => sdk?.Anthropic);
+export const Emulator = emulatorClass(() => sdk);
 export { EmulatorError, WaitTimeoutError } from "./control.cjs";
 export { TurnStopped } from "./functions.cjs";
