@@ -66,10 +66,14 @@ class Candidates:
         yield _ALL_QUIRKS
         yield from blankets
         yield from self._fatal()
+        # Together they can cancel out: a status that lags gives the history time to catch up.
+        for quirk in ("history_lag", "status_lag", "early_end_turn"):
+            yield [Choice(quirk), _SLOW_MODELS]
+        yield [Choice("history_lag"), Choice("stale_idle")]
         yield from self._late_routes()
         yield [Choice("dropped", each.name) for each in _first_of_each(self._at("request"))]
         for blanket in blankets:
-            if not any(choice.kind in ("429", "529") for choice in blanket):
+            if not any(choice.kind in ("429", "529", "lag") for choice in blanket):
                 yield blanket + _ALL_QUIRKS
         while True:
             yield self._single()

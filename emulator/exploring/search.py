@@ -17,9 +17,11 @@ Steps = Generator[Run, Outcome, T]
 
 # Longer than the SDKs' first back-off after a connection has dropped.
 _SHORTEST_WAIT = 1.0
-_REPLAYS = 3
+_REPLAYS, _REPLAYS_OF_A_HANG = 5, 3
 _UNSTEADY_BEFORE_GIVING_UP = 3
 _ONE_AT_A_TIME = Choice(SERIAL)
+# Each settles a race between a client's own threads: its writes then come first, or last.
+_TIE_BREAKERS = (_ONE_AT_A_TIME, Choice("late", "request/sessions.events.send"))
 
 
 @dataclass(frozen=True)
@@ -111,14 +113,13 @@ class Search:
         return found, steady
 
     def _pin_down(self, found: Attempt) -> Steps[Attempt | None]:
-        forms = [_as_fired(found), _as_planned(found)]
-        for plan in dict.fromkeys([*forms, *(each.plus(_ONE_AT_A_TIME) for each in forms)]):
-            if not (yield from self._fails(plan.choices)):
+        forms = dict.fromkeys([_as_fired(found), _as_planned(found)])
+        pins: list[list[Choice]] = [] if SERIAL in found.run.plan.kinds else [[]]
+        pins += [[each] for each in _TIE_BREAKERS if self._permits(DeepPlan((each,)))]
+        for pinned, form in itertools.product(pins, forms):
+            if (choices := (yield from self._shrink(form, pinned))) is None:
                 continue
-            # Without it a run may still fail, by luck.
-            pinned = [_ONE_AT_A_TIME] if SERIAL in plan.kinds else []
-            choices = yield from self._shrink([c for c in plan.choices if c not in pinned], pinned)
-            for _ in range(_REPLAYS - 1):
+            for _ in range((_REPLAYS_OF_A_HANG if found.trace.hung else _REPLAYS) - 1):
                 if not (yield from self._fails(choices)):
                     break
             else:
@@ -129,7 +130,11 @@ class Search:
                     return None
         return None
 
-    def _shrink(self, choices: list[Choice], pinned: list[Choice]) -> Steps[list[Choice]]:
+    def _shrink(self, plan: DeepPlan, pinned: list[Choice]) -> Steps[list[Choice] | None]:
+        """None if it does not fail again. Without what is pinned, a run could fail by luck."""
+        choices = [each for each in plan.choices if each not in pinned]
+        if not (yield from self._fails([*choices, *pinned])):
+            return None
         fewest = yield from shrink(choices, lambda fewer: self._fails([*fewer, *pinned]))
         return [*fewest, *pinned]
 

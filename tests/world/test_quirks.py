@@ -4,6 +4,7 @@ from emulator.base.errors import ScenarioError
 from emulator.engine.status import UNKNOWN_EVENT
 from tests.harness.api import refused
 from tests.harness.events import (
+    CUSTOM_TOOL,
     IDLE,
     RUN,
     THREAD_IDLE,
@@ -124,6 +125,29 @@ def test_status_lag_shows_the_old_status_and_archive_and_delete_obey_it(api):
 def test_history_lag_hides_the_newest_events_from_the_next_lists(api):
     session = quirky(api, {"history_lag": 2})
     assert [texts(api.history(session, limit=2)) for _ in range(4)] == [[], [], ["Last"], ["Last"]]
+
+
+def test_history_lag_lasts_a_moment_however_few_the_lists(api):
+    session = quirky(api, {"history_lag": 9})
+    assert types(api.history(session))[-1] == "user.message"
+    api.advance(3)
+    assert texts(api.history(session)) == ["Last"]
+
+
+def test_history_lag_hides_nothing_that_an_open_stream_has_missed(api):
+    session = quirky(api, {"history_lag": 9})
+    with api.sessions.events.stream(session.id):
+        assert texts(api.history(session)) == ["Last"]
+        api.send(session, message())
+        assert texts(api.history(session)) == ["Last"]
+
+
+def test_history_lag_hides_nothing_that_the_client_has_sent(api):
+    api.load("timing: instant\nquirks: {history_lag: 9}\n" + calling("lookup", "lookup"))
+    session = api.session(api.agent("a", tools=[CUSTOM_TOOL]).id, initial_events=[message()])
+    first, _ = api.look("events", type="agent.custom_tool_use")["data"]
+    api.send(session, result(first["id"]))
+    assert types(api.history(session))[-1] == "user.custom_tool_result"
 
 
 def test_page_size_caps_every_list_whatever_was_asked(api):

@@ -63,7 +63,7 @@ class RequestChoices:
             order = (self._quiet.times_asked(identity), "/".join(self._parts(point, subject)))
             return self._waiting_at(self._quiet.park(Rank.ADMISSION, order=order))
         self._decided.add(envelope)
-        self._note_orphans(point.session)
+        self._note_orphans(point.session if envelope.is_write else None)
 
         if (failed := self._owed.pop(identity, None)) or envelope.is_retry:
             self._quiet.stir()
@@ -138,13 +138,14 @@ class RequestChoices:
     def _waiting_at(self, spot: Spot) -> Parked:
         return Parked(partial(self._quiet.has_released, spot))
 
-    def _note_orphans(self, named: Session | None) -> None:
+    def _note_orphans(self, written_to: Session | None) -> None:
+        """A worker finds such a session by itself, so reading it does not make it the test's."""
         sessions = self._world.sessions
         if self._before_lost_create is not None:
             sessions.orphans.update({record.id for record in sessions} - self._before_lost_create)
             self._before_lost_create = None
-        if named:
-            sessions.orphans.discard(named.id)
+        if written_to:
+            sessions.orphans.discard(written_to.id)
 
 
 def _subject(point: RequestArrives, envelope: Envelope) -> _Subject:

@@ -17,6 +17,17 @@ async function control(apiKey, path, body = {}, method = "POST") {
   return response.json();
 }
 
+/** As the application would, which is not what is explored here. */
+async function start(apiKey, sessions, environment_id) {
+  const initial_events = [{ type: "user.message", content: [{ type: "text", text: "Go" }] }];
+  for (;;) {
+    const params = { agent: "lead", environment_id, initial_events };
+    await sessions.create(params, { maxRetries: 0 }).catch(() => {});
+    const { data } = await control(apiKey, "threads", {}, "GET");
+    if (data.length > 0) return data[0].session_id;
+  }
+}
+
 async function test(apiKey) {
   const shouted = [];
   const shout = betaTool({
@@ -27,14 +38,7 @@ async function test(apiKey) {
   });
   const { sessions, environments } = new Anthropic({ apiKey, logLevel: "off" }).beta;
   const environmentId = helper === "worker" ? "env_own" : "cloud";
-  const { id } = await sessions.create({ agent: "lead", environment_id: environmentId });
-  const content = [{ type: "text", text: "Go" }];
-  // Sent as the application would, which is not what is explored here.
-  for (let sent = false; !sent; ) {
-    const events = [{ type: "user.message", content }];
-    await sessions.events.send(id, { events }, { maxRetries: 0 }).catch(() => {});
-    sent = (await control(apiKey, "sent", {}, "GET")).data.length > 0;
-  }
+  const id = await start(apiKey, sessions, environmentId);
 
   if (helper === "worker") {
     const { key } = await control(apiKey, `environments/${environmentId}/key`);

@@ -40,12 +40,11 @@ def shout(shouted):
 
 def start(emulator, environment_id):
     """As the application would, which is not what is explored here."""
-    session = emulator.client.beta.sessions.create(agent="lead", environment_id=environment_id)
-    events = emulator.client.with_options(max_retries=0).beta.sessions.events
-    while not emulator.sent():
+    sessions = emulator.client.with_options(max_retries=0).beta.sessions
+    while not emulator.threads():
         with suppress(anthropic.APIError):
-            events.send(session.id, events=[message()])
-    return session.id
+            sessions.create(agent="lead", environment_id=environment_id, initial_events=[message()])
+    return emulator.thread().session_id
 
 
 @explored
