@@ -91,11 +91,12 @@ def _thread(thread: Thread, label: str) -> Json:
     calls = _open_calls(thread)
     # A workflow's threads answer only to their run.
     is_steerable = not _is_over(thread.session) and thread.kind is not ThreadKind.WORKFLOW
+    is_busy = thread.is_active or bool(calls or (thread.is_primary and thread.unfinished_turns))
     state = {
         **thread_state(thread),
         "calls": [_call(call) for call in calls],
         "can_be_archived": is_steerable and not thread.is_primary and thread.status == "idle",
-        "can_be_interrupted": is_steerable and (thread.is_active or bool(calls)),
+        "can_be_interrupted": is_steerable and is_busy,
         "hold": thread.pause.hold if thread.pause else None,
         "label": label,
         "preview": _preview(thread),

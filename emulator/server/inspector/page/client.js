@@ -64,7 +64,7 @@ export function actions(world, sessionId) {
     step: (turnId, step) =>
       control("POST", ["turns", turnId, "steps"], {
         steps: [step],
-        at: "the inspector",
+        at: "<inspector>",
         timeout: 0,
       }),
     standBy: (seconds) => control("POST", ["debugging"], { seconds }),

@@ -85,7 +85,7 @@ function searchTextOf(row) {
 
 export const isFiltered = () => Boolean(view.search || view.thread || view.type);
 
-export const clearFilters = () => adjust({ search: null, thread: null, type: null });
+const clearFilters = () => adjust({ search: null, thread: null, type: null });
 
 export function filterBar() {
   if (!state.session) return null;

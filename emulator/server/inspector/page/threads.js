@@ -53,7 +53,9 @@ function threadItem(thread, splitLabel) {
       ),
     thread.can_be_archived && button("Archive", archive, { subject: label }),
   ].filter(Boolean);
-  const waits = thread.waits_for.map((what) => el("p", {}, `Waits for ${what}`));
+  const isPlayed = state.session.turns.some((turn) => turn.thread_id === id);
+  const awaited = isPlayed ? ["your next step"] : thread.waits_for;
+  const waits = awaited.map((what) => el("p", {}, `Waits for ${what}`));
   const buttons = controls.length > 0 && el("div", { class: "actions" }, controls);
   return el(
     "li",

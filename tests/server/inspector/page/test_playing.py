@@ -79,7 +79,9 @@ def test_under_the_policy_auto_the_player_gives_the_verdict(api, inspector, watc
               mcp_server_name: docs
               default_config: {permission_policy: {type: auto}}
     """)
-    step(inspector, "lead", "Call")
+    with inspector.page.expect_response("**/debugging") as lease:  # So it cannot count as stuck.
+        step(inspector, "lead", "Call")
+    assert lease.value.ok
     inspector.field("Verdict: lead").select_option("The policy auto asks the client")
     inspector.field("Name of the tool: lead").fill("search")
     inspector.send("Result (optional): lead", "See the runbook")

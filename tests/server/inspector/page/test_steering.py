@@ -48,6 +48,20 @@ def test_the_browser_does_not_repeat_a_message_whose_reply_was_dropped(api, insp
     assert texts(api.history(session), "user.message") == ["Go", "Once"]
 
 
+def test_one_child_is_interrupted_and_then_all_threads(api, inspector, watch):
+    session = watch("""
+    agents:
+      lead: {id: lead, script: [delegate: {a: Work, b: Work}]}
+      a: {script: [hold: gate]}
+      b: {script: [hold: gate]}
+    """)
+    inspector.press("Interrupt a")
+    inspector.button("Archive a").wait_for()
+    assert api.threads(session)["b"].status == "running"
+    inspector.press("Interrupt all")
+    inspector.shows("#status", "idle")
+
+
 def test_a_custom_call_is_answered_and_meanwhile_a_message_says_why_it_must_wait(
     api, inspector, watch
 ):
