@@ -270,8 +270,10 @@ class TrustsIdleEvent(Release):
 class GuessesInterruptField(Release):
     """Gives its interrupt a `reason`, a field that the API does not have."""
 
-    def interrupt(self) -> None:
-        retried(lambda: self.send(cast(Input, {"type": "user.interrupt", "reason": "failed"})))
+    def abort(self) -> None:
+        if self.status() in WORKING:
+            retried(lambda: self.send(cast(Input, {"type": "user.interrupt", "reason": "failed"})))
+        super().abort()
 
 
 # Streams
@@ -304,15 +306,6 @@ class ReadsHistoryBeforeSubscribing(Release):
 
     def resume(self, events: Iterator[Event]) -> None:
         self.take(self.missed)
-        if not self.finished():
-            self.consume(events)
-
-
-class CatchesUpOnce(Release):
-    """Reads the history once after a reconnect, though it can lack the newest events."""
-
-    def resume(self, events: Iterator[Event]) -> None:
-        self.take(self.history())
         if not self.finished():
             self.consume(events)
 
