@@ -7,6 +7,7 @@ from typing import Self
 
 from emulator.base.text import quoted, suggest
 from emulator.engine.choices import Quirk
+from emulator.schema.route_names import ROUTE_NAMES
 
 REFUSALS = ("429", "500", "529")
 LOSSES = ("lost_reply", "dropped")
@@ -34,10 +35,27 @@ _EXAMPLE = "deep:stale_idle,reset@connect/primary/1"
 _PLACE = re.compile(r"[\w.%+~-]+(/[\w.%+~-]+)*", re.ASCII)
 
 
-def check_kind(kind: str, known: Iterable[str] = KINDS) -> str:
-    if kind not in (known := tuple(known)):
-        raise ValueError(f"unknown kind {quoted(kind)}; {suggest(kind, known)}")
-    return kind
+def check_skipped(text: str) -> str:
+    """A kind, or a place: a point's name, or its first parts."""
+    area, slash, rest = text.partition("/")
+    if not slash:
+        _check("kind", text, KINDS)
+        return text
+    _check("start of a point's name", area, tuple(KINDS_AT))
+    if area == "request":
+        _check("route", rest.partition("/")[0], ROUTE_NAMES)
+    if not _PLACE.fullmatch(text):
+        raise ValueError(f"{quoted(text)} is not the name of a point")
+    return text
+
+
+def is_under(name: str, place: str) -> bool:
+    return f"{name}/".startswith(f"{place}/")
+
+
+def _check(noun: str, word: str, known: tuple[str, ...]) -> None:
+    if word not in known:
+        raise ValueError(f"unknown {noun} {quoted(word)}; {suggest(word, known)}")
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,7 @@ class Choice:
     @classmethod
     def parse(cls, text: str) -> Self:
         kind, _, place = text.partition("@")
-        check_kind(kind, (*KINDS, SERIAL))
+        _check("kind", kind, (*KINDS, SERIAL))
         if kind == SHUFFLE:
             if not re.fullmatch("[0-9]{1,18}", place):
                 raise ValueError(f"expected a seed, as in shuffle@7, not {quoted(text)}")
@@ -69,7 +87,7 @@ class Choice:
         return f"{self.kind}@{self.place}" if self.place else self.kind
 
     def covers(self, name: str) -> bool:
-        return f"{name}/".startswith(f"{self.place}/")
+        return is_under(name, self.place)
 
 
 @dataclass(frozen=True)

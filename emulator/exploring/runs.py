@@ -12,6 +12,8 @@ class Run:
     """It waits longer for quiet. That is slower, and repeats better."""
     short_wait: float | None = None
     """The seconds of silence that suggest a hang. Without it, `stuck_after` proves one."""
+    spared: tuple[str, ...] = ()
+    """The places at which nothing is to happen."""
 
 
 @dataclass(frozen=True)

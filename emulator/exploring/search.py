@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from emulator.exploring import telling
 from emulator.exploring.candidates import Candidates
-from emulator.exploring.choices import FATAL, KINDS, SERIAL, Choice, DeepPlan, check_kind
+from emulator.exploring.choices import FATAL, KINDS, SERIAL, Choice, DeepPlan, check_skipped
 from emulator.exploring.coverage import Coverage
 from emulator.exploring.runs import Attempt, Outcome, Run
 from emulator.exploring.shrinking import shrink
@@ -46,8 +46,8 @@ class Search:
         replay: str | None = None,
         fatal_option: str = "may_raise",
     ) -> None:
-        """Raises ValueError for an unknown kind, or a `replay` that is no plan."""
-        self._runs, self._skipped = runs, [check_kind(kind) for kind in skip]
+        """Raises ValueError for what cannot be skipped, or a `replay` that is no plan."""
+        self._runs, self._skipped = runs, [check_skipped(each) for each in skip]
         self._missing_option = None if fatal else fatal_option
         self._allowed = {*KINDS} - {*self._skipped, *(() if fatal else FATAL)}
         self._first = [plan for plan in map(_remembered, first) if self._permits(plan)]
@@ -143,7 +143,7 @@ class Search:
         return attempt.failed
 
     def _attempt(self, run: Run) -> Steps[Attempt]:
-        outcome = yield run
+        outcome = yield replace(run, spared=tuple(each for each in self._skipped if "/" in each))
         attempt = Attempt(self.number, run, outcome)
         if not attempt.failed:
             self._coverage.add(attempt)

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from emulator.base.text import quoted, suggest
-from emulator.exploring.choices import DeepPlan, check_kind
+from emulator.exploring.choices import DeepPlan, check_skipped
 from emulator.exploring.plans import Plan, parse_any
 from emulator.schema.explorations import DEFAULT_RUNS
 
@@ -56,7 +56,7 @@ def _read(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> ExploreOption
         if not (isinstance(each, type) and issubclass(each, Exception)):
             raise ValueError(f"explore: may_raise takes classes of exception, not {each!r}")
     try:
-        skip = tuple(check_kind(str(kind)) for kind in _several(keywords.get("skip")))
+        skip = tuple(check_skipped(str(kind)) for kind in _several(keywords.get("skip")))
     except ValueError as error:
         raise ValueError(f"explore: skip: {error}") from None
     return ExploreOptions(runs, keywords.get("cuts", False), deep, may_raise, skip)

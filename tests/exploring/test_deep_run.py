@@ -35,6 +35,11 @@ def test_run_says_what_a_pass_covered():
     assert "Without --may-exit, no fatal choice was made" in outcome.stderr
 
 
+def test_nothing_happens_at_a_point_that_is_skipped():
+    options = ["--replay", "deep:500@request", "--skip", "request/agents.list"]
+    assert invoke("run", *options, *COMMAND, 0).exit_code == 0
+
+
 def test_run_ends_a_command_that_falls_silent():
     outcome = invoke("run", "--explore", 5, "--deep", "--stuck-after", "50ms", *COMMAND, 60)
     assert outcome.exit_code == 1

@@ -128,6 +128,10 @@ def test_a_replay_names_the_points_that_it_never_met():
     assert result.text.endswith("never met the point of: eof@connect/nobody/1")
 
 
-def test_an_unknown_kind_gets_the_nearest():
-    with pytest.raises(ValueError, match='did you mean "lost_reply"'):
-        Search(1, skip=["lostreply"])
+@pytest.mark.parametrize(
+    ("skipped", "meant"),
+    [("lostreply", "lost_reply"), ("requests/x", "request"), ("request/agent.list", "agents.list")],
+)
+def test_what_cannot_be_skipped_gets_the_nearest_that_can(skipped, meant):
+    with pytest.raises(ValueError, match=f'did you mean "{meant}"'):
+        Search(1, skip=[skipped])

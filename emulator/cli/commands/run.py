@@ -30,7 +30,9 @@ class _WithCommand(click.Command):
 )
 @option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
 @option("--deep", is_flag=True, help="Searches all that can go wrong, in place of seeds.")
-@option("--skip", multiple=True, metavar="KIND", help="Leaves this kind out of a deep search.")
+@option(
+    "--skip", multiple=True, metavar="KIND", help="Leaves this kind or point out of a deep search."
+)
 @option(
     "--may-exit",
     multiple=True,

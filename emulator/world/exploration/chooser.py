@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from emulator.base.text import printable, quoted
 from emulator.engine.state import Thread
-from emulator.exploring.choices import Choice, DeepPlan
-from emulator.exploring.runs import Happening, Opening, Trace
+from emulator.exploring.choices import Choice, is_under
+from emulator.exploring.runs import Happening, Opening, Run, Trace
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
 _POINTS_OF_A_NAME = 50
@@ -16,8 +16,8 @@ _POINTS_OF_A_NAME = 50
 class Chooser:
     """A name is an area, what tells the point from its neighbours, and a count for all of that."""
 
-    def __init__(self, plan: DeepPlan) -> None:
-        self._plan = plan
+    def __init__(self, run: Run) -> None:
+        self._plan, self._spared = run.plan, run.spared
         self.trace = Trace()
         self._counts = Counter[str]()
         self._labels: dict[Thread, str] = {}
@@ -52,6 +52,8 @@ class Chooser:
         if not kinds or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
         name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
+        if any(is_under(name, place) for place in self._spared):
+            return None
         self.trace.openings[name] = Opening(name, tuple(kinds), label, topic, is_call)
         for cause in self._plan.choices:
             if cause.kind in kinds and cause.covers(name):

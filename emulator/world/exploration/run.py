@@ -58,7 +58,7 @@ class ExploredRun:
     def __init__(self, world: World, run: Run, *, is_whole_test: bool) -> None:
         """If the world is all of a test, silence is a hang even with no stream and no poll."""
         self.world, self._run, self._is_whole_test = world, run, is_whole_test
-        self._chooser = chooser = Chooser(run.plan)
+        self._chooser = chooser = Chooser(run)
         self._quiet = quiet = Quiet(world, run.is_careful, self._watch)
         self._streams = StreamChoices(chooser, quiet, world.faults)
         policies: list[Policy] = [

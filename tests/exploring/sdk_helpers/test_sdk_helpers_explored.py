@@ -15,8 +15,8 @@ from tests.harness.outside import fetched, program, run_client
 
 # The second run has every quirk. The later ones wait for the helpers' own back-off.
 RUNS = int(os.environ.get("RUNS", 2))
-# They read a stream with no timeout of their own.
-SKIPPED = ["stall"]
+# The manual says what each of these does to them.
+SKIPPED = ["stall", "request/environments.work.ack"]
 
 explored = pytest.mark.explore(RUNS, deep=True, skip=SKIPPED)
 scenario = pytest.mark.scenario("scenario.yaml")
