@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from emulator.exploring.choices import (
     CUTS,
     FATAL,
+    LATE_SENDS,
     LOSSES,
     MODEL_FAILURES,
     QUIRKS,
@@ -91,7 +92,7 @@ class Candidates:
         yield [Choice("lost_reply", "request")]
         yield [Choice("retried", "model")]
         yield self._cut_early("eof")
-        yield [Choice("reset", each.name) for each in self._at("event") if each.is_call]
+        yield [Choice("reset", each.name) for each in self._at("event") if each.is_critical]
         yield self._cut_twice("error")
         yield from ([Choice("slow", f"model/{child}")] for child in children)
         yield [Choice("429", "request")]
@@ -140,10 +141,11 @@ class Candidates:
                 if each.topic == "after_report":
                     yield [Choice("exhausted", each.name)]
                     break
-        # The coordinator fails while its children work, which a client must then stop.
-        for each in self._offering("refused", _PRIMARY)[1:2]:
+        # The coordinator fails while its children work, or while their calls are being answered.
+        critical = [each for each in self._offering("terminal", _PRIMARY) if each.is_critical]
+        for each in critical[:2]:
             yield [Choice("exhausted", each.name), *self._slow_but_for(_PRIMARY)]
-            yield [Choice("terminal", each.name)]
+            yield [Choice("terminal", each.name), Choice("slow", each.name), LATE_SENDS]
         yield from self._fatal_on_a_bad_day(threads)
         reachable = (c for c in self._coverage.reached_by if c.kind == "child_ends")
         openings = [self._coverage.openings[choice.place] for choice in reachable]
@@ -173,7 +175,7 @@ class Candidates:
             return (
                 at_point[family, choice.place],
                 bool(coverage.reached_by[choice].kinds & _COSTLY),
-                not opening.is_call,
+                not opening.is_critical,
                 on_topic[family, opening.topic],
                 kinds[choice.kind] * (5 if choice.kind in _COSTLY else 1),
                 self._dice.random(),
@@ -221,7 +223,7 @@ def _first_of_each(openings: list[Opening]) -> list[Opening]:
     """One for each route, and for answers apart from other sends."""
     first: dict[tuple[str, bool], Opening] = {}
     for each in openings:
-        first.setdefault((each.topic, each.is_call), each)
+        first.setdefault((each.topic, each.is_critical), each)
     return list(first.values())
 
 

@@ -90,6 +90,9 @@ class Choice:
         return is_under(name, self.place)
 
 
+LATE_SENDS = Choice("late", "request/sessions.events.send")
+
+
 @dataclass(frozen=True)
 class DeepPlan:
     """One word that a shell leaves alone. At a point, the first choice that fits wins."""

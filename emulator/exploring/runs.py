@@ -25,8 +25,8 @@ class Opening:
     thread: str = ""
     topic: str = ""
     """The route, the event's type, or the part of a thread's turn."""
-    is_call: bool = False
-    """It is a tool call, or the answer to one."""
+    is_critical: bool = False
+    """It is a tool call, the answer to one, or the coordinator's request while children work."""
 
     @property
     def area(self) -> str:

@@ -7,7 +7,15 @@ from typing import TypeVar
 
 from emulator.exploring import telling
 from emulator.exploring.candidates import Candidates
-from emulator.exploring.choices import FATAL, KINDS, SERIAL, Choice, DeepPlan, check_skipped
+from emulator.exploring.choices import (
+    FATAL,
+    KINDS,
+    LATE_SENDS,
+    SERIAL,
+    Choice,
+    DeepPlan,
+    check_skipped,
+)
 from emulator.exploring.coverage import Coverage
 from emulator.exploring.runs import Attempt, Outcome, Run
 from emulator.exploring.shrinking import shrink
@@ -21,7 +29,7 @@ _REPLAYS, _REPLAYS_OF_A_HANG = 5, 3
 _UNSTEADY_BEFORE_GIVING_UP = 3
 _ONE_AT_A_TIME = Choice(SERIAL)
 # Each settles a race between a client's own threads: its writes then come first, or last.
-_TIE_BREAKERS = (_ONE_AT_A_TIME, Choice("late", "request/sessions.events.send"))
+_TIE_BREAKERS = (_ONE_AT_A_TIME, LATE_SENDS)
 
 
 @dataclass(frozen=True)

@@ -202,6 +202,12 @@ def test_a_terminal_error_ends_the_session(api):
     assert events[-2]["error"]["retry_status"]["type"] == "terminal"
 
 
+def test_a_model_request_can_be_slow_and_then_fail(api):
+    events = Replay(api, "exhausted@model/first/1,slow@model/first/1").played()
+    report, notice = texts(events, RECEIVED)
+    assert (report, "failed" in notice) == ("Fine", True)
+
+
 def test_a_child_can_fail_after_its_report(api):
     events = Replay(api, "exhausted@model/first/after_report/1").played()
     from_first = [e for e in of_type(events, RECEIVED) if e["from_agent_name"] == "first"]

@@ -37,27 +37,32 @@ class Chooser:
         _, _, count = self.label(thread).partition("+")
         return printable(quoted(thread.name)) + (f" (number {count})" if count else "")
 
-    def choose(
+    def meet(
         self,
         parts: Sequence[str],
         kinds: Sequence[str],
         thread: Thread | None,
         topic: str,
         *,
-        is_call: bool = False,
-    ) -> Happening | None:
-        """What happens at this point, if anything. The caller writes its story."""
+        is_critical: bool = False,
+    ) -> Opening | None:
+        """Count this point. None if nothing is to happen here, under any plan."""
         stem = "/".join(filter(None, parts))
         self._counts[stem] += 1
-        if not kinds or self._counts[stem] > _POINTS_OF_A_NAME:
-            return None
         name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
-        if any(is_under(name, place) for place in self._spared):
+        is_spared = any(is_under(name, place) for place in self._spared)
+        if not kinds or is_spared or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
-        self.trace.openings[name] = Opening(name, tuple(kinds), label, topic, is_call)
+        self.trace.openings[name] = opening = Opening(name, tuple(kinds), label, topic, is_critical)
+        return opening
+
+    def choose(self, opening: Opening | None, among: Sequence[str] = ()) -> Happening | None:
+        """What the plan has for it, of its kinds or of these. The caller writes the story."""
+        if opening is None:
+            return None
         for cause in self._plan.choices:
-            if cause.kind in kinds and cause.covers(name):
-                self.trace.happenings.append(Happening(Choice(cause.kind, name), cause, ""))
+            if cause.kind in (among or opening.kinds) and cause.covers(opening.name):
+                self.trace.happenings.append(Happening(Choice(cause.kind, opening.name), cause, ""))
                 return self.trace.happenings[-1]
         return None
 

@@ -76,7 +76,8 @@ class RequestChoices:
         self._last_point[likeness] = self._quiet.changes
         parts, kinds = self._parts(point, subject), self._kinds(point.route, envelope, subject)
         is_call = subject.call is not None
-        chosen = self._chooser.choose(parts, kinds, subject.thread, point.route, is_call=is_call)
+        opening = self._chooser.meet(parts, kinds, subject.thread, point.route, is_critical=is_call)
+        chosen = self._chooser.choose(opening)
         if chosen and chosen.choice.kind in (*REFUSALS, *LOSSES):
             self._owed[identity] = chosen
         return self._carry_out(chosen, point.route, subject) if chosen else None

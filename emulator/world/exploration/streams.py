@@ -90,7 +90,7 @@ class StreamChoices:
         connection = _Connection(thread, point.cursor, timeout if is_own else None)
         self._connections[point.cursor] = connection
         parts = ["connect", chooser.label(thread)]
-        if chosen := chooser.choose(parts, self._kinds(thread), thread, "connect"):
+        if chosen := chooser.choose(chooser.meet(parts, self._kinds(thread), thread, "connect")):
             stream = f"the {nth(chosen)}stream of {chooser.title(thread)}"
             chosen.story = f"{stream} {_FATES[chosen.choice.kind]} before its first event"
         self._note(connection, chosen)
@@ -103,9 +103,8 @@ class StreamChoices:
         about, words = self._subject(thread, event)
         parts = ["event", chooser.label(thread), word(event.type), about]
         is_call = event.type.endswith("tool_use")
-        if chosen := chooser.choose(
-            parts, self._kinds(thread), thread, event.type, is_call=is_call
-        ):
+        opening = chooser.meet(parts, self._kinds(thread), thread, event.type, is_critical=is_call)
+        if chosen := chooser.choose(opening):
             chosen.story = (
                 f"the stream of {chooser.title(thread)} {_FATES[chosen.choice.kind]} right after "
                 f"the {nth(chosen)}{word(event.type)}{words}"

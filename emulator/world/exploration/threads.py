@@ -17,8 +17,7 @@ from emulator.world.exploration.quiet import Quiet, Rank
 
 TERMINAL_ERROR = Fail("unknown_error", "terminal")
 
-_MISHAPS: dict[str, tuple[Action | None, str]] = {
-    "slow": (None, "was slow"),
+_MISHAPS: dict[str, tuple[Action, str]] = {
     "retried": (Fail("model_overloaded_error", "retrying"), "failed, and the service retried it"),
     "exhausted": (Fail("model_overloaded_error", "exhausted"), "failed until its retries ran out"),
     "terminal": (TERMINAL_ERROR, "failed with an error that terminated the thread"),
@@ -61,7 +60,8 @@ class ThreadChoices:
         if thread in self._starts and self._starts[thread][0] == rested_at:
             return self._starts[thread][1]
         chooser, kind = self._chooser, None
-        if chosen := chooser.choose(["start", chooser.label(thread)], kinds, thread, "start"):
+        opening = chooser.meet(["start", chooser.label(thread)], kinds, thread, "start")
+        if chosen := chooser.choose(opening):
             kind, start = chosen.choice.kind, f"the {nth(chosen)}start of {chooser.title(thread)}"
             chosen.story = f"{start} was slow"
             if kind == "at_once":
@@ -76,26 +76,30 @@ class ThreadChoices:
             self._retrying.remove(thread)
             return None
         chooser, phase = self._chooser, "after_report" if after_report else ""
-        parts = ["model", chooser.label(thread), phase]
-        kinds = ["slow", "retried", *_failures(thread)]
-        if not (chosen := chooser.choose(parts, kinds, thread, phase or "work")):
+        parts, mishaps = ["model", chooser.label(thread), phase], ["retried", *_failures(thread)]
+        has_company = thread.is_primary and bool(thread.session.open_tasks)
+        opening = chooser.meet(
+            parts, ["slow", *mishaps], thread, phase or "work", is_critical=has_company
+        )
+        request = f"model request of {chooser.title(thread)}"
+        request += " after its report" if after_report else ""
+        # It may be slow, and then fail.
+        if slow := chooser.choose(opening, ["slow"]):
+            slow.story = f"the {nth(slow)}{request} was slow"
+            self._slow.add(thread)
+        if not (chosen := chooser.choose(opening, mishaps)):
             return None
         mishap, fate = _MISHAPS[chosen.choice.kind]
-        when = " after its report" if after_report else ""
-        chosen.story = f"the {nth(chosen)}model request of {chooser.title(thread)}{when} {fate}"
-        if chosen.choice.kind == "slow":
-            self._slow.add(thread)
-        elif chosen.choice.kind == "retried":
+        chosen.story = f"the {nth(chosen)}{request} {fate}"
+        if chosen.choice.kind == "retried":
             self._retrying.add(thread)
         return mishap
 
     def _lingers(self, thread: Thread) -> bool:
         chooser = self._chooser
-        if chosen := chooser.choose(
-            ["model", chooser.label(thread), "end"], ["slow"], thread, "end"
-        ):
-            title = chooser.title(thread)
-            chosen.story = f"{title} was still running for a while after its {nth(chosen)}last word"
+        opening = chooser.meet(["model", chooser.label(thread), "end"], ["slow"], thread, "end")
+        if chosen := chooser.choose(opening):
+            chosen.story = f"the {nth(chosen)}idle of {chooser.title(thread)} was slow to come"
         return bool(chosen)
 
     def _park(self, thread: Thread) -> Pause:

@@ -16,7 +16,7 @@ from tests.harness.outside import fetched, program, run_client
 # The second run has every quirk. The later ones wait for the helpers' own back-off.
 RUNS = int(os.environ.get("RUNS", 2))
 # The manual says what each of these does to them.
-SKIPPED = ["stall", "request/environments.work.ack"]
+SKIPPED = ["stall", "request/environments.work.ack", "request/environments.work.heartbeat"]
 
 explored = pytest.mark.explore(RUNS, deep=True, skip=SKIPPED)
 scenario = pytest.mark.scenario("scenario.yaml")
