@@ -15,6 +15,8 @@ from emulator.world.world import World
 # Quiet is counted in ticks rather than in time, so a process that stands still is not quiet.
 _TICK = SECOND // 200
 _QUIET, _CAREFULLY_QUIET = 3, 12
+# A client needs time to get through what it was sent, and more to run a tool.
+_FOR_EVENT, _FOR_CALL, _MOST_FOR_EVENTS = 0.4, 10, 30
 # A client with no stream open may be asleep between two polls, or before it reconnects.
 _ASLEEP = 50
 # An agent that is played from outside may itself be waiting for what is parked.
@@ -49,6 +51,8 @@ class Quiet:
         self._spots: list[Spot] = []
         self._timer: Timer | None = None
         self._ticks = self._stirred_at = 0
+        self._backlog = 0.0
+        """The ticks that the client may still need for the events that it was sent."""
         self._progress_at: int | None = None
         self._repeats = Counter[Hashable]()
         self.changes = 0
@@ -65,6 +69,11 @@ class Quiet:
         self._progress_at = None  # The clock stands still until the next tick.
         self.stir()
 
+    def note_streamed(self, *, is_call: bool) -> None:
+        more = _FOR_CALL if is_call else _FOR_EVENT
+        self._backlog = min(self._backlog + more, _MOST_FOR_EVENTS)
+        self.note_progress()
+
     def note_change(self) -> None:
         self.changes += 1
         self._repeats.clear()
@@ -74,6 +83,7 @@ class Quiet:
         if self._repeats[identity] + 1 >= _POLLING and (spot := self._first(Rank.SERVICE)):
             self._release(spot)  # Here and not at a tick, so that it is the same poll in each run.
         self._repeats[identity] += 1
+        self._backlog /= 2
         if self._repeats[identity] == 1:
             self.note_progress()
         self.stir()
@@ -148,7 +158,7 @@ class Quiet:
             needed = self._quiet_ticks
         else:
             needed = _ASLEEP
-        if self._ticks - self._stirred_at <= needed:
+        if self._ticks - self._stirred_at <= needed + self._backlog:
             return None
         return min(self._spots, key=lambda spot: (spot.rank, spot.order), default=None)
 
@@ -157,6 +167,7 @@ class Quiet:
 
     def _release(self, spot: Spot) -> None:
         self._spots.remove(spot)
+        self._backlog = 0
         spot.wake()
         if spot.rank is Rank.SERVICE:
             self.note_change()

@@ -98,11 +98,11 @@ class StreamChoices:
 
     def _after_event(self, connection: _Connection, event: Event) -> None:
         thread, chooser = connection.thread, self._chooser
-        self._quiet.note_progress()
+        is_call = event.type.endswith("tool_use")
+        self._quiet.note_streamed(is_call=is_call)
         del self._cuts_in_a_row[thread]
         about, words = self._subject(thread, event)
         parts = ["event", chooser.label(thread), word(event.type), about]
-        is_call = event.type.endswith("tool_use")
         opening = chooser.meet(parts, self._kinds(thread), thread, event.type, is_critical=is_call)
         if chosen := chooser.choose(opening):
             chosen.story = (
