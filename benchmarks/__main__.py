@@ -13,7 +13,17 @@ from pathlib import Path
 import click
 
 import emulator
-from benchmarks import capacity, functions, growth, new_worlds, peer, startup, testing, throughput
+from benchmarks import (
+    capacity,
+    exploration,
+    functions,
+    growth,
+    new_worlds,
+    peer,
+    startup,
+    testing,
+    throughput,
+)
 from benchmarks.table import HEADING, Row
 
 MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
@@ -21,6 +31,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "sdk-test": testing.sdk_test,
     "two-children": testing.two_children,
     "function-step": functions.step,
+    "deep": exploration.deep,
     "start": startup.start,
     "requests": throughput.requests,
     "deltas": throughput.deltas,
