@@ -54,13 +54,14 @@ def test_the_example_for_nodes_runner_passes(project, server):
     assert "pass 1" in project.run("node lead.test.cjs", AGENTS_EMULATOR_URL=server.url)
 
 
-def test_parallel_browser_tests_each_get_their_scenario_from_one_application(project):
+def test_browser_tests_each_get_their_scenario_from_one_application(project):
+    """A second browser costs seconds, so the package's own tests run such sessions in parallel."""
     (project.folder / "chat.spec.ts").write_text(the("playwright"))
     shutil.copy(STAND_INS / "chat_app.mjs", project.folder)
     launch = {"executablePath": program("chromium"), "args": ["--disable-gpu", "--disable-quic"]}
     # What `wait` captures becomes a variable, and this one is the base URL.
     (project.folder / "playwright.config.js").write_text(f"""export default {{
-        workers: 2,
+        workers: 1,
         expect: {{timeout: 20_000}},
         use: {{launchOptions: {json.dumps(launch)}}},
         webServer: {{
