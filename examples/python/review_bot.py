@@ -109,19 +109,25 @@ class Review:
 
     def answer(self, call):
         """A call is answered as it arrives: the session does not idle while another thread runs."""
-        if call.evaluated_permission == "ask":
-            safe = call.input.get("command", "").startswith("git ")
-            reply = {"type": "user.tool_confirmation", "tool_use_id": call.id}
-            self.send_once({**reply, "result": "allow" if safe else "deny"}, "tool_use_id")
-        elif call.type == "agent.custom_tool_use" and call.evaluated_permission == "allow":
-            reply = {"type": "user.custom_tool_result", "custom_tool_use_id": call.id}
-            content = [{"type": "text", "text": OWNERS.get(call.input["path"], "nobody")}]
-            try:
-                self.send_once({**reply, "content": content}, "custom_tool_use_id")
-            except anthropic.BadRequestError:
-                # The agent would otherwise wait for ever. If it has ended, its events will say so.
-                with suppress(anthropic.BadRequestError):
-                    self.send_once({**reply, "is_error": True}, "custom_tool_use_id")
+        # If the session or the thread has ended meanwhile, its events will say why.
+        with suppress(anthropic.BadRequestError):
+            if call.evaluated_permission == "ask":
+                self.confirm(call)
+            elif call.type == "agent.custom_tool_use" and call.evaluated_permission == "allow":
+                self.run_tool(call)
+
+    def confirm(self, call):
+        result = "allow" if call.input.get("command", "").startswith("git ") else "deny"
+        reply = {"type": "user.tool_confirmation", "tool_use_id": call.id, "result": result}
+        self.send_once(reply, "tool_use_id")
+
+    def run_tool(self, call):
+        reply = {"type": "user.custom_tool_result", "custom_tool_use_id": call.id}
+        content = [{"type": "text", "text": OWNERS.get(call.input["path"], "nobody")}]
+        try:
+            self.send_once({**reply, "content": content}, "custom_tool_use_id")
+        except anthropic.BadRequestError:  # The agent would otherwise wait for ever.
+            self.send_once({**reply, "is_error": True}, "custom_tool_use_id")
 
     def send(self, event):
         self.sessions.events.send(self.id, events=[event])

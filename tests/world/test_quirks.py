@@ -127,6 +127,13 @@ def test_history_lag_hides_the_newest_events_from_the_next_lists(api):
     assert [texts(api.history(session, limit=2)) for _ in range(4)] == [[], [], ["Last"], ["Last"]]
 
 
+def test_history_lag_begins_again_with_new_events(api):
+    session = quirky(api, {"history_lag": 1})
+    assert texts(api.history(session)) == []
+    api.send(session, message())
+    assert [texts(api.history(session)) for _ in range(2)] == [["Last"], ["Last", "Last"]]
+
+
 def test_history_lag_lasts_a_moment_however_few_the_lists(api):
     session = quirky(api, {"history_lag": 9})
     assert types(api.history(session))[-1] == "user.message"

@@ -55,6 +55,8 @@ class HistoryLag:
 
     shown: int = 0
     lagged: int = 0
+    """The lists that have lagged since the history had this `length`."""
+    length: int = 0
 
     def catch_up(self, thread: Thread) -> None:
         self.shown, self.lagged = len(thread.log.history), 0
@@ -63,6 +65,8 @@ class HistoryLag:
         """The history less its latest model request, unless a list has already shown more."""
         history = thread.log.history
         if first_page and self.shown < len(history):
+            if self.length != len(history):
+                self.length, self.lagged = len(history), 0
             if self.lagged < thread.session.choices.quirk(Quirk.HISTORY_LAG):
                 self.lagged += 1
                 self.shown = self._first_hidden(history, thread.session.clock.now - _LONGEST_LAG)
