@@ -1,10 +1,12 @@
 """Server-sent events."""
 
+from sse_starlette import ServerSentEvent
+
 from emulator.base.wire import Json, encode
 
-CONNECTED = b": connected\n\n"
+CONNECTED = ServerSentEvent(comment="connected", sep="\n").encode()
 
 
 def frame(data: Json, name: str = "message") -> bytes:
-    """SDKs drop a frame that has no name. Our JSON has no line break, so it takes one line."""
-    return b"event: %b\ndata: %b\n\n" % (name.encode(), encode(data))
+    """SDKs drop a frame that has no name. The event's own type is only in the JSON."""
+    return ServerSentEvent(encode(data).decode(), event=name, sep="\n").encode()
