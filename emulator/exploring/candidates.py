@@ -31,6 +31,7 @@ _ALL_QUIRKS = [Choice(kind) for kind in QUIRKS]
 _SLOW_MODELS = Choice("slow", "model")
 # A large team must leave runs for the later stages. Its other children are among the singles.
 _CHILDREN_SINGLED_OUT, _ROUTES_SINGLED_OUT = 3, 8
+_RUNS_OF_DROPS, _DROPS_IN_A_RUN = 3, 3
 # A client needs real time to get over these: the SDK's back-off, or a timeout of its own.
 _COSTLY = {"dropped", "stall"}
 # Kinds that a client most likely handles in one place.
@@ -72,7 +73,7 @@ class Candidates:
             yield [Choice(quirk), _SLOW_MODELS]
         yield [Choice("history_lag"), Choice("stale_idle")]
         yield from self._late_routes()
-        yield [Choice("dropped", each.name) for each in _first_of_each(self._at("request"))]
+        yield from self._dropped()
         for blanket in blankets:
             if not any(choice.kind in ("429", "529", "lag") for choice in blanket):
                 yield blanket + _ALL_QUIRKS
@@ -126,6 +127,13 @@ class Candidates:
         routes = dict.fromkeys(each.topic for each in requests if each.topic.startswith("sessions"))
         for route in itertools.islice(routes, _ROUTES_SINGLED_OUT):
             yield [Choice("late", f"request/{route}"), _SLOW_MODELS]
+
+    def _dropped(self) -> Iterator[Choices]:
+        """A few at a time, since the SDK's waits add up, and a client may have a deadline."""
+        firsts = _first_of_each(self._at("request"))
+        for start in range(_RUNS_OF_DROPS):
+            chosen = firsts[start::_RUNS_OF_DROPS][:_DROPS_IN_A_RUN]
+            yield [Choice("dropped", each.name) for each in chosen]
 
     def _fatal(self) -> Iterator[Choices]:
         threads = [_PRIMARY, *self._children[:_CHILDREN_SINGLED_OUT]]

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.harness.api import read_until
+from tests.harness.events import message, texts
 from tests.harness.projects import ALONE, project
 
 WITH_CACHE = [option for option in ALONE if "cacheprovider" not in option]
@@ -172,3 +174,17 @@ def test_pytest_timeout_starts_afresh_for_each_run(pytester):
 def test_a_bad_marker_is_refused_with_the_cause(pytester, arguments, problem):
     tests = f"@pytest.mark.explore({arguments})\ndef test_it(emulator): pass"
     project(pytester, tests).runpytest(*ALONE).stdout.fnmatch_lines([f"*{problem}*"])
+
+
+@pytest.mark.explore(6, deep=True, skip=["lost_reply"])
+@pytest.mark.scenario({"environments": ["env"]})
+def test_agents_that_are_functions_are_explored_like_scripts(emulator):
+    @emulator.agent("lead", id="lead")
+    def lead(turn):
+        turn.say(f"Read {turn.message}")
+
+    sessions = emulator.client.beta.sessions
+    session = sessions.create(agent="lead", environment_id="env")
+    with sessions.events.stream(session.id) as stream:
+        sessions.events.send(session.id, events=[message("it")])
+        assert texts(read_until(stream)) == ["Read it"]

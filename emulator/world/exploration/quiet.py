@@ -23,6 +23,8 @@ _ASLEEP = 50
 _THINKING = 200
 # A client must not give up on a request that is then served after all.
 _LATEST_REQUEST = 100
+# Nor may its own deadline pass. After this many times the quiet, in all, nothing is slow any more.
+_SLOWEST_RUN = 170
 _POLLING = 3
 _SCHEDULED = {"sleep", "latency", "session_grace", "child_grace", "player"}
 
@@ -51,6 +53,7 @@ class Quiet:
         self._spots: list[Spot] = []
         self._timer: Timer | None = None
         self._ticks = self._stirred_at = 0
+        self._ticks_to_spare = _SLOWEST_RUN * self._quiet_ticks
         self._backlog = 0.0
         """The ticks that the client may still need for the events that it was sent."""
         self._progress_at: int | None = None
@@ -150,6 +153,10 @@ class Quiet:
         late = self._first(Rank.LATE_REQUEST)
         if late and self._ticks - late.since > _LATEST_REQUEST:
             return late
+        if slow := self._first(Rank.SERVICE):
+            self._ticks_to_spare -= 1
+            if self._ticks_to_spare < 0:
+                return slow
         if is_thinking:
             needed = _THINKING
         elif late:

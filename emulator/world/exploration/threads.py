@@ -112,5 +112,10 @@ def _failures(thread: Thread) -> list[str]:
     """An advisor's or a workflow's failure is for the agent to deal with, not for the client."""
     if thread.kind not in (ThreadKind.PRIMARY, ThreadKind.SUBAGENT):
         return []
-    has_budget = thread.session.feature(Budget).limit is not None
-    return [kind for kind in MODEL_FAILURES if has_budget or kind != "out_of_budget"]
+    session, kinds = thread.session, list(MODEL_FAILURES)
+    if session.feature(Budget).limit is None:
+        kinds.remove("out_of_budget")
+    # It idles the session, and no recording shows that happening while children run.
+    if thread.is_primary and any(child.is_active or child.has_work for child in session.children):
+        kinds.remove("billing")
+    return kinds
