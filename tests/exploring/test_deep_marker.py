@@ -177,7 +177,7 @@ def test_a_bad_marker_is_refused_with_the_cause(pytester, arguments, problem):
 
 
 @pytest.mark.explore(6, deep=True, skip=["lost_reply"])
-@pytest.mark.scenario({"environments": ["env"]})
+@pytest.mark.scenario({"environments": ["env"], "agents": {"other": {"script": []}}})
 def test_agents_that_are_functions_are_explored_like_scripts(emulator):
     @emulator.agent("lead", id="lead")
     def lead(turn):
