@@ -67,6 +67,7 @@ class Candidates:
         blankets = list(self._blankets())
         yield _ALL_QUIRKS
         yield from blankets
+        yield self._cut_early("eof") + _ALL_QUIRKS  # Many quirks matter only after a cut.
         yield from self._fatal()
         # Together they can cancel out: a status that lags gives the history time to catch up.
         for quirk in ("history_lag", "status_lag", "early_end_turn"):

@@ -114,6 +114,11 @@ class Search:
         """The run under this plan, and if it failed, a smaller one that fails every time."""
         wait = self._short_wait if self._trusts_short_waits else None
         found = yield from self._attempt(Run(plan, plan in self._first, wait))
+        if found.is_only_suspect:
+            # Most often the client was only backing off, which one longer wait shows.
+            again = yield from self._attempt(replace(found.run, short_wait=3 * self._short_wait))
+            if not again.failed and again.trace.longest_silence > _SHORTEST_WAIT / 2:
+                return again, None
         steady = (yield from self._pin_down(found)) if found.failed else None
         if found.is_only_suspect and not steady:
             self._trusts_short_waits = False

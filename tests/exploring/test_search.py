@@ -29,13 +29,14 @@ def trace_of(plan):
 
 
 def explore(fails=lambda fired, run: False, runs=100, **options):
-    """`fails` gets the choices that fired, as text. It returns True, False or "hang"."""
+    """`fails` gets the choices that fired, as text. It returns a bool, "hang" or "back-off"."""
     search, done = Search(runs, **options), []
     while not search.result:
         done.append(search.run)
         trace = trace_of(search.run.plan)
         failure = fails({str(each.choice) for each in trace.happenings}, search.run)
-        trace.hung = failure == "hang"
+        trace.hung, trace.longest_silence = failure == "hang", 1.2 * (failure == "back-off")
+        failure = failure and failure != "back-off"
         search.record(Outcome(trace, "the test failed" if failure else None))
     return search.result, done
 
@@ -96,7 +97,7 @@ def test_a_plan_that_failed_before_comes_right_after_the_plain_run():
 def test_a_hang_is_shrunk_with_short_waits_and_confirmed_once_with_the_full_one():
     result, runs = explore(lambda fired, _: "retried@model/child/1" in fired and "hang")
     assert result.plan == "deep:retried@model/child/1"
-    assert [run.short_wait for run in runs] == [None, *[1] * (len(runs) - 2), None]
+    assert [run.short_wait for run in runs] == [None, *[1] * 6, 3, *[1] * (len(runs) - 9), None]
 
 
 def test_a_client_that_recovers_after_the_short_wait_is_no_hang():
@@ -105,6 +106,16 @@ def test_a_client_that_recovers_after_the_short_wait_is_no_hang():
 
     result, runs = explore(recovers_slowly)
     assert (result.passed, len(runs)) == (True, 100)
+
+
+def test_a_client_that_backs_off_costs_one_more_run_and_is_then_given_longer():
+    def backs_off(fired, run):
+        return "page_size" in fired and ("hang" if run.short_wait == 1 else "back-off")
+
+    result, runs = explore(backs_off, runs=5)
+    assert result.passed
+    assert [run.short_wait for run in runs] == [None, 1, 3, 3, 3]
+    assert len({run.plan for run in runs}) == 4
 
 
 def test_a_failure_that_a_replay_lacks_is_sought_with_one_request_at_a_time():
