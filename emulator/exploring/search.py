@@ -90,6 +90,10 @@ class Search:
         last_run = self._runs
         while self.number < last_run and (plan := next(plans, None)):
             found, steady = yield from self._try(plan)
+            if found.failed:
+                plain_again = yield from self._attempt(Run(DeepPlan()))
+                if plain_again.failed:
+                    return Result(False, plain_again.number, None, telling.FAILS_WHEN_REPEATED)
             if steady:
                 text = telling.failed(steady, found_in=found.number)
                 return Result(False, steady.number, str(steady.run.plan), text)

@@ -8,6 +8,10 @@ from emulator.exploring.coverage import Coverage
 from emulator.exploring.runs import Attempt
 
 FAILS_PLAINLY = "The test fails with nothing going wrong, so it was not explored."
+FAILS_WHEN_REPEATED = (
+    "The test passed at first, but then failed with nothing going wrong. It is flaky, or one run "
+    "leaves something behind for the next."
+)
 NOTHING_TO_EXPLORE = "The test passed, but made no request to the API, so nothing was explored."
 
 _TOLD = 20

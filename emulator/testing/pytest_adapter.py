@@ -13,7 +13,11 @@ def run_unreported(item: pytest.Item, keeping: object) -> list[pytest.TestReport
     `keeping` is the next item, or a collector: the fixtures of it and its parents stay up.
     """
     item._report_sections.clear()
-    return runtestprotocol(item, log=False, nextitem=cast(pytest.Item | None, keeping))
+    reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item | None, keeping))
+    if isinstance(item, pytest.Function) and item.cls:  # A method's next run gets a new `self`.
+        vars(item).pop("_instance", None)
+        vars(item).pop("_obj", None)
+    return reports
 
 
 def tear_down_parents(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport | None:

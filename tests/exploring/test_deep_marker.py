@@ -101,10 +101,22 @@ ENDINGS = """
     def test_passes(emulator):
         assert app.ask(emulator.client)
 
+    class TestInAClass:
+        @explored
+        def test_resets(self, emulator):
+            assert not vars(self)
+            self.has_run = True
+            emulator.reset()
+            assert app.ask(emulator.client)
+
+    @pytest.fixture
+    def picky(emulator):
+        yield
+        assert {request["status"] for request in emulator.requests()} == {200}
+
     @explored
-    def test_resets(emulator):
-        emulator.reset()
-        assert app.ask(emulator.client)
+    def test_fails_in_teardown(emulator, picky):
+        emulator.client.beta.agents.list()
 
     @explored
     def test_fails_plainly(emulator):
@@ -132,9 +144,10 @@ ENDINGS = """
 
 def test_each_way_of_ending_is_reported_once(pytester):
     outcome = project(pytester, ENDINGS).runpytest(*ALONE)
-    outcome.assert_outcomes(passed=2, failed=2, skipped=1, errors=1)
+    outcome.assert_outcomes(passed=3, failed=2, skipped=1, errors=2)
     outcome.stdout.fnmatch_lines(
         [
+            "A teardown failed. Replay it with: --emulator-replay=deep:500@request",
             "*no database",
             "*_ test_fails_plainly _*",
             "The test fails with nothing going wrong, so it was not explored.",

@@ -1,5 +1,7 @@
 """The search by itself, with a function in place of a test and its world."""
 
+import itertools
+
 import pytest
 
 from emulator.exploring.choices import FATAL, KINDS_AT, Choice
@@ -45,6 +47,13 @@ def test_a_test_that_fails_plainly_is_not_explored():
     result, runs = explore(lambda *_: True)
     assert (result.passed, result.plan, len(runs)) == (False, None, 1)
     assert "was not explored" in result.text
+
+
+def test_a_test_that_fails_because_it_is_repeated_blames_no_choice():
+    counter = itertools.count()
+    result, _ = explore(lambda *_: next(counter) > 0)
+    assert (result.passed, result.plan) == (False, None)
+    assert "one run leaves something behind" in result.text
 
 
 def test_a_pass_takes_its_runs_repeats_none_and_says_what_it_covered():
@@ -97,7 +106,15 @@ def test_a_plan_that_failed_before_comes_right_after_the_plain_run():
 def test_a_hang_is_shrunk_with_short_waits_and_confirmed_once_with_the_full_one():
     result, runs = explore(lambda fired, _: "retried@model/child/1" in fired and "hang")
     assert result.plan == "deep:retried@model/child/1"
-    assert [run.short_wait for run in runs] == [None, *[1] * 6, 3, *[1] * (len(runs) - 9), None]
+    assert [run.short_wait for run in runs] == [
+        None,
+        *[1] * 6,
+        3,
+        *[1] * (len(runs) - 10),
+        None,
+        None,
+    ]
+    assert [str(run.plan) for run in runs[-2:]] == [result.plan, "deep:"]
 
 
 def test_a_client_that_recovers_after_the_short_wait_is_no_hang():
