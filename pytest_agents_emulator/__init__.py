@@ -1,7 +1,7 @@
 """The pytest plugin's hooks. The work is in `emulator.testing.fixture`.
 
 pytest imports this in every run, also in a project that has a package `emulator` of its own. So it
-stands outside ours, and imports ours only for a test that needs it, after `_require_our_package`.
+stands outside ours, and imports ours only for a test that needs it, after `require_ours`.
 """
 
 from __future__ import annotations
@@ -10,13 +10,11 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_agents_emulator import markers, short_name
+from pytest_agents_emulator import markers, package_name, short_name
 
 if TYPE_CHECKING:
     from emulator.testing.deep_marker import DeepTest
@@ -49,6 +47,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    package_name.give_way(early_config)
     if early_config.getini("emulator_autostart"):
         try:
             _shared_server(early_config)
@@ -67,7 +66,7 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker := markers.closest(metafunc.definition, "explore"):
         with markers.may_be_the_projects(metafunc.definition, "explore"):
-            _require_our_package()
+            package_name.require_ours()
             from emulator.testing.explore_marker import plans
 
             drawn = plans(marker, metafunc.config)
@@ -191,21 +190,9 @@ def _restart_timeout(item: pytest.Item) -> None:
 
 def _shared_server(config: pytest.Config) -> SharedServer:
     if _SERVER not in config.stash or not config.stash[_SERVER].is_usable:
-        _require_our_package()
+        package_name.require_ours()
         from emulator.testing.fixture import SharedServer
 
         config.stash[_SERVER] = server = SharedServer(config)
         config.add_cleanup(server.close)
     return config.stash[_SERVER]
-
-
-def _require_our_package() -> None:
-    found = find_spec("emulator")
-    ours = Path(__file__).parents[1] / "emulator" / "__init__.py"
-    if found and found.origin and Path(found.origin).resolve() != ours.resolve():
-        pytest.fail(
-            f"emulator: the fixture cannot start, because `import emulator` finds {found.origin} "
-            "and not the Managed Agents emulator. Rename that, or leave out the fixture and its "
-            "markers and run the emulator around pytest: agents-emulator run SCENARIO -- pytest",
-            pytrace=False,
-        )

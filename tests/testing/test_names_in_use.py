@@ -2,6 +2,8 @@
 
 import sys
 import tomllib
+from importlib.machinery import PathFinder
+from types import SimpleNamespace
 
 import pytest
 
@@ -57,6 +59,52 @@ def test_with_a_package_emulator_its_tests_run_and_the_fixture_says_what_to_do(
     outcome.stdout.fnmatch_lines(
         [f"*`import emulator` finds {pytester.path}/emulator/*agents-emulator run SCENARIO*"]
     )
+
+
+@pytest.fixture
+def editable(pytester, monkeypatch):
+    """A folder that comes last on the path, like that of an editable install."""
+    for name in [each for each in sys.modules if each.partition(".")[0] == "emulator"]:
+        monkeypatch.delitem(sys.modules, name)
+    folder = pytester.mkdir("src")
+    monkeypatch.setattr(sys, "path", [str(ROOT), *sys.path, str(folder)])
+    return folder
+
+
+@pytest.mark.parametrize("by_finder", [False, True])
+@pytest.mark.parametrize("file", ["emulator/__init__.py", "emulator.py"])
+def test_ours_does_not_hide_a_package_emulator_that_is_installed_as_editable(
+    run, editable, monkeypatch, file, by_finder
+):
+    (editable / file).parent.mkdir(exist_ok=True)
+    (editable / file).write_text("CHIP = 'Z80'")
+    if by_finder:
+        sys.path.remove(str(editable))
+        finder = SimpleNamespace(
+            find_spec=lambda name, *_: PathFinder.find_spec(name, [str(editable)])
+        )
+        monkeypatch.setattr(sys, "meta_path", [*sys.meta_path, finder])
+    tests = """
+        from emulator import CHIP
+
+        def test_theirs():
+            assert CHIP == "Z80"
+
+        def test_ours(agents_emulator):
+            pass
+    """
+    outcome = run(tests)
+    outcome.assert_outcomes(passed=1, errors=1)
+    outcome.stdout.fnmatch_lines([f"*`import emulator` finds {editable / file} *"])
+
+
+@pytest.mark.parametrize("files", [["team.yaml"], ["__init__.py", "testing/plugin.py"]])
+def test_ours_gives_way_to_neither_a_mere_folder_nor_another_copy_of_ours(run, editable, files):
+    (editable / "emulator/testing").mkdir(parents=True)
+    for each in files:
+        (editable / "emulator" / each).touch()
+    tests = "import emulator\ndef test_it(): assert 'Emulator' in emulator.__all__"
+    run(tests).assert_outcomes(passed=1)
 
 
 @pytest.mark.parametrize(("where", "options"), [("conftest", []), ("own", ["-p", "own"])])
