@@ -67,6 +67,7 @@ URL = "https://example.com/mcp"
         (CREDENTIALS, {"auth": {"type": "static_bearer", "bearer": "hunter2", "url": URL}}),
         (CREDENTIALS, {"auth": {"type": "basic", "pin": ["hunter2", 20252], "url": URL}}),
         (CREDENTIALS, {"auth": {"refresh": {"refresh": "hunter2", "token_endpoint": URL}}}),
+        (CREDENTIALS, {"auth": {"refresh": {"token_endpoint": {"url": URL, "pw": "hunter2"}}}}),
         (CREDENTIALS, {"auth": "hunter2", "display_name": URL}),
         (CREDENTIALS + "/vcrd_1", {"value": "hunter2", "metadata": {"docs": URL}}),
         ("/v1/vaults", {"display_name": URL, "auth": {"value": "hunter2"}}),

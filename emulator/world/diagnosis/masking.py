@@ -26,8 +26,8 @@ _CHARACTERS_READ, _ITEMS_READ = 4096, 64
 
 _SECRET_HOLDERS = ("environment_variable", "github_repository", "mcp_oauth", "static_bearer")
 _PUBLIC = """
-allowed_hosts client_id display_name expires_at mcp_server_url metadata mount_path name resource
-scope secret_name sha token_endpoint type url
+allowed_hosts client_id display_name expires_at mcp_server_url mount_path name resource scope
+secret_name sha token_endpoint type url
 """
 _PUBLIC_KEYS = frozenset(_PUBLIC.split())
 
@@ -79,13 +79,18 @@ def _only_public(value: Any, holds_secret: bool) -> Any:
         holds_secret = holds_secret or value.get("type") in _SECRET_HOLDERS
         return {
             key: item
-            if key in _PUBLIC_KEYS
+            if _is_public(key, item)
             else _only_public(item, holds_secret or key in ("auth", "mcp_servers"))
             for key, item in value.items()
         }
     if isinstance(value, list):
         return [_only_public(item, holds_secret) for item in value]
     return MASK if holds_secret and not isinstance(value, bool | None) else value
+
+
+def _is_public(key: str, value: object) -> bool:
+    """An object in the place of a public value is a mistake too, and may hold the secret."""
+    return key == "metadata" or (key in _PUBLIC_KEYS and not isinstance(value, dict))
 
 
 def _is_secret(key: str, value: object) -> bool:
