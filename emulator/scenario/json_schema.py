@@ -53,7 +53,7 @@ DESCRIPTIONS = {
     "Document.improvise": "An agent that has no entry improvises.",
     "when": "Text to look for in any letter case, {regex: ...} or {json: {FIELD: value}}.",
     "grades": "The grader's verdicts for an outcome, in order. Default: satisfied.",
-    "heartbeats": "How many span.outcome_evaluation_ongoing it sends. Default: 1 if held, else 0.",
+    "heartbeats": "How many span.outcome_evaluation_ongoing it sends at once. Default: 0.",
     "repeat": "The turn is never used up.",
     "id": "It exists under this id before the first request.",
     "config": "The body that would create it through the API. Keys left out have defaults.",
