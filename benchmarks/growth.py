@@ -28,7 +28,9 @@ RATIOS = {
     "workflow-runs": tenfold("workflow runs of 100 agents", 3, workloads.workflow_runs),
     "parallel-calls": tenfold("parallel calls", 500, workloads.parallel_calls),
     "answered-calls": tenfold("parallel calls that are answered", 500, workloads.answered_calls),
+    "single-answers": tenfold("calls answered one by one", 100, workloads.calls_answered_singly),
     "memories": tenfold("memories", 200, workloads.memories),
+    "memory-histories": tenfold("memories' histories", 200, workloads.memory_histories),
 }
 """The rows that only compare two times. Each can be measured alone, by its name."""
 

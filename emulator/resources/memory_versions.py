@@ -2,10 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
+from operator import attrgetter
 
-from emulator.base.clock import format_optional_time, format_time
+from emulator.base.clock import Clock, format_optional_time, format_time
+from emulator.base.ids import Ids
 from emulator.base.wire import Json
 from emulator.resources.collection import Collection, Record
+from emulator.resources.paging import Listing
 from emulator.schema.memory_stores import MemoryVersionListQuery, Operation, View
 
 
@@ -51,6 +54,14 @@ class MemoryVersions(Collection[MemoryVersion]):
     noun, prefix = "memory version", "memver"
     bad_cursor = "invalid page token"
 
+    def __init__(self, clock: Clock, ids: Ids) -> None:
+        super().__init__(clock, ids)
+        self._of_memory: dict[str, list[MemoryVersion]] = {}
+
+    def add(self, record: MemoryVersion) -> MemoryVersion:
+        self._of_memory.setdefault(record.memory_id, []).append(record)
+        return super().add(record)
+
     def filtered_page(self, query: MemoryVersionListQuery) -> Json:
         authors = query.model_dump(
             include={"api_key_id", "service_account_id", "session_id"}, exclude_none=True
@@ -58,9 +69,11 @@ class MemoryVersions(Collection[MemoryVersion]):
 
         def keep(version: MemoryVersion) -> bool:
             return (
-                query.memory_id in (None, version.memory_id)
-                and query.operation in (None, version.operation)
+                query.operation in (None, version.operation)
                 and authors.items() <= (version.created_by or {}).items()
             )
 
-        return self.page(query.capped(), keep=keep, view=lambda each: each.view(query.view))
+        memory_id = query.memory_id
+        versions = self._all() if memory_id is None else self._of_memory.get(memory_id, [])
+        listing = Listing(self.noun, versions, attrgetter("created_at"), bad_cursor=self.bad_cursor)
+        return listing.page(query.capped(), keep=keep).view(lambda each: each.view(query.view))

@@ -68,6 +68,15 @@ def test_each_change_is_a_version_that_outlives_the_memory(api, store, memories)
     assert versions.retrieve(redacted.id, **here) == redacted
 
 
+def test_one_memorys_versions_are_listed_without_those_of_others(api, store, memories):
+    versions = api.beta.memory_stores.memory_versions
+    first, _ = (memories.create(store.id, path=path, content="1") for path in ("/a", "/b"))
+    memories.update(first.id, content="2", memory_store_id=store.id)
+    history = versions.list(store.id, memory_id=first.id, view="full", limit=1)
+    assert [(each.path, each.content) for each in history] == [("/a", "2"), ("/a", "1")]
+    assert list(versions.list(store.id, memory_id="mem_unknown")) == []
+
+
 def test_a_stale_precondition_conflicts_unless_nothing_would_change(store, memories):
     memory, here = memories.create(store.id, path="/a", content="1"), {"memory_store_id": store.id}
     guard = {"precondition": {"type": "content_sha256", "content_sha256": memory.content_sha256}}
