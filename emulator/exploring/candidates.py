@@ -96,6 +96,7 @@ class Candidates:
         yield self._cut_early("eof")
         yield [Choice("reset", each.name) for each in self._at("event") if each.is_critical]
         yield self._cut_twice("error")
+        yield self._reconnect_late()
         yield from ([Choice("slow", f"model/{child}")] for child in children)
         yield [Choice("429", "request")]
         yield self._cut_early("stall")
@@ -109,6 +110,15 @@ class Candidates:
         """Each stream after its first event, so that the rest of that burst is missed."""
         firsts = (self._at("event", thread)[:1] for thread in self._streamed)
         return [Choice(kind, each.name) for first in firsts for each in first]
+
+    def _reconnect_late(self) -> Choices:
+        """Each stream is cut early, and all that can happen does before it is open again."""
+        late = [
+            Choice("late", f"request/{each.topic}/{each.thread}/2")
+            for each in self._at("request")
+            if each.topic.endswith(".stream") and each.thread
+        ]
+        return [*self._cut_early("eof"), *late, _SLOW_MODELS] if late else []
 
     def _cut_twice(self, kind: str) -> Choices:
         """Each stream halfway, and its next connection before its first event."""

@@ -25,7 +25,7 @@ Steps = Generator[Run, Outcome, T]
 
 # Longer than the SDKs' first back-off after a connection has dropped.
 _SHORTEST_WAIT = 1.0
-_REPLAYS, _REPLAYS_OF_A_HANG = 5, 3
+_REPLAYS = 5
 _UNSTEADY_BEFORE_GIVING_UP = 3
 _ONE_AT_A_TIME = Choice(SERIAL)
 # Each settles a race between a client's own threads: its writes then come first, or last.
@@ -136,7 +136,7 @@ class Search:
         for pinned, form in itertools.product(pins, forms):
             if (choices := (yield from self._shrink(form, pinned))) is None:
                 continue
-            for _ in range((_REPLAYS_OF_A_HANG if found.trace.hung else _REPLAYS) - 1):
+            for _ in range(_REPLAYS - 1):
                 if not (yield from self._fails(choices)):
                     break
             else:

@@ -36,12 +36,17 @@ def recording(name):
     return Path(folder) / name
 
 
-def run_client(api, *command, cwd=None, **environment):
+def run_client(api, *command, cwd=None, seconds=40, **environment):
     """Run a program that is told nothing but the URL and a key, and return its output."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("ANTHROPIC_")}
     environment = {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": api.key, **environment}
     done = subprocess.run(
-        command, env=inherited | environment, cwd=cwd, capture_output=True, text=True, timeout=40
+        command,
+        env=inherited | environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=seconds,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

@@ -86,7 +86,8 @@ def test_a_typescript_helper_runs_each_call_once(api, tmp_path, helper):
     shutil.copytree(Path(__file__).parent, tmp_path, dirs_exist_ok=True)
     (tmp_path / "node_modules").symlink_to(fetched("node_modules"))
     options = json.dumps({"runs": RUNS, "skip": SKIPPED})
-    result = json.loads(run_client(api, node, "explore.mjs", helper, options, cwd=tmp_path))
+    command = [node, "explore.mjs", helper, options]
+    result = json.loads(run_client(api, *command, cwd=tmp_path, seconds=40 + 5 * RUNS))
     assert result["passed"], result
     assert result["text"].startswith(f"{RUNS} runs passed")
     assert "history_lag" in result["text"]
