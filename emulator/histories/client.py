@@ -32,8 +32,7 @@ class RecordedClient:
         self._world = world
         self.ids: dict[str, str] = {}
         """The replay's id for each recorded one."""
-        threads = [imported.primary, *imported.children]
-        self.knows_costs = all(each.is_whole and each.agent in export.models for each in threads)
+        self.knows_costs = _knows_costs(export, imported)
         """Otherwise the budget is out of reach, until the history shows that it was reached."""
         self._budgets = 0
         params = {
@@ -78,7 +77,7 @@ class RecordedClient:
         sent = {key: data[key] for key in _COPIED if key in data}
         sent |= {key: self.ids.get(str(data[key]), "unknown") for key in _CALL_IDS if key in data}
         if "content" in data:
-            sent["content"] = text_blocks(event.text.strip() or "text")
+            sent["content"] = text_blocks("text")
         if isinstance(rubric := data.get("rubric"), dict):
             sent["rubric"] = {"type": "text", "content": rubric.get("content") or "text"}
         if event.type == INTERRUPT and event.session_thread_id:
@@ -90,6 +89,13 @@ class RecordedClient:
             return recorded
         self._budgets += 1
         return _limit(self._budgets * _OUT_OF_REACH)
+
+
+def _knows_costs(export: Export, imported: Imported) -> bool:
+    """Nothing names a grader's model, so an evaluation has no known price."""
+    is_graded = any(e.type == "span.outcome_evaluation_end" for e in imported.primary.recorded)
+    priced = (each.is_whole and each.agent in export.models for each in imported.histories)
+    return all(priced) and not is_graded
 
 
 def _first_budget(export: Export, events: list[Event]) -> object:

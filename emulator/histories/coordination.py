@@ -18,7 +18,8 @@ from emulator.scenario.templates import escape
 
 GRADING = "grading"
 
-_FIRST_HEARTBEAT = timedelta(seconds=HEARTBEAT_SECONDS)
+# A heartbeat that comes sooner than this after its evaluation's start was scripted.
+_TOO_SOON = timedelta(seconds=HEARTBEAT_SECONDS / 2)
 _REVISIONS = ("needs_revision", "max_iterations_reached")
 
 
@@ -87,6 +88,12 @@ class PrimaryTranscriber(Transcriber):
         self._evaluation: Event | None = None
         self._grader: Transcriber | None = None
 
+    def transcribe(self) -> list[Turn]:
+        turns = super().transcribe()
+        if self._grader and self._evaluation:
+            self._hold_grade(self._evaluation, "a grader had no verdict yet")
+        return turns
+
     def read(self, event: Event) -> None:
         if event.type in ("user.message", "user.define_outcome"):
             if self._goes_on and self.turn and not _last_tasks(self.turn):
@@ -103,7 +110,7 @@ class PrimaryTranscriber(Transcriber):
         elif event.type.startswith("workflow_run."):
             self._workflow(event)
         elif event.type.startswith("span.outcome_evaluation_"):
-            self._grade(event)
+            self._evaluate(event)
         elif self._grader and event.session_thread_id not in ("", self.history.id):
             self._grader.read(event)
         else:
@@ -225,43 +232,47 @@ class PrimaryTranscriber(Transcriber):
         recorded = {"name": name} | stated(description=description)
         return fitted(arguments.Phase, {"name": unnamed}, recorded, event, self.notes)
 
-    def _grade(self, event: Event) -> None:
-        if event.type.endswith("start"):
+    def _evaluate(self, event: Event) -> None:
+        if not self.grades:
+            self.notes.add(event, "left out the evaluation of an outcome that was not defined")
+        elif event.type.endswith("start"):
             self._evaluation = event
             self._grader = Transcriber(self.history, self._tools, self.notes, usage=False)
             self._grader.turn = self._grader.begin("")
-        elif event.type.endswith("ongoing") and not self._comes_with_time(event):
-            self._heartbeats += 1
-        if not event.type.endswith("end") or not self.grades:
-            return
-        heartbeats, self._heartbeats = self._heartbeats, 0
-        grader, self._grader = self._grader, None
-        if event.result == "interrupted":
-            if not event.outcome_evaluation_start_id:  # The agent was at work, and not the grader.
-                return
+        elif event.type.endswith("ongoing"):
+            self._heartbeats += not self._comes_with_time(event)
+        elif event.result != "interrupted":
+            self._verdict(event)
+        elif event.outcome_evaluation_start_id:  # Otherwise the agent was at work.
             self.running = False
-            grade: Json = {"result": "satisfied", "hold": GRADING}
-            recorded: Json = stated(heartbeats=heartbeats)
-            self.notes.add(
-                event, f"a grader was interrupted; it stops at the hold {quoted(GRADING)}"
-            )
-        else:
-            result = "needs_revision" if event.result in _REVISIONS else event.result
-            grade = {"result": "failed"}
-            recorded = stated(result=result, explanation=event.explanation, heartbeats=heartbeats)
-        self.grades[-1].append(grade := fitted(Grade, grade, recorded, event, self.notes))
-        if grader and grader.turn and grader.turn.steps:
-            grade["grader"] = grader.turn
-        if event.result != "interrupted":
-            self.turn, self._arrived = self.begin(""), []
-            if event.result not in _REVISIONS:
-                grade["script"], self.turn.follows_verdict = self.turn, True
+            self._hold_grade(event, "a grader was interrupted")
+
+    def _verdict(self, event: Event) -> None:
+        result = "needs_revision" if event.result in _REVISIONS else event.result
+        recorded = stated(result=result, explanation=event.explanation)
+        grade = self._add_grade(event, {"result": "failed"}, recorded)
+        self.turn, self._arrived = self.begin(""), []
+        if event.result not in _REVISIONS:
+            grade["script"], self.turn.follows_verdict = self.turn, True
+
+    def _hold_grade(self, event: Event, cause: str) -> None:
+        self.notes.add(event, f"{cause}; it stops at the hold {quoted(GRADING)}")
+        self._add_grade(event, {"result": "satisfied", "hold": GRADING}, {})
+
+    def _add_grade(self, event: Event, base: Json, recorded: Json) -> Json:
+        """It takes the heartbeats and the grader's calls since the evaluation's start."""
+        recorded = recorded | stated(heartbeats=self._heartbeats)
+        self.grades[-1].append(grade := fitted(Grade, base, recorded, event, self.notes))
+        if self._grader and self._grader.turn and self._grader.turn.steps:
+            grade["grader"] = self._grader.turn
+        self._grader, self._heartbeats = None, 0
         if len(self.grades) > 1:
             self.notes.add(event, "every outcome gets the grades of the first")
+        return grade
 
     def _comes_with_time(self, heartbeat: Event) -> bool:
         start, at = self._evaluation and self._evaluation.processed_at, heartbeat.processed_at
-        return bool(self._timed and start and at and at - start >= _FIRST_HEARTBEAT)
+        return bool(self._timed and start and at and at - start > _TOO_SOON)
 
 
 def _last_tasks(turn: Turn) -> list[Task]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
-from emulator.histories.events import CALLS, SESSION_IDLE, USAGE, Event
+from emulator.histories.events import CALLS, CREATED, SESSION_IDLE, STATUSES, USAGE, Event
 
 # The service has gained these since some of the histories that people have were recorded.
 ADDED_SINCE = ("evaluation", "speed", "stop_details", "workflow_run_id")
@@ -88,13 +88,31 @@ def in_file(thread: str, recorded: Side) -> Difference | None:
     return None
 
 
-def between(thread: str, recorded: Side, replayed: Side) -> Difference | None:
-    """Usage has a fixed place only before a session's idle. Elsewhere it is only counted."""
+def uncreated(files: list[list[Event]]) -> Difference | None:
+    """A child that the session's history shows, without its `session.thread_created`."""
+    created = {e.session_thread_id for events in files for e in events if e.type == CREATED}
+    for events in files:
+        statuses = (event for event in events if event.type in STATUSES)
+        strangers = [event for event in statuses if event.session_thread_id not in created]
+        for event in strangers:
+            if event.session_thread_id != (primary := strangers[0].session_thread_id):
+                labels = dict.fromkeys([*created, event.session_thread_id], "a child")
+                side = Side(events, labels | {primary: "the primary"})
+                problem = f"no {CREATED} comes before this event."
+                return Difference("the primary", problem, side, events.index(event))
+    return None
+
+
+def between(thread: str, recorded: Side, replayed: Side, *, is_running: bool) -> Difference | None:
+    """Usage has a fixed place only before a session's idle. Elsewhere it is only counted.
+
+    A session that still runs can be cut off anywhere, so its replay may go further.
+    """
     first = recorded.events[0].processed_at
     has_usage = not first or first >= USAGE_SINCE or any(e.type == USAGE for e in recorded.events)
-    lanes = zip(_lanes(recorded, has_usage), _lanes(replayed, has_usage), strict=True)
-    for ours, theirs in lanes:
-        for index, other in zip_longest(ours, theirs):
+    lanes = list(zip(_lanes(recorded, has_usage), _lanes(replayed, has_usage), strict=True))
+    for ours, theirs in lanes[:1] if is_running else lanes:
+        for index, other in zip_longest(ours, theirs[: len(ours)] if is_running else theirs):
             if problem := _problem(recorded, index, replayed, other):
                 return Difference(thread, problem, recorded, index, replayed, other)
     return None

@@ -13,7 +13,7 @@ from emulator.base.wire import Json
 from emulator.histories.calls import Tools
 from emulator.histories.cast import Cast
 from emulator.histories.coordination import PrimaryTranscriber
-from emulator.histories.events import Event
+from emulator.histories.events import IDLE, STATUSES, TERMINATED, USAGE, Event
 from emulator.histories.exports import Export, read_export
 from emulator.histories.notes import Notes, stated
 from emulator.histories.threads import History, sort_out
@@ -38,6 +38,12 @@ class Imported:
     agent_id: str
     primary: History
     children: list[History]
+    is_running: bool
+    """The session had not come to rest when it was exported."""
+
+    @property
+    def histories(self) -> list[History]:
+        return [self.primary, *self.children]
 
 
 def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
@@ -65,9 +71,12 @@ def import_export(export: Export, *, guided: bool = False) -> Imported:
     events = [event for history in [primary, *children] for event in history.events]
     usage = not guided and _reached_budget(events, notes, has_models=bool(export.models))
     agents = _agents(primary, children, export.models, notes, usage=usage, timed=guided)
-    self_hosted = any(event.type == "user.tool_result" for event in primary.recorded)
-    environment = {"id": ENVIRONMENT, "config": {"type": "self_hosted"}}
-    document = {"environments": [environment if self_hosted else ENVIRONMENT], "agents": agents}
+    own = {"id": ENVIRONMENT, "config": {"type": "self_hosted"}}
+    environment = own if _needs_worker(primary.recorded) else ENVIRONMENT
+    document = {"environments": [environment], "agents": agents}
+    if is_running := _is_running(primary.recorded, export.session):
+        last = primary.recorded[-1]
+        notes.add(last, "the session was still running; each script ends where its history does")
 
     agent_id = next(iter(agents.values()))["id"]
     comments = [f"Imported from a session. Replay it with the ids {agent_id} and {ENVIRONMENT}."]
@@ -76,7 +85,29 @@ def import_export(export: Export, *, guided: bool = False) -> Imported:
         comments += textwrap.wrap(printable(f"- {note.message}"), WIDTH - 2, subsequent_indent="  ")
     text = write(comments, document)
     scenario = _checked(text, Where(export.files[0][0].where.file, 0))
-    return Imported(text, notes.problems, scenario, agent_id, primary, children)
+    return Imported(text, notes.problems, scenario, agent_id, primary, children, is_running)
+
+
+def _needs_worker(events: list[Event]) -> bool:
+    """A worker has answered a call, or a built-in call that needed no approval has waited."""
+    listed = {each for event in events for each in event.stop_reason.event_ids}
+    served = {e.call_id for e in events if e.type == "agent.tool_result" and not e.is_error}
+    allowed = (
+        e for e in events if e.type == "agent.tool_use" and e.evaluated_permission == "allow"
+    )
+    return any(event.type == "user.tool_result" for event in events) or any(
+        call.id not in served and (call.id in listed or call.session_thread_id) for call in allowed
+    )
+
+
+def _is_running(events: list[Event], session: Json) -> bool:
+    """Its last status says so, and nothing else says that the idle is merely missing."""
+    statuses = [event.type for event in events if event.type.startswith("session.status_")]
+    if statuses[-1:] not in (["session.status_running"], ["session.status_rescheduled"]):
+        return False
+    threads = {event.session_thread_id: event.type for event in events if event.type in STATUSES}
+    lacks_idle = events[-1].type == USAGE and set(threads.values()) <= {IDLE, TERMINATED}
+    return not lacks_idle and session.get("status") not in ("idle", "terminated")
 
 
 def _reached_budget(events: list[Event], notes: Notes, *, has_models: bool) -> bool:

@@ -64,6 +64,10 @@ class Failure(Typed):
     retry_status: Typed = Typed()
 
 
+class StopReason(Typed):
+    event_ids: list[str] = []
+
+
 class RunResult(Typed):
     error: Failure = Failure()
 
@@ -99,7 +103,7 @@ class Event(BaseModel):
     agent_name: AgentName = ""
     to_agent_name: AgentName = ""
     from_agent_name: AgentName = ""
-    stop_reason: Typed = Typed()
+    stop_reason: StopReason = StopReason()
     stop_details: StopDetails = StopDetails()
     error: Failure = Failure()
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from emulator.base.clock import SECOND, Clock
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.engine import views
@@ -21,6 +20,7 @@ from emulator.engine.state import ReportMessage, Thread
 from emulator.engine.transitions import State
 from emulator.engine.usage import tokens
 from emulator.histories.client import MESSAGES, SENDS, UPDATED, RecordedClient
+from emulator.histories.clock import RecordedClock
 from emulator.histories.document import Imported
 from emulator.histories.events import (
     END,
@@ -40,8 +40,6 @@ from emulator.histories.threads import History
 from emulator.world.world import Setup, World
 
 _INPUTS = (*SENDS, UPDATED, RECEIVED)
-# The service's heartbeats come a little late, so ours may not be due just before a verdict.
-_PACE_OF_GRADING = 0.96
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,8 @@ class Replay:
 
     def __init__(self, export: Export, imported: Imported, variant: Variant) -> None:
         self._imported, self._quirks = imported, variant.quirks
-        self._world = World("verify", Setup((imported.scenario,)), Clock(lambda: SECOND))
+        self._time = RecordedClock(imported.primary.recorded[0].processed_at)
+        self._world = World("verify", Setup((imported.scenario,)), self._time.clock)
         self._client = RecordedClient(
             self._world, export, imported, async_tools=variant.async_tools
         )
@@ -66,16 +65,16 @@ class Replay:
         self.refused: ApiError | None = None
 
         self._expected = [event for event in imported.primary.recorded if event.type != USAGE]
+        self._logged = sum(not event.is_unread for event in self._expected)
         self._shown_ids = {event.id for event in self._expected}
         self.position = 0
         """How many of the expected events have been reproduced."""
         self._checked = 0
         self._done: set[int] = set()
         """The places of the client's events that have been sent."""
-        self._clock_position = -1
         self._usage = {
             history: iter([e.model_usage for e in history.recorded if e.type == END])
-            for history in (imported.primary, *imported.children)
+            for history in imported.histories
         }
         self._chosen = self.session.primary
 
@@ -91,20 +90,25 @@ class Replay:
 
     def threads(self) -> Iterator[tuple[History, Thread]]:
         """Each recorded thread that the replay has by now, with its counterpart."""
-        recorded = (self._imported.primary, *self._imported.children)
-        public = (each for each in self.session.threads.values() if each.kind.is_public)
-        return zip(recorded, public, strict=False)
+        return zip(self._imported.histories, self.public_threads, strict=False)
+
+    @property
+    def public_threads(self) -> list[Thread]:
+        return [each for each in self.session.threads.values() if each.kind.is_public]
 
     def play(self) -> None:
         """Until the histories are through, the replay departs from them, or nothing can move."""
-        logged = sum(not event.is_unread for event in self._expected)
         try:
-            while self._agrees() and self.position < logged and self._move():
+            while self._agrees() and self.position < self._logged and self._move():
                 pass
         except ApiError as error:
             self.refused = error
-        while self.position >= logged and self._catch_up(None):
+        while self.position >= self._logged and self._catch_up(None):
             pass
+        # A history that ends too early shows as such only if the replay goes on.
+        if self.position == self._logged and not self._imported.is_running:
+            while self.session.lifecycle.announced == "running" and self._step_any():
+                pass
 
     def unread(self) -> list[Json]:
         queued = views.queued_events(self.session, with_reports=True)
@@ -126,7 +130,7 @@ class Replay:
 
     def _move(self) -> bool:
         event = self._expected[self.position]
-        if self._catch_up(event) or self._follow_clock(event):
+        if self._catch_up(event) or self._send_unread(event) or self._follow_clock(event):
             return True
         if not self._client.knows_costs and self._is_at_budget():
             if self._enter_requests():
@@ -161,18 +165,17 @@ class Replay:
         self._world.run(1)
         return True
 
+    def _step_any(self) -> bool:
+        return any(map(self._step, self.session.running))
+
     def _unblock(self) -> bool:
-        """The thread whose event is next waits: for a helper, a report or the client."""
-        others = self.session.running
+        """The thread whose event is next waits: for an advisor, a grader, a report or the client."""
         pause = self.session.primary.pause
-        if (
-            pause
-            and pause.kind == "thread"
-            and any(self._step(t) for t in others if t.kind.has_one_turn)
-        ):
+        awaited = (thread for thread in self.session.running if thread.kind.has_one_turn)
+        if pause and pause.kind == "thread" and any(map(self._step, awaited)):
             return True
         inputs = (p for p in range(self.position, len(self._expected)) if self._is_input(p))
-        return any(map(self._bring_about, inputs)) or any(map(self._step, others))
+        return any(map(self._bring_about, inputs)) or self._step_any()
 
     # What comes from the client and from children
 
@@ -231,7 +234,7 @@ class Replay:
             return True
         if event.stop_reason.type == "end_turn" and (child.pause or child.open_calls):
             self._client.interrupt(child)
-            return True
+            return not (child.pause or child.open_calls)  # A workflow run's thread ignores it.
         return False
 
     # What only the children's own lists show
@@ -249,30 +252,32 @@ class Replay:
         return any(self._step(thread) for _, _, thread in sorted(due))
 
     def _is_too_early(self, child: History) -> bool:
-        """A report takes a moment to arrive, in which the primary may idle, or get another."""
+        """A report takes a moment to arrive, in which the primary may idle, or get a message."""
         for place in range(self.position, len(self._expected)):
             event = self._expected[place]
             if event.type == RECEIVED and not self._has_arrived(place):
                 return event.peer != child.id
+            if event.type in MESSAGES and place not in self._done:
+                return True
             if event.type == IDLE and event.session_thread_id == self._imported.primary.id:
                 return event.stop_reason.type == "end_turn"
         return False
+
+    def _send_unread(self, until: Event) -> bool:
+        """An unread report is listed last. Without its child's history, only its time places it."""
+        return any(
+            self._bring_about(place)
+            for place in range(self._logged, len(self._expected))
+            if (at := self._expected[place].processed_at) and until.processed_at
+            if at <= until.processed_at
+        )
 
     # Time and money
 
     def _follow_clock(self, event: Event) -> bool:
         """True if that brought an event about, as it does a grader's heartbeat."""
-        clock, start = self._world.clock, self._expected[0].processed_at
-        if start is None or event.processed_at is None:
-            return False
-        seconds = (event.processed_at - start).total_seconds() - (clock.present - SECOND) / SECOND
-        pace = _PACE_OF_GRADING if event.type == "span.outcome_evaluation_end" else 1
         before = len(self.session.primary.log.history)
-        if self._clock_position < self.position:
-            self._clock_position = self.position
-            clock.advance(max(0, seconds) * pace)
-        while clock.tick():
-            pass
+        self._time.run_to(event)
         return len(self.session.primary.log.history) > before
 
     def _is_at_budget(self) -> bool:

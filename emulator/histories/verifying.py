@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from pathlib import Path
 
+from emulator.base.errors import ApiError
 from emulator.base.text import counted
 from emulator.engine.choices import Quirk
 from emulator.histories import differences
 from emulator.histories.differences import Difference, Side
 from emulator.histories.document import Imported, import_export
-from emulator.histories.events import Event, parse_event
+from emulator.histories.events import CREATED, END, RUNNING, Block, Event, parse_event
 from emulator.histories.exports import Export, read_export
 from emulator.histories.replay import Replay, Variant
-from emulator.histories.threads import History
+
+# These come before their cause: a task, or a message.
+_OPENINGS = (CREATED, RUNNING, "session.status_running")
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,20 @@ class Verdict:
 def verify(paths: Sequence[Path]) -> Verdict:
     """Raises `ScenarioError` if the files are not the histories of one session."""
     export = read_export(paths)
-    export.files = [kept for events in export.files if (kept := _as_listed(events))]
+    export.files = [list(map(_without_text, _as_listed(events))) for events in export.files]
+    if difference := differences.uncreated(export.files):
+        return Verdict(difference, [])
     imported = import_export(export, guided=True)
     if difference := _disorder(export, imported):
         return Verdict(difference, [])
     attempts = []
     for variant in _variants(export, imported):
-        replay = Replay(export, imported, variant)
+        try:
+            replay = Replay(export, imported, variant)
+        except ApiError as error:
+            problem = f"the emulator refuses the session's budget with a {error.status}."
+            side = Side(imported.primary.recorded, _recorded_labels(imported))
+            return Verdict(Difference("the primary", problem, side, 0), [])
         replay.play()
         if (difference := _first_difference(imported, replay)) is None:
             return Verdict(None, list(_extent(imported, variant)))
@@ -51,6 +61,15 @@ def _as_listed(events: list[Event]) -> list[Event]:
     failed = any(event.error.retry_status.type == "terminal" for event in before)
     is_archival = last.type == "session.status_terminated" and not failed
     return before if before and (is_archival or last.type == "session.deleted") else events
+
+
+def _without_text(event: Event) -> Event:
+    """What was said is not compared, and in a long session it would outgrow a scenario."""
+    if event.notice:
+        return event
+    has_text = event.text or event.type == "agent.message"
+    content = [Block(type="text", text="text")] if has_text else []
+    return event.model_copy(update={"content": content, "input": {}, "explanation": ""})
 
 
 def _variants(export: Export, imported: Imported) -> Iterator[Variant]:
@@ -73,13 +92,13 @@ def _labels(ids: Sequence[str]) -> dict[str, str]:
     return {each: f"child {n}" if n else "the primary" for n, each in enumerate(ids)}
 
 
-def _histories(imported: Imported) -> list[History]:
-    return [imported.primary, *imported.children]
+def _recorded_labels(imported: Imported) -> dict[str, str]:
+    return _labels([history.id for history in imported.histories])
 
 
 def _disorder(export: Export, imported: Imported) -> Difference | None:
-    labels = _labels([history.id for history in _histories(imported)])
-    owners = {e.where.file: labels[h.id] for h in _histories(imported) for e in h.recorded}
+    labels = _recorded_labels(imported)
+    owners = {e.where.file: labels[h.id] for h in imported.histories for e in h.recorded}
     found = (
         differences.in_file(owners.get(events[0].where.file, "a thread"), Side(events, labels))
         for events in export.files
@@ -88,11 +107,11 @@ def _disorder(export: Export, imported: Imported) -> Difference | None:
 
 
 def _first_difference(imported: Imported, replay: Replay) -> Difference | None:
-    labels = _labels([history.id for history in _histories(imported)])
+    labels = _recorded_labels(imported)
     threads = dict(replay.threads())
-    public = [each.id for each in replay.session.threads.values() if each.kind.is_public]
+    public = [thread.id for thread in replay.public_threads]
     found = []
-    for history in _histories(imported):
+    for history in imported.histories:
         if not history.recorded:
             continue
         where, thread = history.recorded[0].where, threads.get(history)
@@ -104,9 +123,20 @@ def _first_difference(imported: Imported, replay: Replay) -> Difference | None:
             unread = (parse_event(data, where) for data in replay.unread())
             events += [event.model_copy(update={"is_unread": True}) for event in unread]
         sides = Side(history.recorded, labels), Side(events, _labels(public))
-        if difference := differences.between(labels[history.id], *sides):
+        difference = differences.between(labels[history.id], *sides, is_running=imported.is_running)
+        if difference and not _is_cut_off(difference, imported):
             found.append(difference)
     return min(found, key=_urgency, default=None)
+
+
+def _is_cut_off(difference: Difference, imported: Imported) -> bool:
+    """What decides the event is beyond the end of a running session's list."""
+    if not imported.is_running or difference.index is None:
+        return False
+    at, end = difference.event.processed_at, imported.primary.recorded[-1].processed_at
+    is_later = bool(at and end and at > end)  # Lists are read one by one, so a child's may go on.
+    rest = difference.recorded.events[difference.index :]
+    return is_later or all(e.type in _OPENINGS or (e.type == END and e.is_error) for e in rest)
 
 
 def _urgency(difference: Difference) -> tuple[bool, float]:
@@ -115,11 +145,13 @@ def _urgency(difference: Difference) -> tuple[bool, float]:
 
 
 def _extent(imported: Imported, variant: Variant) -> Iterator[str]:
-    histories = _histories(imported)
+    histories = imported.histories
     events = sum(len(history.recorded) for history in histories)
     yield f"Compared {counted(events, 'event')} of {counted(len(histories), 'thread')}."
     if partial := sum(not history.is_whole for history in histories):
         yield f"Of {counted(partial, 'child thread')}, the history was not given, or only its end."
+    if imported.is_running:
+        yield "The session was still running, and was compared as far as it goes."
     if variant.quirks:
         yield f"It needs the quirks {', '.join(quirk.key for quirk in variant.quirks)}."
 

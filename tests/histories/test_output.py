@@ -186,3 +186,18 @@ def test_models_come_from_the_sessions_object_in_a_folder(rig, tmp_path):
 def test_a_session_in_memory_gives_the_same_scenario(rig, tmp_path):
     team = histories(rig((SCENARIOS / "team.yaml").read_text()))
     assert import_events(team) == (imported(tmp_path, *team), [])
+
+
+def test_an_evaluation_without_a_verdict_keeps_the_graders_calls(rig, tmp_path):
+    grade = "{result: failed, grader: [tool: lookup]}"
+    original = rig(f"agents: {{a: {{config: CUSTOM, script: [], grades: [{grade}]}}}}", send=None)
+    original.send(outcome())
+    printed = run_import(tmp_path, original.events())
+    assert "{result: satisfied, hold: grading, grader: [{tool: lookup}]}" in printed.stdout
+    assert "a grader had no verdict yet" in printed.stderr
+    assert "the session was still running" in printed.stderr
+
+
+def test_a_call_that_waits_for_a_worker_makes_the_environment_self_hosted(rig, tmp_path):
+    original = rig("agents: {a: {script: [tool: bash]}}", session={"environment_id": "own"})
+    assert "self_hosted" in imported(tmp_path, original.events())

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from emulator.engine.views import queued_events
 from emulator.histories.verifying import verify
 from tests.docs.examples import the
 from tests.harness.commands import invoke
@@ -108,6 +109,11 @@ CLIENTS = {
         {"session": {"budget": budget(5)}},
         lambda r: r.update(budget=budget(900)),
     ),
+    "interrupts a call that no worker took": (
+        "agents: {lead: {script: [delegate: {a: x}]}, a: {script: [tool: bash]}}",
+        {"session": {"environment_id": "own"}},
+        lambda r: r.send(interrupt()),
+    ),
     "serves the grader": (
         "agents: {a: {script: [], grades: [{result: failed, grader: [tool: read, tool: bash]}]}}",
         {"session": {"environment_id": "own"}},
@@ -150,7 +156,7 @@ def test_a_missing_event_is_shown_with_its_neighbours_and_none_of_the_users_text
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
-        (lambda before, event, after: [*before, *after], "where the emulator has"),
+        (lambda before, event, after: [*before, *after], "In the history"),
         (lambda before, event, after: [*before, event, event, *after], "is doubled"),
         (lambda before, event, after: [*before, after[0], event, *after[1:]], "out of place"),
         (
@@ -193,8 +199,85 @@ def test_a_list_may_be_newest_first_or_in_overlapping_files(team, tmp_path):
     assert run(tmp_path, primary[:9], primary[5:], child[::-1]).exit_code == 0
 
 
-def test_an_export_of_a_session_that_still_runs_is_compared_as_far_as_it_goes(rig, tmp_path):
-    assert run(tmp_path, *histories(rig(HELD))).exit_code == 0
+def test_an_export_of_a_session_that_still_runs_is_compared_as_far_as_it_goes(team, tmp_path):
+    """The child's list is read after the session's, and so reaches further."""
+    primary, child = team
+    created = [event["type"] for event in primary].index(CREATED)
+    for end in range(1, len(primary) - 1):
+        shutil.rmtree(tmp_path)
+        printed = run(tmp_path, primary[:end], *[child] * (end > created))
+        assert (printed.exit_code, "still running" in printed.stdout) == (0, True), printed.output
+
+
+def test_a_running_session_may_not_lack_an_event_nor_an_idle_one_its_end(team, tmp_path):
+    primary, child = team
+    assert run(tmp_path, primary[:3] + primary[4:-3], child).exit_code == 1
+    assert run(tmp_path, primary[:-1], child).exit_code == 1
+    described = {"type": "session", "status": "idle"}
+    assert run(tmp_path, primary[:-3], child, [described]).exit_code == 1
+
+
+def test_a_runs_thread_that_idles_with_its_call_open_is_a_difference(rig, tmp_path):
+    """A subagent would have been interrupted, but no interrupt reaches this thread."""
+    step = "workflow: {name: w, phases: [{name: p, delegate: {a: x}}]}"
+    session = rig(ASKING.replace("delegate: {a: x}", step))
+    idle = [e for e in session.events(type=THREAD_IDLE) if e["agent_name"] == "a"][-1]
+    ended = {"id": "x", "stop_reason": {"type": "end_turn"}, "processed_at": "2030-01-01T00:00:00Z"}
+    assert run(tmp_path, [*session.events(), idle | ended]).exit_code == 1
+
+
+def test_a_grader_may_wait_for_the_client_through_its_heartbeats(rig, tmp_path):
+    scenario, options, _ = CLIENTS["serves the grader"]
+    session = rig(scenario, send=None, **options)
+    session.send(outcome())
+    for _ in range(2):
+        session.advance(40)
+        printed = run(tmp_path, *histories(session))
+        assert printed.exit_code == 0, printed.output
+        session.send(worker_result(*session.open_ids()))
+    assert run(tmp_path, *histories(session)).exit_code == 0
+
+
+def test_a_graders_tokens_may_use_up_the_budget(rig, tmp_path):
+    scenario = "agents: {a: {script: [], grades: [{result: needs_revision, explanation: %s}]}}"
+    session = rig(scenario % ("x" * 20_000), send=None, session={"budget": budget(5)})
+    session.send(outcome())
+    assert session.stop_reason == {"type": "budget_reached"}
+    assert run(tmp_path, *histories(session), [session.record.view()]).exit_code == 0
+
+
+def test_an_unread_report_is_reproduced_without_its_childs_history(rig, tmp_path):
+    scenario = "agents: {lead: {script: [delegate: {a: x}]}, a: {script: [hold: h, %s]}}"
+    session = rig(scenario % "usage: {output_tokens: 90000}", session={"budget": budget(5)})
+    session.release("h")
+    (unread,) = queued_events(session.session, with_reports=True)
+    assert run(tmp_path, [*session.events(), unread.data]).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "content", [[], [{"type": "text", "text": "x" * 2**21}]], ids=["empty", "too long to import"]
+)
+def test_what_an_agent_said_does_not_matter(team, tmp_path, content):
+    primary, child = team
+    changed = [e | {"content": content} if e["type"] == "agent.message" else e for e in primary]
+    assert run(tmp_path, changed, child).exit_code == 0
+
+
+def test_a_budget_that_the_emulator_refuses_is_a_difference(rig, tmp_path):
+    agent = {"name": "a", "model": "claude-opus-5-5"}
+    described = {"type": "session", "agent": agent, "budget": {"type": SECRET}}
+    printed = run(tmp_path, *histories(rig("agents: {a: {script: []}}")), [described])
+    assert (printed.exit_code, SECRET in printed.output) == (1, False)
+    assert "refuses the session's budget with a 400" in printed.stdout
+
+
+@pytest.mark.parametrize(
+    "step", ["advise: x", "workflow: {name: w, phases: [{name: p, delegate: {a: x}}]}"]
+)
+def test_a_thread_that_gets_no_task_may_not_lack_its_creation_either(rig, tmp_path, step):
+    primary, child = histories(rig(f"agents: {{lead: {{script: [{step}]}}, a: {{script: []}}}}"))
+    printed = run(tmp_path, [event for event in primary if event["type"] != CREATED], child)
+    assert (printed.exit_code, f"no {CREATED}" in printed.stdout) == (1, True), printed.output
 
 
 def test_each_folder_of_a_folder_is_a_session_and_the_worst_status_counts(team, tmp_path):
