@@ -29,7 +29,7 @@ MAX_CHARACTERS = limits.WORLD_BYTES  # No world could play more.
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _COMMA = "quote text that contains a comma"
-_TEXT_STEPS = ("say", "report", "advise")
+_TEXT_STEPS = ("say", "report", "tell", "advise")
 _CORE_TAG = "tag:yaml.org,2002:"
 _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]\S*")

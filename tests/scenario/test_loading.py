@@ -45,6 +45,7 @@ def script(*steps):
         ("tool: {input: {}}", '"name" is required here'),
         ("tool: {name: t, input: {reason: Meal, under limit}}", "quote text that contains a comma"),
         ("tool: {name: t, if_error: [say: Sorry, think]}", "quote text that contains a comma"),
+        ("tool: {name: t, if_error: [tell: Sorry, think]}", "quote text that contains a comma"),
         ("tool: {name: t, expect: aks}", 'unknown permission "aks"; did you mean "ask"?'),
         ("tool: {name: t, result: [a, b]}", "a list here is content blocks"),
         ("tool: {name: t, name: u}", 'duplicate key "name", first used on line 4'),

@@ -4,6 +4,7 @@ from emulator.base.text import printable, quoted
 from emulator.engine.features.budgets import Budget
 from emulator.engine.features.patience import Patience
 from emulator.engine.state import Session, Thread, Turn
+from emulator.engine.turns import unread_reports
 
 
 def current_turn(thread: Thread) -> Turn | None:
@@ -18,9 +19,10 @@ def waits_for(thread: Thread) -> list[str]:
             waits.append(f"a {call.needed_answer} for {tool}")
     if thread.status == "idle" and thread.has_work and thread.session.feature(Budget).is_reached:
         waits.append("the session's budget to be raised")
+    arrived = [report.task for report in unread_reports(thread)]
     for turn in thread.agenda.waiting:
-        names = dict.fromkeys(task.name for task in turn.awaiting if task.result is None)
-        if names:
+        unreported = (t for t in turn.awaiting if t.result is None and t not in arrived)
+        if names := dict.fromkeys(task.name for task in unreported):
             waits.append(f"a report from {', '.join(map(quoted, names))}")
     return waits
 
@@ -52,4 +54,6 @@ def describe(thread: Thread) -> str:
         line += f" at {turn.moves.where}"
     if awaited := waits_for(thread):
         line += f", waiting for {' and '.join(awaited)}"
+    if [e.type for e in thread.log.history[-2:]] == ["session.error", "session.status_idle"]:
+        line += "; no session.thread_status_idle follows a billing error"
     return printable(line)
