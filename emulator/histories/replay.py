@@ -169,7 +169,7 @@ class Replay:
         return any(map(self._step, self.session.running))
 
     def _unblock(self) -> bool:
-        """The thread whose event is next waits: for an advisor, a grader, a report or the client."""
+        """The next event's thread waits for an advisor, a grader, a report or the client."""
         pause = self.session.primary.pause
         awaited = (thread for thread in self.session.running if thread.kind.has_one_turn)
         if pause and pause.kind == "thread" and any(map(self._step, awaited)):
