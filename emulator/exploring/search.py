@@ -116,7 +116,8 @@ class Search:
 
     def _try(self, plan: DeepPlan) -> Steps[tuple[Attempt, Attempt | None]]:
         """The run under this plan, and if it failed, a smaller one that fails every time."""
-        wait = self._short_wait if self._trusts_short_waits else None
+        is_last = self.number + 1 == self._runs  # No run is left to clear a suspicion.
+        wait = self._short_wait if self._trusts_short_waits and not is_last else None
         found = yield from self._attempt(Run(plan, plan in self._first, wait))
         if found.is_only_suspect:
             # Most often the client was only backing off, which one longer wait shows.

@@ -131,7 +131,7 @@ def test_a_client_that_backs_off_costs_one_more_run_and_is_then_given_longer():
 
     result, runs = explore(backs_off, runs=5)
     assert result.passed
-    assert [run.short_wait for run in runs] == [None, 1, 3, 3, 3]
+    assert [run.short_wait for run in runs] == [None, 1, 3, 3, None]
     assert len({run.plan for run in runs}) == 4
 
 
