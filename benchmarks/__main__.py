@@ -14,6 +14,7 @@ import click
 
 import emulator
 from benchmarks import (
+    bugs,
     capacity,
     exploration,
     functions,
@@ -32,6 +33,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "two-children": testing.two_children,
     "function-step": functions.step,
     "deep": exploration.deep,
+    "bugs": bugs.caught,
     "start": startup.start,
     "requests": throughput.requests,
     "deltas": throughput.deltas,
