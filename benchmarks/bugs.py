@@ -44,9 +44,9 @@ def caught() -> Iterator[Row]:
         f"at least {_TARGET_SHARE:.0%}",
         len(runs) >= _TARGET_SHARE * len(VARIANTS),
     )
-    yield Row("Runs to the first failure", f"median {median(runs):g}, at most {max(runs)}")
+    yield Row("Runs to the first failure", f"median {median(runs):g}, at most {max(runs)}", "")
     yield Row(
-        "Time to a shrunk plan", f"median {median(seconds):.0f} s, at most {max(seconds):.0f} s"
+        "Time to a shrunk plan", f"median {median(seconds):.0f} s, at most {max(seconds):.0f} s", ""
     )
 
 
