@@ -33,7 +33,6 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "two-children": testing.two_children,
     "function-step": functions.step,
     "deep": exploration.deep,
-    "bugs": bugs.caught,
     "start": startup.start,
     "requests": throughput.requests,
     "deltas": throughput.deltas,
@@ -43,6 +42,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
 }
 _PARTS = {name: partial(growth.ratio, name) for name in growth.RATIOS}
 _PARTS["new-worlds"] = partial(new_worlds.new_worlds)
+_PARTS["bugs"] = partial(bugs.caught)  # It takes too long to be one of "all".
 _OPEN_FILES = 4096
 _PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _BEGIN, _END = "<!-- generated: figures -->\n", "<!-- end: figures -->"
