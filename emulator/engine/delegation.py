@@ -1,4 +1,4 @@
-"""Tasks and reports between the primary and its children.
+"""The tasks that the primary gives its children, and waiting for their reports.
 
 The service's delegation tools leave no call or result on any stream, and neither do these.
 """
@@ -11,18 +11,11 @@ from typing import NamedTuple
 from emulator.base.errors import ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.engine import calls, pauses, roster, routing, spans, status, turns
+from emulator.engine import calls, reports, roster, routing, spans, status, turns
 from emulator.engine.calls import CallTools
 from emulator.engine.players import Action, Member, Player
-from emulator.engine.state import (
-    Outgoing,
-    ReportMessage,
-    Session,
-    TaskMessage,
-    Thread,
-    ThreadKind,
-    Turn,
-)
+from emulator.engine.reports import Tell
+from emulator.engine.state import Outgoing, Session, TaskMessage, Thread, ThreadKind, Turn
 from emulator.engine.tasks import STOPPED, Ending, Task, TaskResult
 
 MAX_CHILDREN = 25
@@ -56,24 +49,10 @@ class Await(Action):
 
 
 @dataclass(frozen=True)
-class Report(Action):
-    """A child's last word on its task. With no text, the service says that the child was silent."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Tell(Action):
-    """A report after which the child goes on."""
-
-    text: str
-
-
-@dataclass(frozen=True)
 class Together(Action):
     """One reply of the model that holds them all."""
 
-    actions: "list[CallTools | Delegate | FollowUp | Tell]"
+    actions: list[CallTools | Delegate | FollowUp | Tell]
 
 
 class _Errand(NamedTuple):
@@ -96,14 +75,18 @@ def _send_messages(action: Delegate | FollowUp | Tell, thread: Thread, turn: Tur
 def _reply(reply: Together, thread: Thread, turn: Turn) -> None:
     # Whatever can fail comes first, so that a scenario error leaves no reply half made.
     errands = [each for action in reply.actions for each in _errands(action, thread, turn)]
-    told = [(_task_of(thread, turn), each.text) for each in reply.actions if isinstance(each, Tell)]
+    told = [
+        (reports.task_of(thread, turn), each.text)
+        for each in reply.actions
+        if isinstance(each, Tell)
+    ]
     if uses := [use for each in reply.actions if isinstance(each, CallTools) for use in each.uses]:
         calls.write(thread, turn, uses)
     for task, text in told:
-        _write_report(thread, turn, task, TaskResult(Ending.REPORTED, text))
+        reports.write(thread, turn, task, TaskResult(Ending.REPORTED, text))
     tasks = [(errand, _write_task(thread, turn, errand)) for errand in errands]
     wait(thread, turn, [task for errand, task in tasks if errand.assignment.wait])
-    _end_request(thread)
+    spans.end(thread)
 
 
 @turns.perform.register
@@ -117,91 +100,12 @@ def _await(action: Await, thread: Thread, turn: Turn) -> None:
     wait(thread, turn, tasks)
 
 
-@turns.perform.register
-def _report(action: Report, thread: Thread, turn: Turn) -> None:
-    task, result = _task_of(thread, turn), TaskResult(Ending.REPORTED, action.text)
-    if not action.text:
-        notice = f"[child {thread.id} completed but produced no text output]"
-        result = TaskResult(Ending.SILENT, notice if thread.kind is ThreadKind.SUBAGENT else "")
-    _write_report(thread, turn, task, result)
-    turns.end(thread, turn)
-    _end_request(thread)
-
-
-def end_turn(thread: Thread, turn: Turn) -> None:
-    if turn.task and not turn.has_answered:
-        _report(Report("Done." if turn.last_said is None else turn.last_said), thread, turn)
-    else:
-        turns.end(thread, turn)
-
-
 def wait(thread: Thread, turn: Turn, tasks: list[Task]) -> None:
     for task in tasks:
         task.expect()
     turn.awaiting = [task for task in tasks if task.result is None]
     if turn.awaiting:
         turns.set_aside(thread, turn)
-
-
-def send_next(thread: Thread) -> None:
-    thread.agenda.outbox.popleft().send()
-    if thread.agenda.outbox:
-        pauses.take_time(thread, pauses.Moment.SENDING)
-
-
-def report_failure(child: Thread, problem: str) -> None:
-    """The service tells the coordinator itself, so the child's history has no message."""
-    turn = next(iter(child.agenda.turns), None)
-    if turn:
-        turn.has_answered = True
-    notice = TaskResult(Ending.FAILED, f"[child {child.id} failed: {problem}]")
-    _deliver_report(child, turn.task if turn else None, notice)
-
-
-def _end_request(thread: Thread) -> None:
-    spans.end(thread)
-    if thread.agenda.outbox:
-        pauses.take_time(thread, pauses.Moment.SENDING)
-
-
-# Reports
-
-
-def _task_of(thread: Thread, turn: Turn) -> Task:
-    if turn.task is None:
-        message = f'{quoted(thread.name)} is the primary, with nobody to report to; use "say"'
-        raise ScenarioError.at(turn.moves.where, message)
-    return turn.task
-
-
-def _write_report(child: Thread, turn: Turn, task: Task, result: TaskResult) -> None:
-    turn.has_answered = True
-    if result.ending is Ending.REPORTED:
-        spans.write(child, result.text)
-    if child.kind is ThreadKind.WORKFLOW:  # It returns to the run's program, which no stream shows.
-        task.close(result)
-    else:
-        turns.post(child, Outgoing(task, partial(_send_report, child, task, result)))
-
-
-def _send_report(child: Thread, task: Task, result: TaskResult) -> None:
-    routing.log_sent(child, child.session.primary, result.text)
-    _deliver_report(child, task, result)
-    if child.kind is not ThreadKind.SUBAGENT:
-        return
-    if result.ending is Ending.REPORTED:  # To its model, a report is a call like any other.
-        turns.owe_request_after_report(child)
-    elif not child.has_work:  # It idles before the coordinator wakes.
-        status.rest(child)
-
-
-def _deliver_report(child: Thread, task: Task | None, result: TaskResult) -> None:
-    primary = child.session.primary
-    turns.deliver(primary, ReportMessage(child, task, result, routing.unread(child, result.text)))
-    status.wake_for_message(primary)
-
-
-# Tasks
 
 
 def _errands(action: Action, thread: Thread, turn: Turn) -> Iterator[_Errand]:
@@ -213,9 +117,8 @@ def _errands(action: Action, thread: Thread, turn: Turn) -> Iterator[_Errand]:
         if isinstance(action, Delegate):
             agent = roster.agent_for(session, each.member, "subagents")
             for _ in range(each.member.copies or 1):
-                yield _Errand(
-                    each, each.member, agent, roster.player_for(session, each.member, agent)
-                )
+                player = roster.player_for(session, each.member, agent)
+                yield _Errand(each, each.member, agent, player)
         else:
             for child in _addressees(thread, each.member):
                 member = replace(each.member, role=child.role, alias=child.alias)

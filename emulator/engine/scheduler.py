@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from emulator.base import limits
 from emulator.base.errors import OWN_WORDS, ScenarioError
-from emulator.engine import calls, delegation, pauses, spans, speech, status, stopping, turns
+from emulator.engine import calls, pauses, reports, spans, speech, status, stopping, turns
 from emulator.engine.choices import Point
 from emulator.engine.pauses import Moment
 from emulator.engine.players import End, NotYet
@@ -107,7 +107,9 @@ def _start(thread: Thread) -> None:
 
 def _between_requests(thread: Thread) -> None:
     if thread.agenda.outbox:
-        delegation.send_next(thread)
+        thread.agenda.outbox.popleft().send()
+        if thread.agenda.outbox:
+            pauses.take_time(thread, Moment.SENDING)
     elif turn := calls.answered_turn(thread):
         calls.finish(thread, turn)
     elif thread.is_blocked or not thread.has_work:
@@ -139,7 +141,7 @@ def _continue_request(thread: Thread, request: ModelRequest) -> None:
         pauses.pause(thread, Pause("player", action.waits_for))
         thread.session.mid_step = thread if action.holds_session else None
     elif isinstance(action, End):
-        delegation.end_turn(thread, turn)
+        reports.end_turn(thread, turn)
     else:
         _check_limits(thread.session, turn)
         speech.note_next_action(request)

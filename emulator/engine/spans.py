@@ -108,3 +108,5 @@ def end(thread: Thread, *, is_error: bool = False, is_interrupted: bool = False)
             "model_usage": charge(thread, tokens),
         },
     )
+    if thread.agenda.outbox:
+        pauses.take_time(thread, pauses.Moment.SENDING)

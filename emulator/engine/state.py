@@ -154,7 +154,7 @@ class Turn:
     last_said: str | None = None
     """Changed by `speech`."""
     has_answered: bool = False
-    """Changed by `delegation`."""
+    """Changed by `reports`."""
     awaiting: list[Task] = field(default_factory=list)
     """Changed by `delegation`."""
     calls: list[Call] = field(default_factory=list)

@@ -92,7 +92,7 @@ def break_off(thread: Thread) -> None:
 
 
 def before_confirming(thread: Thread) -> None:
-    """The primary that a child's answer briefly wakes runs even before a confirmation shows."""
+    """Under `stale_idle`, the primary's running pair comes before a child's confirmation."""
     session = thread.session
     is_childs = not thread.is_primary and session.status == "idle"
     if (

@@ -6,7 +6,7 @@ from emulator.base.errors import OWN_WORDS, ApiError
 from emulator.base.ids import derive_id
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.engine import calls, delegation, pauses, routing, spans, status, turns
+from emulator.engine import calls, pauses, reports, routing, spans, status, turns
 from emulator.engine.log import Event
 from emulator.engine.players import Action
 from emulator.engine.session_errors import KINDS, Retry
@@ -46,7 +46,7 @@ def _fail(action: Fail, thread: Thread, turn: Turn | None) -> None:
         spans.end(thread, is_error=True)
     routing.publish(thread, _error_event(action.type, message, retry, _fields(thread, action)))
     if retry != "retrying" and thread.kind is ThreadKind.SUBAGENT:
-        delegation.report_failure(thread, message)
+        reports.report_failure(thread, message)
     if retry == "exhausted":
         _exhaust(thread, breaks_off=kind.breaks_off and not thread.kind.has_one_turn)
     elif retry == "terminal" and thread.is_primary:
@@ -76,7 +76,7 @@ def give_up(thread: Thread, problem: str) -> None:
     pauses.resume(thread)
     spans.end(thread, is_error=True)
     if thread.kind is ThreadKind.SUBAGENT:
-        delegation.report_failure(thread, OWN_WORDS + problem)
+        reports.report_failure(thread, OWN_WORDS + problem)
     _drop(thread, list(thread.agenda.turns), _FAILED)
     event = _error_event("unknown_error", OWN_WORDS + problem, "exhausted", {})
     routing.publish(thread, event, routing.Mirroring.BOTH)

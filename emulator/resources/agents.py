@@ -74,6 +74,7 @@ class Agent(Record):
         if isinstance(reference, AgentWithOverrides):
             agent = definitions.replaced(agent, reference)
             toolsets.check_servers_match_toolsets(agent)
+            toolsets.check_url_sources(agent["tools"] if reference.sent("tools") else [])
             if reference.sent("tools") and agent["skills"] and not agent["tools"]:
                 raise toolsets.invalid_configuration("tools cannot be cleared while skills remain")
         return agent | {"multiagent": rosters.as_definitions(agent["multiagent"], agent, find)}
@@ -99,6 +100,7 @@ class Agents(Collection[Agent]):
 
     def create(self, params: AgentCreate) -> Agent:
         fields = _changed(_UNSET, params, None, self.find)
+        toolsets.check_url_sources(fields["tools"])
         skill_references.check_for_agent(fields["skills"], self._find_skill)
         return self.add(self.born(fields, None))
 
@@ -118,6 +120,8 @@ class Agents(Collection[Agent]):
             )
         current = agent.versions[-1]
         fields = _changed(current, params, agent.id, self.find)
+        if params.sent("tools"):
+            toolsets.check_url_sources(fields["tools"])
         if params.sent("skills"):
             skill_references.check_for_agent(fields["skills"], self._find_skill)
         model, stored = params.model, current["model"]

@@ -100,6 +100,16 @@ def _toolset(toolset: BuiltInToolset | McpToolset, path: str, custom: list[str])
     return toolset.dump() | {"configs": configs, "default_config": default}
 
 
+def check_url_sources(tools: list[Json]) -> None:
+    """For requests only, since format version 1 lets a scenario declare such an agent."""
+    for index, tool in enumerate(tools):
+        for number, config in enumerate(tool.get("configs", ())):
+            sources = config.get("url_sources")
+            if sources and all(source == {"type": "none"} for source in sources.values()):
+                path = f"tools.{index}.configs.{number}.url_sources"
+                raise ApiError(f'{path}: at least one source must be other than "none"')
+
+
 def _check_domains(config: WebToolConfig, path: str) -> None:
     if config.allowed_domains is not None and config.blocked_domains is not None:
         raise ApiError(f"{path}: Only one of allowed_domains or blocked_domains may be set.")
@@ -121,8 +131,6 @@ def _check_domains(config: WebToolConfig, path: str) -> None:
 
 def _url_sources(sources: UrlSources, path: str, custom: list[str]) -> Json:
     resolved = sources.model_dump()
-    if all(source == {"type": "none"} for source in resolved.values()):
-        raise ApiError(f'{path}.url_sources: at least one source must be other than "none"')
     allowed = {"client_tool_results": custom, "server_tool_results": ["web_search", "web_fetch"]}
     for key, names in allowed.items():
         listed = [tool["name"] for tool in (resolved[key] or {}).get("tools", ())]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from emulator.base.errors import ApiError, Problem
 from emulator.base.text import canonical, nearest, quoted, suggest
-from emulator.engine import delegation, pauses, spans, speech, stopping
+from emulator.engine import delegation, pauses, reports, spans, speech, stopping
 from emulator.engine.calls import CallTools
 from emulator.engine.features import advisor, workflows
 from emulator.engine.players import Action, Permission, ToolUse
@@ -255,7 +255,7 @@ class Report(Step):
     report: Annotated[Template, reads(_text_or_silence, SCALAR | dict[str, Any])]
 
     def action(self, lookup: Lookup) -> Action:
-        return delegation.Report(self.report.text(lookup))
+        return reports.Report(self.report.text(lookup))
 
 
 class Tell(Step):
@@ -264,8 +264,8 @@ class Tell(Step):
     key = "tell"
     tell: Text
 
-    def action(self, lookup: Lookup) -> delegation.Tell:
-        return delegation.Tell(self.tell.text(lookup))
+    def action(self, lookup: Lookup) -> reports.Tell:
+        return reports.Tell(self.tell.text(lookup))
 
 
 class Together(Step):

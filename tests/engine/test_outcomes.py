@@ -212,6 +212,13 @@ def test_what_the_service_runs_for_the_grader_shows_nowhere(rig):
     assert results(session) == [(0, "satisfied")]
 
 
+def test_a_scenario_error_of_the_grader_fails_the_outcome(rig):
+    session = rig(GRADER.replace("read,", "nosuch,"), send=None, fails=True)
+    session.send(outcome())
+    assert 'has no tool "nosuch"' in session.error
+    assert (results(session), session.said()) == ([(0, "failed")], ["Written"])
+
+
 def test_a_grader_does_nothing_but_call_and_wait():
     with pytest.raises(ScenarioError, match='"grader" takes only tool, hold, sleep, not "say"'):
         scenario_from("agents: {a: {script: [], grades: [{result: failed, grader: [say: x]}]}}")

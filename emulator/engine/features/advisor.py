@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.engine import delegation, pauses, roster, spans, status, stopping, turns
+from emulator.engine import pauses, reports, roster, spans, status, stopping, turns
 from emulator.engine.players import Action, FixedMoves, Moves, Player, Seen
 from emulator.engine.state import Feature, Pause, Session, Thread, ThreadKind, Turn
 from emulator.engine.tasks import Task
@@ -34,7 +34,7 @@ class _AdvisorPlayer(Player):
         if self._consultation.fails:
             last.append(stopping.Fail("model_request_failed_error", "exhausted"))
         else:
-            last.append(delegation.Report(self._consultation.advice))
+            last.append(reports.Report(self._consultation.advice))
         return FixedMoves(self._where, [pauses.Hold(hold), *last] if hold else last)
 
 

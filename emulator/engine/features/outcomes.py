@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from emulator.base.clock import Timer, format_time
+from emulator.base.errors import OWN_WORDS
 from emulator.base.wire import Json
 from emulator.engine import pauses, routing, spans, status, turns
 from emulator.engine.log import Event
@@ -89,6 +90,10 @@ class Outcomes(Feature):
         if thread is self._grader:
             self._grader = None
             pauses.resume(self.session.primary)
+            if thread.lifecycle.stop_reason == status.RETRIES_EXHAUSTED and (
+                outcome := self.active
+            ):
+                self._end(outcome, "failed", f"{OWN_WORDS}the grader failed", tokens(0, 0))
             self._wait_for_verdict()
 
     def session_idled(self) -> None:

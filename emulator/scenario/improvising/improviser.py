@@ -7,8 +7,9 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.calls import CallTools
-from emulator.engine.delegation import Assignment, Delegate, FollowUp, Report
+from emulator.engine.delegation import Assignment, Delegate, FollowUp
 from emulator.engine.players import Action, End, Member, Moves, Seen, ToolResult, ToolUse
+from emulator.engine.reports import Report
 from emulator.engine.speech import Say
 from emulator.scenario.improvising.abilities import roster_roles, toolset_calls
 from emulator.scenario.improvising.samples import sample

@@ -8,8 +8,8 @@ from emulator.base.ids import derive_id
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine import pauses
-from emulator.engine.delegation import Report
 from emulator.engine.players import Action, End, Member, Moves, NotYet, Seen, ToolResult, ToolUse
+from emulator.engine.reports import Report
 from emulator.engine.session_errors import KINDS
 from emulator.engine.state import Thread
 from emulator.engine.stopping import Fail, Refuse
