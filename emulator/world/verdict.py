@@ -42,6 +42,15 @@ class _Report:
     text: str
 
 
+def _worth_keeping(reports: list[_Report]) -> list[_Report]:
+    """The best few, and one for each other code, since any code may be the one that fails it."""
+    kept: list[_Report] = []
+    for each in sorted(reports, key=lambda each: each.rank, reverse=True):
+        if len(kept) < _REPORTS or each.codes.difference(*(other.codes for other in kept)):
+            kept.append(each)
+    return kept
+
+
 class Verdict:
     """What is kept of each world that is added. Which warnings count is decided when it is read."""
 
@@ -59,8 +68,6 @@ class Verdict:
         if not (errors or journal):
             return  # No client has used it, so nothing in it was meant to happen yet.
         self._worlds += 1
-        if world.findings.are_private:
-            return
         warnings = report.warnings(world)
         self._errors.update(each["code"] for each in errors)
         self._warnings.update(each["code"] for each in warnings)
@@ -74,10 +81,10 @@ class Verdict:
         codes = frozenset(each["code"] for each in [*errors, *warnings])
         is_suspect = bool(codes - {"unused_turn"}) or any(entry.error for entry in journal)
         rank = (bool(errors), is_suspect, is_live)
-        if len(self._reports) < _REPORTS or rank > self._reports[-1].rank:
+        is_among_best = len(self._reports) < _REPORTS or rank > self._reports[_REPORTS - 1].rank
+        if is_among_best or codes.difference(*(each.codes for each in self._reports)):
             text = f"{title}:\n{textwrap.indent(report.with_timelines(world), '  ')}"
-            candidates = [*self._reports, _Report(rank, codes, text)]
-            self._reports = sorted(candidates, key=lambda each: each.rank, reverse=True)[:_REPORTS]
+            self._reports = _worth_keeping([*self._reports, _Report(rank, codes, text)])
 
     def including(self, live: Iterable[World]) -> Verdict:
         """A copy, since those worlds will change, and are added for good when they end."""
@@ -92,7 +99,8 @@ class Verdict:
     def text(self, fail_on: Collection[str], *, every_world: bool = False) -> str:
         """The reports of the worlds that failed, or of every world, and then the summary."""
         failures = self._failures(fail_on).keys()
-        lines = [each.text for each in self._reports if every_world or each.codes & failures]
+        wanted = [each.text for each in self._reports if every_world or each.codes & failures]
+        lines = wanted[:_REPORTS]
         if every_world and (hidden := self._worlds - len(lines)):
             lines.append(f"({counted(hidden, 'more world')} not shown)")
         return "\n".join([*lines, self._summary(fail_on)])

@@ -14,8 +14,13 @@ def verdict(url: str, fail_on: frozenset[str]) -> None:
     from emulator.testing.handle import Emulator
 
     try:
-        with Emulator.connect(url, "emulator") as emulator:
-            click.echo(emulator.verdict(fail_on=fail_on))
+        emulator = Emulator.connect(url, "emulator")
     except EmulatorError as error:
-        click.echo(error)
+        click.echo(error, err=True)
         sys.exit(1)
+    with emulator:
+        try:
+            click.echo(emulator.verdict(fail_on=fail_on))
+        except EmulatorError as failure:
+            click.echo(failure)
+            sys.exit(1)

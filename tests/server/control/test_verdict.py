@@ -77,6 +77,15 @@ def test_a_warning_is_shown_and_fails_it_only_if_it_is_named(url, fail_on, statu
     assert 'unanswered_call: in world "emu-a", test:2' in answer[1]
 
 
+def test_the_world_that_fails_it_is_shown_however_many_others_had_warnings(url):
+    for number in range(6):
+        play(url, f"emu-{number}", "hold: gate")
+    play(url, "emu-last", "tool: lookup")
+    status, text = verdict(url, fail_on="unanswered_call")
+    assert (status, text.splitlines()[0]) == (409, 'world "emu-last":')
+    assert verdict(url, fail_on="all")[1].count("\n  session ") == 5
+
+
 def test_a_misspelt_warning_is_refused_with_the_nearest(api):
     status, text = refused(api.http.get, "/_emulator/verdict?fail_on=all,unanswered")
     assert (status, text.endswith('did you mean "unanswered_call"?')) == (400, True)
@@ -106,10 +115,8 @@ def test_the_command_fails_if_the_server_has_gone():
     with Server(App(Setup())) as server:
         pass
     outcome = invoke("verdict", "--url", server.url)
-    assert (outcome.exit_code, f"no emulator answers at {server.url}" in outcome.output) == (
-        1,
-        True,
-    )
+    assert (outcome.exit_code, outcome.stdout) == (1, "")
+    assert f"no emulator answers at {server.url}" in outcome.stderr
 
 
 def test_more_failed_worlds_are_counted_and_take_no_more_memory():
