@@ -4,25 +4,54 @@ const { existsSync, statSync } = require("node:fs");
 const { readFile, readdir } = require("node:fs/promises");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
+const { isObject, unexpected } = require("./control.cjs");
 
 /**
  * @import { Control } from "./control.cjs"
- * @import { Json, Path } from "../types/data.cjs"
+ * @import { Json, Path, Scenario } from "../types/data.cjs"
  */
 
 /**
  * Each scenario with what it extends and the config files that it names, in the order of loading.
  *
  * @param {Control} control
- * @param {{ paths: string[], exclude?: string[] | undefined } | { scenario: Json }} wanted
+ * @param {Scenario[]} scenarios
+ * @param {string} testFolder
+ * @param {string[]} exclude
+ */
+async function bundlesOf(control, scenarios, testFolder, exclude) {
+  // Adjacent paths are searched at once, and objects numbered, so that none replaces a namesake.
+  const bundles = [];
+  let paths = [];
+  for (const [index, each] of scenarios.entries()) {
+    const following = scenarios.slice(index + 1);
+    if (isPath(each)) {
+      paths.push(locate(each, testFolder));
+      if (isPath(following[0])) continue;
+      bundles.push(...(await prepare(control, { paths, exclude })));
+      paths = [];
+    } else if (isObject(each)) {
+      const name = following.every(isPath) ? undefined : `scenario-${index + 1}`;
+      bundles.push(...(await prepare(control, { scenario: { name, ...each } }, testFolder)));
+    } else {
+      throw unexpected("a path or a scenario", each);
+    }
+  }
+  return bundles;
+}
+
+/**
+ * @param {Control} control
+ * @param {{ paths: string[], exclude: string[] } | { scenario: Json }} wanted
+ * @param {string} [folder] Where an object's files are looked for first.
  * @returns {Promise<Json[]>}
  */
-async function prepareBundles(control, wanted) {
+async function prepare(control, wanted, folder) {
   /** @type {Record<string, Json>} */
   const files = {};
   let needs = "paths" in wanted ? wanted.paths : [];
   for (;;) {
-    for (const each of needs) files[each] = await lookAt(each);
+    for (const each of needs) files[each] = await lookAt(folder ? locate(each, folder) : each);
     const answer = await control.call("POST", "bundles/prepare", { ...wanted, files });
     if (answer.needs.length === 0) return answer.bundles;
     needs = answer.needs;
@@ -45,6 +74,14 @@ async function lookAt(place) {
   }
 }
 
+/**
+ * @param {unknown} scenario
+ * @returns {scenario is Path}
+ */
+function isPath(scenario) {
+  return typeof scenario === "string" || "href" in Object(scenario);
+}
+
 /** @param {string} place */
 function isFile(place) {
   return existsSync(place) && statSync(place).isFile();
@@ -64,4 +101,4 @@ function locate(given, testFolder) {
   return path.relative(process.cwd(), found).replaceAll(path.sep, "/") || ".";
 }
 
-module.exports = { locate, prepareBundles };
+module.exports = { bundlesOf, locate };

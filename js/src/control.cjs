@@ -30,8 +30,7 @@ class Control {
    */
   constructor(url, apiKey) {
     if (!URL.canParse(url) || new URL(url).protocol !== "http:") {
-      const given = JSON.stringify(url);
-      throw new EmulatorError(`expected a URL such as http://127.0.0.1:4100, not ${given}`);
+      throw unexpected("a URL such as http://127.0.0.1:4100", url);
     }
     this.url = url.replace(/\/+$/, "");
     this.apiKey = apiKey;
@@ -47,8 +46,7 @@ class Control {
    * @returns {Promise<any>}
    */
   async call(method, path, values = {}, signal) {
-    const stated = Object.entries(values).filter(([, value]) => value !== undefined);
-    const query = method === "POST" ? "" : `?${new URLSearchParams(stated).toString()}`;
+    const query = method === "POST" ? "" : queryOf(values);
     const body = method === "POST" ? JSON.stringify(values) : undefined;
     const waited = Math.min(Math.max(Number(values.timeout) || 0, 0), 86_400);
     const options = { method, signal, timeout: (waited + SLACK_SECONDS) * 1000 };
@@ -94,14 +92,59 @@ class Control {
   }
 }
 
+/** @param {Record<string, any>} values */
+function queryOf(values) {
+  const stated = Object.entries(values).filter(([, value]) => value !== undefined);
+  for (const [key, value] of stated) {
+    // As "[object Object]" or "null", a filter would match nothing, and nobody would be told.
+    if (typeof value === "object") throw unexpected(`text for "${key}"`, value);
+  }
+  return `?${new URLSearchParams(stated).toString()}`;
+}
+
 /**
  * A name, as a part of a route's path.
  *
  * @param {unknown} name
  */
 function segment(name) {
-  if (typeof name === "string") return encodeURIComponent(name);
-  throw new EmulatorError(`expected a name, not ${JSON.stringify(name)}`);
+  if (typeof name === "string" && name) return encodeURIComponent(name);
+  throw unexpected("a name", name);
 }
 
-module.exports = { Control, EmulatorError, WaitTimeoutError, segment };
+/**
+ * A last argument, checked because most runners check no types, and text spreads as its letters.
+ *
+ * @template {object} T
+ * @param {T} [options]
+ * @returns {Partial<T>}
+ */
+function optionsIn(options) {
+  if (options === undefined) return {};
+  if (isObject(options)) return options;
+  throw unexpected("an object of options", options);
+}
+
+/** @param {unknown} value */
+function isObject(value) {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/**
+ * @param {string} expected
+ * @param {unknown} given
+ */
+function unexpected(expected, given) {
+  const shown = typeof given === "function" ? "a function" : JSON.stringify(given);
+  return new EmulatorError(`expected ${expected}, not ${shown}`);
+}
+
+module.exports = {
+  Control,
+  EmulatorError,
+  WaitTimeoutError,
+  isObject,
+  optionsIn,
+  segment,
+  unexpected,
+};

@@ -2,8 +2,8 @@
 
 const { randomUUID } = require("node:crypto");
 const inspector = require("node:inspector");
-const { locate, prepareBundles } = require("./bundles.cjs");
-const { Control, EmulatorError, segment } = require("./control.cjs");
+const { bundlesOf, locate } = require("./bundles.cjs");
+const { Control, EmulatorError, isObject, optionsIn, segment } = require("./control.cjs");
 const { variablesFor } = require("./environment.cjs");
 const { Exploration } = require("./exploring.cjs");
 const { Functions } = require("./functions.cjs");
@@ -11,7 +11,7 @@ const { runTest } = require("./judging.cjs");
 const { serverUrl } = require("./server.cjs");
 
 /**
- * @import { Json, Path, Scenario, ThreadState } from "../types/data.cjs"
+ * @import { Json, Scenario, ThreadState } from "../types/data.cjs"
  * @import { ExploreOptions, Handle as Declared, StartOptions, TestOptions } from "../types/handle.cjs"
  * @import { AgentFunction, AgentKeys } from "../types/turn.cjs"
  */
@@ -46,8 +46,8 @@ class Handle {
   }
 
   /** @param {StartOptions} [options] */
-  static async start(options = {}) {
-    return await Handle.#start(await this.connect(await serverUrl()), options);
+  static async start(options) {
+    return await Handle.#start(await this.connect(await serverUrl()), optionsIn(options));
   }
 
   /**
@@ -59,13 +59,14 @@ class Handle {
     const { scenarios = [], folder = ".", testTimeoutMs, ...settings } = options;
     const seconds = (testTimeoutMs || Infinity) / 1000;
     const stuckAfter = Math.min(STUCK_AFTER_SECONDS, seconds * STUCK_SHARE);
-    self.#deadline = process.uptime() + seconds * WAIT_SHARE;
+    const isDebugged = inspector.url() !== undefined; // A pause would use up the test's time.
+    if (!isDebugged) self.#deadline = process.uptime() + seconds * WAIT_SHARE;
     self.#folder = locate(folder, ".");
     self.#prepare = async () => {
       await self.configure({ stuck_after: stuckAfter });
       await self.configure(settings);
-      if (inspector.url()) await self.#post("debugging", { seconds: DEBUGGING_SECONDS });
-      await self.#loadTogether([scenarios].flat());
+      if (isDebugged) await self.#post("debugging", { seconds: DEBUGGING_SECONDS });
+      await self.load(scenarios);
       await exploration?.begin(self.#control);
     };
     try {
@@ -94,18 +95,20 @@ class Handle {
    * @param {TestOptions} options
    * @param {(emulator: Handle) => T | Promise<T>} test
    */
-  static async run({ failOn, ...options }, test) {
-    return await runTest(await this.start(options), failOn, test);
+  static async run(options, test) {
+    const { failOn, ...rest } = optionsIn(options);
+    return await runTest(await this.start(rest), failOn, test);
   }
 
   /**
    * @param {ExploreOptions} options
    * @param {(emulator: Handle) => unknown} test
    */
-  static async explore({ runs, skip, mayRaise, replay, failOn, signal, ...options }, test) {
+  static async explore(options, test) {
+    const { runs, skip, mayRaise, replay, failOn, signal, ...rest } = optionsIn(options);
     const exploration = new Exploration({ runs, skip, mayRaise, replay, failOn, signal }, test);
     const url = await serverUrl();
-    return await exploration.search(() => Handle.#start(new this(url), options, exploration));
+    return await exploration.search(() => Handle.#start(new this(url), rest, exploration));
   }
 
   async close() {
@@ -136,15 +139,18 @@ class Handle {
   // Steering it
 
   /** @type {Declared["load"]} */
-  async load(scenario, { exclude = [], ...settings } = {}) {
-    const wanted = isPath(scenario) ? this.#search([scenario], exclude) : { scenario };
-    await this.#load(wanted, settings);
+  async load(scenarios, options) {
+    const { exclude, ...settings } = optionsIn(options);
+    for (const bundle of await this.#bundlesOf(scenarios, exclude)) {
+      warnOf(await this.#post("bundles", { ...bundle, settings }));
+    }
   }
 
   /** @type {Declared["push"]} */
-  async push(paths, { exclude = [] } = {}) {
-    const bundles = await prepareBundles(this.#control, this.#search([paths].flat(), exclude));
-    warnOf(await this.#post("push", { bundles }));
+  async push(scenarios, options) {
+    const { exclude, ...unknown } = optionsIn(options); // The server names what it does not know.
+    const bundles = await this.#bundlesOf(scenarios, exclude);
+    warnOf(await this.#post("push", { bundles, ...unknown }));
   }
 
   /** @type {Declared["activate"]} */
@@ -167,7 +173,7 @@ class Handle {
 
   /** @type {Declared["configure"]} */
   async configure(settings) {
-    if (Object.keys(settings).length > 0) await this.#post("settings", settings);
+    if (Object.keys(optionsIn(settings)).length > 0) await this.#post("settings", settings);
   }
 
   /** @type {Declared["release"]} */
@@ -184,12 +190,12 @@ class Handle {
 
   /** @type {Declared["fault"]} */
   async fault(fault) {
-    await this.#post("faults", fault);
+    await this.#post("faults", optionsIn(fault));
   }
 
   /** @type {Declared["clearFaults"]} */
   async clearFaults(options) {
-    await this.#control.call("DELETE", "faults", options);
+    await this.#control.call("DELETE", "faults", optionsIn(options));
   }
 
   /** @type {Declared["advance"]} */
@@ -199,12 +205,12 @@ class Handle {
 
   /** @type {Declared["webhook"]} */
   async webhook(url, options) {
-    return (await this.#post("webhooks", { url, ...options })).secret;
+    return (await this.#post("webhooks", { url, ...optionsIn(options) })).secret;
   }
 
   /** @type {Declared["sendWebhook"]} */
   async sendWebhook(type, id, otherIds) {
-    await this.#post("webhooks/send", { type, id, ...otherIds });
+    await this.#post("webhooks/send", { type, id, ...optionsIn(otherIds) });
   }
 
   async reset() {
@@ -223,55 +229,55 @@ class Handle {
 
   /** @type {Declared["waitFor"]} */
   async waitFor(type, options) {
-    return await this.#wait("wait", { type, ...options });
+    return await this.#wait("wait", { type, ...optionsIn(options) });
   }
 
   /** @type {Declared["waitForRequest"]} */
   async waitForRequest(name, options) {
-    return await this.#wait("requests/wait", { name, ...options });
+    return await this.#wait("requests/wait", { name, ...optionsIn(options) });
   }
 
   // Looking at it
 
   /** @type {Declared["thread"]} */
   async thread(name = "primary", options) {
-    return threadState((await this.#list("threads", { thread: name, ...options }))[0]);
+    return threadState((await this.#list("threads", { thread: name, ...optionsIn(options) }))[0]);
   }
 
   /** @type {Declared["threads"]} */
   async threads(options) {
-    return (await this.#list("threads", options)).map(threadState);
+    return (await this.#list("threads", optionsIn(options))).map(threadState);
   }
 
   /** @type {Declared["events"]} */
   async events(type, options) {
-    return await this.#list("events", { type, ...options });
+    return await this.#list("events", { type, ...optionsIn(options) });
   }
 
   /** @type {Declared["sent"]} */
   async sent(type, options) {
-    return await this.#list("sent", { type, ...options });
+    return await this.#list("sent", { type, ...optionsIn(options) });
   }
 
   /** @type {Declared["requests"]} */
   async requests(name, options) {
-    return await this.#list("requests", { name, ...options });
+    return await this.#list("requests", { name, ...optionsIn(options) });
   }
 
   /** @type {Declared["timeline"]} */
   async timeline(options) {
-    return await this.#list("timeline", options);
+    return await this.#list("timeline", optionsIn(options));
   }
 
   /** @type {Declared["webhooks"]} */
   async webhooks(type, options) {
-    await this.#wait("webhooks/wait", options);
+    await this.#wait("webhooks/wait", optionsIn(options));
     return await this.#list("webhooks", { type });
   }
 
   /** @type {Declared["files"]} */
   async files(options) {
-    const files = await this.#list("files", options);
+    const files = await this.#list("files", optionsIn(options));
     return Object.fromEntries(files.map(({ path, content }) => [path, content]));
   }
 
@@ -281,57 +287,30 @@ class Handle {
 
   /** @type {Declared["diagnosis"]} */
   async diagnosis(options) {
-    return await this.#get("diagnosis", options);
+    return await this.#get("diagnosis", optionsIn(options));
   }
 
   /** @type {Declared["report"]} */
   async report(options) {
-    return await this.#get("report", options);
+    return await this.#get("report", optionsIn(options));
   }
 
   /** @type {Declared["verdict"]} */
-  async verdict({ failOn = [], ...options } = {}) {
-    return (await this.#get("verdict", { fail_on: [failOn].flat().join(), ...options })).trimEnd();
+  async verdict(options) {
+    const { failOn = [], ...rest } = optionsIn(options);
+    return (await this.#get("verdict", { fail_on: [failOn].flat().join(), ...rest })).trimEnd();
   }
 
   async worlds() {
     return await this.#list("worlds");
   }
 
-  /** @param {Scenario[]} scenarios */
-  async #loadTogether(scenarios) {
-    // Paths are searched at once, and objects numbered, so that none replaces a namesake.
-    let paths = [];
-    for (const [index, each] of scenarios.entries()) {
-      const following = scenarios.slice(index + 1);
-      if (!isPath(each)) {
-        const name = following.every(isPath) ? undefined : `scenario-${index + 1}`;
-        await this.#load({ scenario: { name, ...each } });
-        continue;
-      }
-      paths.push(each);
-      if (following[0] && isPath(following[0])) continue;
-      await this.#load(this.#search(paths, []));
-      paths = [];
-    }
-  }
-
   /**
-   * @param {Parameters<typeof prepareBundles>[1]} wanted
-   * @param {Json} [settings]
-   */
-  async #load(wanted, settings) {
-    for (const bundle of await prepareBundles(this.#control, wanted)) {
-      warnOf(await this.#post("bundles", { ...bundle, settings }));
-    }
-  }
-
-  /**
-   * @param {Path[]} paths
+   * @param {Scenario | Scenario[]} scenarios
    * @param {string | string[]} exclude
    */
-  #search(paths, exclude) {
-    return { paths: paths.map((each) => locate(each, this.#folder)), exclude: [exclude].flat() };
+  #bundlesOf(scenarios, exclude = []) {
+    return bundlesOf(this.#control, [scenarios].flat(), this.#folder, [exclude].flat());
   }
 
   async #stopFunctions() {
@@ -348,7 +327,7 @@ class Handle {
     const left = Math.max(0, Math.round((this.#deadline - process.uptime()) * 10) / 10);
     return this.#post(route, {
       ...values,
-      timeout: values?.timeout ?? Math.min(WAIT_SECONDS, left),
+      timeout: Math.min(values?.timeout ?? WAIT_SECONDS, left),
     });
   }
 
@@ -379,23 +358,16 @@ class Handle {
 }
 
 /**
- * @param {Scenario} scenario
- * @returns {scenario is Path}
- */
-function isPath(scenario) {
-  return typeof scenario === "string" || "href" in Object(scenario);
-}
-
-/**
  * @param {(string | Json)[]} holds The last may be the options.
  * @param {string} action
  */
 function holdRoutes(holds, action) {
   const last = holds.at(-1);
-  const hasOptions = typeof last === "object" && !Array.isArray(last);
+  const hasOptions = isObject(last);
   const names = hasOptions ? holds.slice(0, -1) : holds;
+  if (names.length === 0) throw new EmulatorError("expected the name of at least one hold");
   const routes = names.map((name) => `holds/${segment(name)}/${action}`);
-  return { routes, options: hasOptions ? last : {} };
+  return { routes, options: hasOptions ? /** @type {Json} */ (last) : {} };
 }
 
 /** @param {Json} loaded */

@@ -4,6 +4,9 @@ const { EmulatorError } = require("./control.cjs");
 
 /** @import { Handle, TestOptions } from "../types/handle.cjs" */
 
+// A test that missed its fault or its scenario has not tested what it set out to.
+const MISSED = ["unused_fault", "unused_match"];
+
 /**
  * @typedef {object} Judgement
  * @property {unknown[]} thrown By an agent's function, which is then the cause of all else.
@@ -23,8 +26,7 @@ async function judge(emulator, failOn) {
   try {
     judgement.report = await emulator.report();
     for (const { code, message } of await emulator.warnings()) {
-      // A test that missed its fault has passed without testing what it set out to.
-      if (code === "unused_fault") process.emitWarning(message, "EmulatorWarning");
+      if (MISSED.includes(code)) process.emitWarning(message, "EmulatorWarning");
     }
     await emulator.verdict({ failOn, scope: "world" });
   } catch (error) {

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { test as base } from "vitest";
-import { EmulatorError } from "./control.cjs";
+import { EmulatorError, optionsIn } from "./control.cjs";
 import { pointEnvironmentAt } from "./environment.cjs";
 import { Emulator } from "./index.mjs";
 import { judge, withReport } from "./judging.cjs";
@@ -13,12 +13,15 @@ import { serverUrl } from "./server.cjs";
  */
 
 const EXPLORATION_MS = 600_000;
+const SDK_LACKS_KEY = /could not resolve authentication/i;
 
 // Starting it here costs no test its time. If it fails, each test says why.
 await serverUrl().catch(() => undefined);
 
-/** @param {TestOptions} options */
-export function testWith({ failOn, ...options }) {
+/** @param {TestOptions} given */
+export function testWith(given) {
+  const { failOn, ...options } = optionsIn(given);
+
   /**
    * @param {TestContext} context
    * @param {(emulator: Handle) => Promise<void>} use
@@ -34,7 +37,7 @@ export function testWith({ failOn, ...options }) {
       const { thrown, problems, report } = await judge(emulator, failOn).finally(restore);
       const hasFailed = (task.result?.errors?.length ?? 0) > earlierErrors;
       if (thrown.length > 0) throw withReport(thrown[0], report);
-      if (hasFailed) throw note(`\n${report}`);
+      if (hasFailed) throw note(`${keyAdvice(task)}\n${report}`);
       if (problems) throw note(`${problems}\n\n${report}`);
     });
     await use(emulator);
@@ -67,6 +70,18 @@ function pointEnvironmentFor(task, { env }) {
   // Concurrent tests share the environment, so a key in it would lead to another test's world.
   const noKeys = { ANTHROPIC_API_KEY: undefined, ANTHROPIC_ENVIRONMENT_KEY: undefined };
   return pointEnvironmentAt(task.concurrent ? { ...env, ...noKeys } : env);
+}
+
+/**
+ * The SDK's own error for a missing key does not say who has removed it.
+ *
+ * @param {TestContext["task"]} task
+ */
+function keyAdvice({ concurrent, result }) {
+  const lacksKey = result?.errors?.some(({ message }) => SDK_LACKS_KEY.test(message));
+  return concurrent && lacksKey
+    ? "concurrent tests get no key in the environment; use emulator.client, or pass emulator.apiKey"
+    : "";
 }
 
 /**

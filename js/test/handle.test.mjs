@@ -15,6 +15,13 @@ test("a file is loaded with what it extends and the config file that it names", 
   assert.equal((await emulator.thread()).line, "test/scenarios/held.yaml:4");
 });
 
+test("an object finds its config file in the test's folder", async (t) => {
+  const emulator = await world(t);
+  const lead = { id: "lead", config: "lead.agent.yaml", script: ["think"] };
+  await emulator.load({ environments: ["env"], agents: { lead } });
+  assert.equal((await ask(emulator)).agent.system, "From a file");
+});
+
 test("a folder is searched, less what is excluded and links that lead in a circle", async (t) => {
   const folder = await mkdtemp(path.join(tmpdir(), "scénarios "));
   t.after(() => rm(folder, { recursive: true }));
@@ -41,6 +48,22 @@ test("bad input is an EmulatorError that names the cause", async (t) => {
     [() => emulator.events("agent.message", { threads: "a" }), /did you mean .*"thread"/],
     // @ts-expect-error -- A setting is spelt as in a scenario.
     [() => Emulator.start({ stuckAfter: 1 }), /did you mean "stuck_after"/],
+    // @ts-expect-error -- Several scenarios are one array.
+    [() => emulator.push("held.yaml", "base.yaml"), /expected an object of options, not "base/],
+    // @ts-expect-error -- The thread is an option.
+    [() => emulator.waitFor("agent.message", "lead"), /expected an object of options, not "lead"/],
+    // @ts-expect-error -- The scenarios are an option.
+    [() => Emulator.start("held.yaml"), /expected an object of options, not "held.yaml"/],
+    // @ts-expect-error -- The options come first.
+    [() => Emulator.run(() => 0), /expected an object of options, not a function/],
+    // @ts-expect-error -- The type comes first.
+    [() => emulator.events({ thread: "lead" }), /expected text for "type", not {"thread"/],
+    // @ts-expect-error -- It would wait for nothing.
+    [() => emulator.waitHeld({ timeout: 1 }), /expected the name of at least one hold/],
+    // @ts-expect-error -- There is nothing to load.
+    [() => emulator.load(), /expected a path or a scenario, not undefined/],
+    // @ts-expect-error -- Settings belong in a pushed scenario.
+    [() => emulator.push("held.yaml", { timing: "instant" }), /unknown field "timing"/],
     [() => Emulator.connect("localhost:4100"), /expected a URL such as/],
     [() => Emulator.connect(`${emulator.url}/v1`), /not a route that the emulator serves/],
   ];
@@ -81,7 +104,7 @@ test("parallel tests of an application with one key each get their script, hold 
 test("a wait ends before the test's time does, and says who waits for what", async (t) => {
   const emulator = await world(t, { scenarios: [playing({ tool: "lookup" })], testTimeoutMs: 200 });
   await ask(emulator);
-  await assert.rejects(emulator.waitFor("agent.message"), (error) => {
+  await assert.rejects(emulator.waitFor("agent.message", { timeout: 60 }), (error) => {
     assert.ok(error instanceof WaitTimeoutError && error instanceof EmulatorError);
     assert.match(error.message, /timeout 0(\.\d)? s\)\n[^]*waiting for a user\.custom_tool_result/);
     return true;

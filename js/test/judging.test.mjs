@@ -37,6 +37,16 @@ test("a fault that never fired is a warning of the process", async () => {
   assert.match((await warned)[0].message, /the fault on sessions.delete never fired/);
 });
 
+test("so is a scenario that no session has matched", async () => {
+  const warned = once(process, "warning");
+  const missed = { name: "missed", extends: "scenario", match: { message: "Never" } };
+  await Emulator.run({ scenarios: [playing("think")] }, async (emulator) => {
+    await emulator.load(missed);
+    await ask(emulator);
+  });
+  assert.match((await warned)[0].message, /"missed"/);
+});
+
 for (const thrown of [new RangeError("$& off"), new Error(), new DOMException("gone"), "text"]) {
   test(`a test that throws ${String(thrown)} fails with that and the report`, async () => {
     const run = Emulator.run({ scenarios: [playing({ tool: "lookup" })] }, async (emulator) => {

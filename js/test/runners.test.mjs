@@ -40,6 +40,7 @@ test("under Vitest, each failure has its cause and the report", () => {
     "scenario error": /nobody to report to[^]*session\.error/,
     assertion: /to be 'another'[^]*waiting for a user\.custom_tool_result/,
     "forgotten answer": /^(?![^]*timed out)[^]*stuck: [^]*waiting for a user\.custom_tool_result/,
+    "missing key": /concurrent tests get no key/,
     timeout: /waiting for a user\.custom_tool_result/,
   };
   for (const [name, pattern] of Object.entries(expected)) {

@@ -53,7 +53,7 @@ export interface InThread extends InSession {
 }
 
 export interface Waiting {
-  /** In seconds. The default is 10, or what is left of the test's time. */
+  /** In seconds. The default is 10. A wait also ends shortly before the test's time does. */
   timeout?: number;
 }
 
@@ -66,7 +66,7 @@ export interface Searching {
   exclude?: string | string[];
 }
 
-type Names<Options> = string[] | [...string[], Options];
+type Names<Options> = string[] | [string, ...string[], Options];
 
 /** One world of an emulator: an isolated account, with its scenarios, holds, faults and clock. */
 export interface Handle extends AsyncDisposable {
@@ -77,10 +77,10 @@ export interface Handle extends AsyncDisposable {
   /** The key with which a worker serves this self-hosted environment. */
   environmentKey(environmentId: string): Promise<string>;
 
-  /** Load a scenario, with what it extends, in place of any scenario of the same name. */
-  load(scenario: Scenario, options?: Settings & Searching): Promise<void>;
+  /** Load scenarios, with what they extend, each in place of any scenario of the same name. */
+  load(scenarios: Scenario | Scenario[], options?: Settings & Searching): Promise<void>;
   /** Load scenarios into every world of the server, present and future. */
-  push(paths: Path | Path[], options?: Searching): Promise<void>;
+  push(scenarios: Scenario | Scenario[], options?: Searching): Promise<void>;
   /** Make new sessions prefer this loaded scenario. */
   activate(name: string): Promise<void>;
   /** Remove a scenario, with its faults and what it declares. Its sessions play on. */

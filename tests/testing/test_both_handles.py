@@ -46,6 +46,7 @@ def tour(url):
     looks = ["thread", "threads", "events", "sent", "requests", "timeline", "files", "diagnosis"]
     return [
         ("push", [str(SCENARIOS / "team.yaml")], {}),
+        ("push", [{"name": "pushed", "extends": "team"}], {}),
         ("load", [SCENARIO], {}),
         ("activate", ["scenario"], {}),
         ("configure", [], {"seed": 1}),

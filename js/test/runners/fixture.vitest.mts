@@ -56,6 +56,10 @@ describe("failing", () => {
     for await (const event of await emulator.client.beta.sessions.events.stream(id)) void event;
   });
 
+  withCall.concurrent("missing key", async () => {
+    await new Anthropic().beta.agents.retrieve("lead");
+  });
+
   withCall.concurrent("timeout", { timeout: 2000 }, async ({ emulator }) => {
     await ask(emulator);
     await new Promise(() => undefined);
