@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
+from pathlib import PurePosixPath
 
 from emulator.base.errors import Problem, ScenarioError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.scenario import checks
 from emulator.scenario.fields import examine, expected
+from emulator.scenario.folders import SUFFIXES
 from emulator.scenario.model import Document, Scenario
 from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, from_data, merge
 from emulator.scenario.reader import decode, read
@@ -166,6 +168,8 @@ def draft(
         return _draft(tuple(chain), loaded[name], others)
     else:
         advice = suggest(base, loaded) if loaded else "load it first, or put it beside this file"
+        if base.lower().endswith(SUFFIXES) or base.startswith(("./", "../")):
+            advice = f"give a name and not a path, such as {quoted(PurePosixPath(base).stem)}"
         problem = Problem(base.where, f"no scenario {quoted(base)} to extend; {advice}")
     raise ScenarioError([problem, *(error for source in chain for error in source.errors)])
 

@@ -71,6 +71,7 @@ def test_a_declared_coordinator_brings_the_agents_that_it_delegates_to(api):
         ),
         (saying("Hi", more=", config: {model: gpt}"), "test:2: the API would refuse this"),
         ("extends: ../scenarios/team\nagents: {}", 'no scenario "../scenarios/team" to extend'),
+        ("extends: team.yaml", 'give a name and not a path, such as "team"'),
         ("scenarios/team.yaml", 'expected a mapping with the key "agents"'),
     ],
 )
