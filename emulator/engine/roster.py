@@ -25,7 +25,7 @@ def check_enabled(session: Session, use: multiagent.Use, where: Where) -> None:
     if multiagent.is_enabled(roster, use):
         return
     if roster is None:
-        cause = 'the client created it without "multiagent"'
+        cause = 'it was configured without "multiagent"'
     elif roster["type"] == "coordinator":
         cause = "multiagent.workflows needs the type multiagent_20261001, not coordinator"
     else:

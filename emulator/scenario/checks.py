@@ -9,7 +9,7 @@ from emulator.engine.roster import SELF
 from emulator.scenario.arguments import Assignment
 from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
-from emulator.scenario.model import ANY_AGENT, Document, Entry
+from emulator.scenario.model import ANY_AGENT, NEED_NO_AGENTS, Document, Entry
 from emulator.scenario.nodes import Mapping, Sequence
 from emulator.scenario.steps import (
     Await,
@@ -29,7 +29,7 @@ from emulator.schema.multiagent import ADVISOR_NAME
 def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
     """`others` names the agents that are played without an entry."""
     played = {*document.agents, *others, *([ANY_AGENT] if document.improvise else [])}
-    if not (document.agents or document.messages):
+    if not any(getattr(document, key) for key in ("agents", *NEED_NO_AGENTS)):
         yield Problem(document.where, '"agents" is empty')
     yield from _duplicate_ids(document)
     yield from _unknown_reply_values(document)
@@ -40,6 +40,13 @@ def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
         yield from _unknown_targets(key, entry, played)
         yield from _unknown_threads(entry)
         yield from _unknown_values(key, entry, document)
+
+
+def left_to_functions(document: Document) -> frozenset[str]:
+    """The agents that get a task, less those whose names look like mistakes."""
+    names = {task.agent for entry in document.agents.values() for task in entry.assignments()}
+    names -= {SELF, *Assignment.keys()}
+    return frozenset(name for name in names if not nearest(name, document.agents))
 
 
 def warnings(document: Document) -> Iterator[Problem]:
@@ -84,9 +91,8 @@ def _unknown_targets(key: str, entry: Entry, played: set[str]) -> Iterator[Probl
         if key == SELF:
             yield Problem(task.where, "copies of the coordinator are children, and cannot delegate")
         elif not {task.alias, task.agent, ANY_AGENT} & played:
-            advice = suggest(task.agent, played)
-            if not nearest(task.agent, played):
-                advice += '. If a function plays it, give it the entry "outside: true"'
+            remedy = 'if a function plays it, give it the entry "outside: true"'
+            advice = f"{suggest(task.agent, played)} ({remedy})"
             if task.agent in {*Assignment.keys()}:
                 advice = 'for that key, use the long form, with both "agent" and "task"'
             if task.agent == SELF:

@@ -12,7 +12,7 @@ from pydantic_core import core_schema
 from emulator.base.wire import Json
 from emulator.scenario.arguments import Assignment
 from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, WRITTEN_AS, InvalidError, Part
-from emulator.scenario.model import Document
+from emulator.scenario.model import NEED_NO_AGENTS, Document
 from emulator.scenario.nodes import Mapping, Scalar, Sequence
 from emulator.scenario.steps import STEPS, Step
 
@@ -90,7 +90,8 @@ def scenario_schema() -> Json:
     definitions[Step.__name__] = _any_step(steps)
     document = definitions.pop(Document.__name__)
     # What is required may also come from the scenario that this one extends.
-    document["if"] = {"not": {"anyOf": [{"required": [key]} for key in ("extends", "messages")]}}
+    excuses = [{"required": [key]} for key in ("extends", *NEED_NO_AGENTS)]
+    document["if"] = {"not": {"anyOf": excuses}}
     document["then"] = {"required": document.pop("required")}
     dialect = "http://json-schema.org/draft-07/schema#"  # The newest that all editors read.
     return {"$schema": dialect, "title": "Scenario", **document, "$defs": definitions}

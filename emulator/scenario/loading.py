@@ -143,13 +143,21 @@ def full_name(name: str, loaded: Iterable[str]) -> str | None:
 
 
 def build(
-    chain: list[Source], loaded: dict[str, Scenario], others: frozenset[str] = frozenset()
+    chain: list[Source],
+    loaded: dict[str, Scenario],
+    others: frozenset[str] = frozenset(),
+    *,
+    functions_follow: bool = False,
 ) -> Scenario:
     """The first source, on top of those that it extends. The last may extend a loaded scenario.
 
-    `others` names the agents that are played without an entry, such as by a function.
+    `others` names the agents that are played without an entry, such as by a function. With
+    `functions_follow`, so may be any agent that a script delegates to.
     """
     scenario, errors = draft(chain, loaded, others)
+    if errors and functions_follow:
+        others |= checks.left_to_functions(scenario.document)
+        scenario, errors = draft(chain, loaded, others)
     if errors:
         raise ScenarioError(errors, scenario.warnings)
     return scenario

@@ -218,6 +218,10 @@ def _less_strays(agents: Node) -> Node:
     return agents
 
 
+NEED_NO_AGENTS = ("messages", "environments", "improvise")
+"""Each makes a scenario useful without `agents`, which may be functions or improvise."""
+
+
 class Document(Settings):
     """A scenario file."""
 
@@ -238,10 +242,11 @@ class Document(Settings):
 
     @classmethod
     def expand(cls, node: Node) -> Node:
-        """One that scripts side calls needs no agents."""
-        if isinstance(node, Mapping) and "messages" in node and not nearest("agents", node):
-            return Mapping(node.where, [*node.items(), ("agents", Mapping(node.where))])
-        return node
+        if not isinstance(node, Mapping) or node.keys().isdisjoint(NEED_NO_AGENTS):
+            return node
+        if nearest("agents", node):  # A misspelling of the key is reported as that.
+            return node
+        return Mapping(node.where, [*node.items(), ("agents", Mapping(node.where))])
 
     def holds(self) -> set[str]:
         names = [name for entry in self.agents.values() for name in entry.holds()]

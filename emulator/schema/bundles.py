@@ -30,6 +30,11 @@ class Bundle(Params):
     settings: AnyObject = Field(default={})
 
 
+class BundleLoad(Bundle):
+    functions_follow: bool = False
+    """Agents that have no entry may yet be taken over, so a script may delegate to them."""
+
+
 class Push(Params):
     bundles: Annotated[list[Bundle], Field(min_length=1)]
 

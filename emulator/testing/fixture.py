@@ -146,7 +146,9 @@ def _prepare(
         if plan := plan_for(item):
             emulator.configure(**plan.settings())
         scenarios = [_locate(each, item) for marker in markers for each in marker.args]
-        emulator._load(bundles_for(scenarios, folder=item.path.parent))
+        bundles = bundles_for(scenarios, folder=item.path.parent)
+        # The test cannot define its functions before this.
+        emulator._load([bundle | {"functions_follow": True} for bundle in bundles])
         if deep:
             deep.begin(emulator, fail_on)
     except EmulatorError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,7 +18,7 @@ from emulator.base import forks
 from emulator.schema.control import DEFAULT_TIMEOUT
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
-from emulator.testing.scenario_sources import ScenarioSource, bundles_for
+from emulator.testing.scenario_sources import ScenarioSource, bundles_for, config_in
 from emulator.testing.turn import ToolResult, Turn
 
 if TYPE_CHECKING:
@@ -183,7 +184,7 @@ class Emulator:
         name: str,
         *,
         id: str | None = None,
-        config: Mapping[str, Any] | None = None,
+        config: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         grades: Sequence[str | Mapping[str, Any]] | None = None,
     ) -> Callable[[F], F]:
         """A decorator: the function plays this agent, and gets a `Turn` for each message.
@@ -192,6 +193,8 @@ class Emulator:
         """
         if not isinstance(name, str):
             raise EmulatorError('expected the agent\'s name, as in @emulator.agent("name")')
+        if isinstance(config, str | os.PathLike):
+            config = config_in(config)
 
         def play(function: F) -> F:
             from emulator.testing.functions import Functions

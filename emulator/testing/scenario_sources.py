@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from emulator.base.errors import ScenarioError
+from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.scenario.bundles import bundle_of_data, bundles_of
-from emulator.scenario.loading import Source
+from emulator.scenario.loading import ConfigFile, Source
+from emulator.scenario.nodes import to_data
 from emulator.testing.control_client import EmulatorError
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -33,6 +35,19 @@ def bundles_for(
     except ScenarioError as error:
         raise EmulatorError(str(error)) from None
     return bundles
+
+
+def config_in(path: str | os.PathLike[str]) -> Any:
+    """The agent's config that this file holds."""
+    try:
+        config = ConfigFile.from_bytes(Path(path).read_bytes(), str(path))
+    except OSError as error:
+        raise EmulatorError(f"the config file {quoted(str(path))}: {error.strerror}") from None
+    except ScenarioError as error:
+        raise EmulatorError(str(error)) from None
+    if config.errors:
+        raise EmulatorError(str(ScenarioError(config.errors)))
+    return to_data(config.nodes)
 
 
 def _named_apart(scenarios: Iterable[ScenarioSource]) -> list[ScenarioSource]:

@@ -9,6 +9,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, Literal, Required, TypedDict
 
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
 from emulator.base.text import canonical, quoted
 from emulator.testing.control_client import EmulatorError
 
@@ -271,11 +273,21 @@ def _caller() -> str:
     return place(frame.f_code.co_filename, frame.f_lineno)
 
 
-def plain(value: Any) -> Any:
-    """`json` takes no mapping but a dict."""
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return list(map(plain, value)) if isinstance(value, list | tuple) else value
+def plain(value: object) -> Any:
+    """As JSON's own types, which a date, a set or a pydantic model also has."""
+    __tracebackhide__ = True
+    try:
+        data = to_jsonable_python(value, fallback=_as_dict)
+        json.dumps(data, allow_nan=False)
+    except (ValueError, PydanticSerializationError) as error:
+        raise EmulatorError(f"JSON cannot carry this: {error}") from None
+    return data
+
+
+def _as_dict(value: object) -> Json:
+    if not isinstance(value, Mapping):
+        raise ValueError(repr(value))
+    return dict(value)
 
 
 def _stated(**keys: object) -> Json:

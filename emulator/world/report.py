@@ -140,6 +140,10 @@ def _unused(world: World, session: str | None) -> Iterator[Json]:
             scenario, world.library.played_parts, is_shared=is_shared
         ):
             yield finding(code, printable(message))
+    for agent in world.outside.agents.values() if session is None else ():
+        if not (agent.by_hand or agent.name in world.outside.messaged):
+            message = f"{agent.where}: no message came to the function of {quoted(agent.name)}"
+            yield finding("unused_turn", printable(message))
     names, sessions = {each.name for each in expected}, {record.session for record in records}
     for armed in world.faults.armed:
         fault = armed.fault

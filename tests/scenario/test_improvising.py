@@ -11,6 +11,7 @@ from emulator.cli import main
 from tests.harness.clients import converse
 from tests.harness.events import (
     ASKING_TOOLSET,
+    CUSTOM_TOOL,
     TOOLSET,
     allow,
     deny,
@@ -80,6 +81,12 @@ def test_the_setting_leaves_entries_their_scripts_and_plays_the_rest(api, handle
     handle.load({"agents": {"lead": lead}})
     assert api.answer("lead") == ["You said: Work"]
     assert api.answer(api.agent("stranger").id) == ["You said: Go"]
+
+
+def test_a_scenario_that_improvises_needs_no_agents(api, handle):
+    handle.load({"improvise": True, "timing": "instant"})
+    session = api.session(api.agent("helper", tools=[CUSTOM_TOOL]).id)
+    assert texts(converse(api.client, session.id)) == ["lookup returned: 42"]
 
 
 def test_a_scenario_that_improvises_needs_no_entry_for_a_member():

@@ -4,6 +4,8 @@ import bdb
 import inspect
 import threading
 import time
+from datetime import date
+from types import MappingProxyType
 
 import anthropic
 import pytest
@@ -95,6 +97,18 @@ def test_a_function_polls_a_custom_tool_with_no_scenario(api, handle):
     session = api.session(api.agent(**TOOLS).id)
     events = converse(api.client, session.id, message("Job"), answer)
     assert texts(events) == ["Job took 3 polls, <<message>>"]
+
+
+def test_an_input_is_written_as_json_or_refused(api, handle):
+    @handle.agent("helper", id="helper", config=TOOLS)
+    def helper(turn):
+        for unfit in (object(), float("nan")):
+            with pytest.raises(EmulatorError, match="JSON cannot carry this"):
+                turn.tool("lookup", {"value": unfit})
+        turn.tool("lookup", MappingProxyType({"day": date(2030, 1, 2), "ids": {7}}))
+
+    (call,) = of_type(converse(api.client, api.session("helper").id), "agent.custom_tool_use")
+    assert call["input"] == {"day": "2030-01-02", "ids": [7]}
 
 
 def test_parallel_calls_return_in_order_whoever_runs_them(api, handle):
@@ -264,6 +278,70 @@ def test_a_member_that_nobody_plays_is_a_scenario_error_at_the_functions_line(ap
     (error,) = handle.diagnosis()["errors"]
     assert "test_functions.py:" in error["message"]
     assert '"ghost" has no function, and no entry in the scenario' in error["message"]
+
+
+@pytest.mark.parametrize("function_is_first", [True, False])
+@pytest.mark.parametrize(
+    ("name", "keys", "entry"),
+    [
+        ("rev", {"id": "own", "config": TOOLS}, {}),
+        ("rev", {"config": TOOLS | {"name": "Code Reviewer"}}, {}),
+        ("rev", {"config": TOOLS}, {"config": {"name": "Code Reviewer"}}),
+        ("rev", {"id": "own"}, {"config": TOOLS}),
+        ("Code Reviewer", {"config": TOOLS}, {"config": {"name": "Code Reviewer"}}),
+    ],
+)
+def test_a_scripts_member_is_the_agent_that_its_function_declares(
+    api, handle, name, keys, entry, function_is_first
+):
+    lead = {"id": "lead", "script": [{"delegate": {"rev": "Work"}}, {"say": "<<reports.rev>>"}]}
+    steps = [
+        lambda: handle.load({"agents": {"lead": lead, "rev": {"outside": True, **entry}}}),
+        lambda: handle.agent(name, **keys)(lambda turn: turn.report(turn.tool("lookup").text)),
+    ]
+    for step in reversed(steps) if function_is_first else steps:
+        step()
+    assert texts(converse(api.client, api.session("lead").id)) == ["42"]
+
+
+def test_a_functions_member_is_the_agent_that_a_later_scenario_declares(api, handle):
+    handle.agent("lead", id="lead", config=roster("rev"))(
+        lambda turn: turn.say(turn.delegate({"rev": "Work"})["rev"])
+    )
+    script = [{"tool": {"name": "lookup", "as": "found"}}, {"report": "<<found>>"}]
+    handle.load({"agents": {"rev": {"id": "own", "config": TOOLS, "script": script}}})
+    assert texts(converse(api.client, api.session("lead").id)) == ["42"]
+
+
+def test_a_function_plays_the_agent_that_its_config_file_names(api, handle, tmp_path):
+    (path := tmp_path / "fixer.agent.yaml").write_text("name: Code Fixer\nsystem: Fix it.")
+    handle.load({"agents": {"other": {"script": []}}})
+    handle.agent("fixer", id="fixer", config=path)(lambda turn: turn.say(turn.agent["system"]))
+    assert api.answer("fixer") == ["Fix it."]
+    with pytest.raises(EmulatorError, match=r'the config file "gone\.yaml": No such file'):
+        handle.agent("fixer", config="gone.yaml")
+
+
+def test_a_further_function_leaves_what_the_client_has_updated(api, handle):
+    handle.agent("first", id="first")(print)
+    api.client.beta.agents.update("first", version=1, system="Updated")
+    handle.agent("second", id="second")(print)
+    assert api.client.beta.agents.retrieve("first").system == "Updated"
+
+
+def test_a_function_that_gets_no_message_is_a_warning(api, handle):
+    handle.agent("helpr")(print)
+    assert api.answer(api.agent("helper").id) == ["You said: Go"]
+    (warning,) = handle.warnings
+    assert warning["code"] == "unused_turn"
+    assert 'no message came to the function of "helpr"' in warning["message"]
+
+
+def test_a_scenario_without_agents_does_not_hide_a_functions_members(api, handle):
+    handle.load({"name": "team", "agents": {"member": {"id": "m", "script": [{"report": "Hi"}]}}})
+    handle.load({"messages": [{"say": "A title"}]})
+    handle.agent("lead")(lambda turn: turn.say(turn.delegate({"member": "it"})["member"]))
+    assert api.answer(api.agent("lead", **roster("m")).id) == ["Hi"]
 
 
 def test_the_most_particular_name_plays_a_thread(api, handle):
@@ -454,3 +532,37 @@ def test_the_fixture_fails_a_test_with_the_functions_traceback_and_leaves_no_thr
     run.assert_outcomes(passed=5, failed=1)
     run.stdout.fnmatch_lines(['>*assert turn.message == "Goodbye"', "E*'Hello' == 'Goodbye'"])
     assert our_threads() == []
+
+
+def test_a_markers_script_may_delegate_to_a_function_that_the_test_defines(pytester):
+    tests = """
+    def delegating_to(name):
+        script = [{"delegate": {name: "Work"}}, {"say": f"<<reports.{name}>>"}]
+        entries = {"helper": {"id": "lead", "script": script}, "tester": {"script": []}}
+        return pytest.mark.scenario({"agents": entries}, timing="instant")
+
+    def answer(emulator):
+        beta, go = emulator.client.beta, {"type": "text", "text": "Go"}
+        beta.sessions.create(
+            agent="lead",
+            environment_id=beta.environments.create(name="e").id,
+            initial_events=[{"type": "user.message", "content": [go]}],
+        )
+        return [each["content"][0]["text"] for each in emulator.events("agent.message")]
+
+    @delegating_to("critic")
+    def test_played(emulator):
+        emulator.agent("critic")(lambda turn: turn.report("Fine."))
+        assert answer(emulator) == ["Fine."]
+
+    @delegating_to("critic")
+    def test_forgotten(emulator):
+        answer(emulator)
+
+    @delegating_to("testr")
+    def test_misspelt(emulator):
+        pass
+    """
+    run = project(pytester, tests).runpytest(*ALONE)
+    run.assert_outcomes(passed=1, failed=1, errors=1)
+    run.stdout.fnmatch_lines(['*did you mean "tester"?*', '*"critic" has no function, and no*'])

@@ -5,6 +5,7 @@ from emulator.base.wire import Json
 from emulator.scenario.verbatim import read_steps
 from emulator.schema.control import SessionSelector, Wait
 from emulator.schema.playing import AgentTakeover, Debugging, Placed, TurnEnd, TurnSteps
+from emulator.server.control import selection
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.world.outside.menu import menu
@@ -52,7 +53,9 @@ async def take_turn(driver: Driver, name: str, body: Wait) -> Json:
 
 @routes.add("turns.list", "GET /_emulator/turns")
 def list_turns(world: World, query: SessionSelector) -> Json:
-    turns = (t for t in world.outside.turns.open() if query.session in (None, t.thread.session.id))
+    selection.check(world, query.session)
+    sessions = set(selection.sessions(world, query.session))
+    turns = (turn for turn in world.outside.turns.open() if turn.thread.session in sessions)
     return {"data": [turn.view() | menu(turn) for turn in turns]}
 
 

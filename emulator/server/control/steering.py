@@ -9,7 +9,7 @@ from emulator.engine.holds import Holds
 from emulator.engine.state import Thread
 from emulator.scenario.loading import Source, build
 from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
-from emulator.schema.bundles import Bundle
+from emulator.schema.bundles import BundleLoad
 from emulator.schema.control import (
     Advance,
     AnyKeys,
@@ -34,10 +34,10 @@ async def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json
 
 
 @routes.add("scenarios.load_bundle", "POST /_emulator/bundles")
-async def load_bundle(world: World, body: Bundle) -> Json:
+async def load_bundle(world: World, body: BundleLoad) -> Json:
     """What `Emulator.load` sends, so that problems name the user's files and lines."""
-    chain = await read_bundle(body)
-    return _load(world, chain, parse_settings(body.settings, "<settings>"))
+    chain, overrides = await read_bundle(body), parse_settings(body.settings, "<settings>")
+    return _load(world, chain, overrides, functions_follow=body.functions_follow)
 
 
 @routes.add("scenarios.activate", "POST /_emulator/scenarios/{name}/activate")
@@ -129,8 +129,11 @@ def drop_world(worlds: Worlds, key: str) -> Json:
     return {}
 
 
-def _load(world: World, chain: list[Source], overrides: Settings) -> Json:
-    scenario = build(chain, world.library.scenarios, world.outside.needing_no_entry(overrides))
+def _load(
+    world: World, chain: list[Source], overrides: Settings, *, functions_follow: bool = False
+) -> Json:
+    others = world.outside.needing_no_entry(overrides)
+    scenario = build(chain, world.library.scenarios, others, functions_follow=functions_follow)
     world.load(scenario, overrides)
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 

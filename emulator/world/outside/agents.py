@@ -11,7 +11,7 @@ from emulator.engine.roster import SELF
 from emulator.resources.account import Account
 from emulator.resources.agents import Agent
 from emulator.scenario.loading import Source, build
-from emulator.scenario.model import ANY_AGENT, Entry
+from emulator.scenario.model import ANY_AGENT, Entry, Scenario
 from emulator.scenario.nodes import to_data
 from emulator.scenario.settings import Settings
 from emulator.world.outside.turns import OutsideTurns
@@ -40,6 +40,8 @@ class Outside:
         self.turns = OutsideTurns()
         self.declared: dict[str, Agent] = {}
         """By id. They take the place of what a scenario declares under the same id."""
+        self.messaged: set[str] = set()
+        """The names of the agents that have had a turn."""
 
     @property
     def is_in_use(self) -> bool:
@@ -55,7 +57,29 @@ class Outside:
         return frozenset([ANY_AGENT] if improvises else self.agents)
 
     def plays(self, agent_name: str) -> bool:
-        return canonical(agent_name) in self.agents or ANY_AGENT in self.agents
+        return self.find(canonical(agent_name)) is not None or ANY_AGENT in self.agents
+
+    def find(self, name: str) -> OutsideAgent | None:
+        """By the name that it was taken over under, or by the one that its `config` sets."""
+        renamed = (each for each in self.agents.values() if each.entry.agent_name == name)
+        return self.agents.get(name) or next(renamed, None)
+
+    def member_id(self, listed_id: str, scenario: Scenario) -> str:
+        """The agent that a roster means, in a session that plays this scenario.
+
+        A roster that named a member before a function or a scenario declared it lists an id that is
+        derived from the name.
+        """
+        if not self.agents:
+            return listed_id
+        entries = scenario.document.agents
+        ids = {key: entry.id for key, entry in entries.items() if entry.is_declared}
+        for agent in self.agents.values():
+            key = scenario.key_for(agent.name) or agent.name
+            if "config" in agent.keys or ("id" in agent.keys and key not in ids):
+                ids[key] = _id(agent)
+        by_derived_id = {derive_id("agent", key): own_id for key, own_id in ids.items()}
+        return by_derived_id.get(listed_id) or listed_id
 
     def named(self, name: str) -> OutsideAgent:
         if agent := self.agents.get(canonical(name)):
@@ -78,7 +102,9 @@ class Outside:
             assert isinstance(record, Agent)
             if record.id in own_ids:
                 self.declared[record.id] = record
-            if record.id in own_ids or self._account.agents.find(record.id) is None:
+            stored = self._account.agents.find(record.id)
+            is_kept = stored and stored.is_changed and record.id != _id(self.agents[name])
+            if stored is None or (record.id in own_ids and not is_kept):
                 self._account.agents.put(record)
         self.turns.changes += 1
         return self.agents[name]
@@ -108,7 +134,7 @@ class Outside:
     def _in_scenario(self, name: str) -> Json:
         """The `id` and `config` that the preferred scenario with such an entry gives it."""
         for scenario in reversed(self._library.scenarios.values()):
-            if entry := scenario.document.agents.get(name):
+            if entry := scenario.document.agents.get(scenario.key_for(name) or name):
                 keys = {"id": entry.id, "config": entry.config and to_data(entry.config)}
                 return {key: value for key, value in keys.items() if value}
         return {}

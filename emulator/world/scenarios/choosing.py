@@ -7,7 +7,7 @@ from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import nearest, quoted
 from emulator.scenario.match import Match, SessionFacts
 from emulator.scenario.model import ANY_AGENT, Scenario
-from emulator.world.scenarios.library import Library, Loaded, built_in, nothing_loaded
+from emulator.world.scenarios.library import Library, Loaded, built_in
 
 
 @cache
@@ -22,8 +22,6 @@ def named_by(library: Library, metadata: dict[str, str]) -> Loaded | None:
 
 
 def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loaded | None:
-    if not library.has_agents:
-        return nothing_loaded()
     if named:
         return named if named.scenario.entry(facts.agent_name) else None
     if loaded := by_match(library, facts):
@@ -31,6 +29,15 @@ def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loade
     for scenario in _with_entry(library, facts, has_match=False):
         return library.named(scenario.name)
     return not_chosen_yet() if facts.message is None and asks_for_message(library, facts) else None
+
+
+def without_entry(library: Library) -> Loaded:
+    """An agent that needs no entry still takes a scenario, for its members and its settings."""
+    for name, scenario in reversed(library.scenarios.items()):
+        document = scenario.document
+        if document.match is None and (document.agents or document.improvise):
+            return library.named(name)
+    return library.preferred
 
 
 def by_match(library: Library, facts: SessionFacts) -> Loaded | None:

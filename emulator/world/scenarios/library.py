@@ -79,7 +79,7 @@ class Library:
 
     @property
     def has_agents(self) -> bool:
-        """A scenario may script only side calls."""
+        """A scenario may have none, if it only scripts side calls or declares environments."""
         served = (
             name for each in self._catalog.by_agent.values() for name in self._newest_first(each)
         )

@@ -27,11 +27,15 @@ class SessionCast:
         self, scenario: Scenario, name: str, settings: Settings, outside: Outside, taken: set[int]
     ) -> None:
         self.outside = outside
+        if not scenario.document.agents:
+            scenario = nothing_loaded().scenario
         self._scenario, self._improvises = scenario, settings.improvise
         self._scripts = ScriptedCast(scenario, name, taken, settings.seed, _NO_ENTRY)
         self.primary = self._player(self._scripts.primary, self._names(None, name, name))
 
     def agent_name(self, role: str) -> str:
+        if (agent := self.outside.agents.get(role)) and "config" in agent.keys:
+            return agent.entry.agent_name or role
         return self._scripts.agent_name(role)
 
     def player(self, member: Member, agent_name: str, *, is_copy: bool) -> Player:
@@ -73,11 +77,12 @@ class _ThreadPlayer(Player):
         self._cast, self._script, self._names = cast, script, names
 
     def played_by(self) -> OutsideAgent | None:
-        agents = self._cast.outside.agents
-        return next((agents[name] for name in self._names if name in agents), None)
+        return next(filter(None, map(self._cast.outside.find, self._names)), None)
 
     def begin(self, seen: Seen) -> Moves:
         agent, script = self.played_by(), self._script
+        if agent:
+            self._cast.outside.messaged.add(agent.name)
         if agent or script.entry.outside:
             script.taken.update(map(id, script.entry.turns or ()))  # Replaced, and so not unused.
             moves = script.begin_empty(seen, (agent or script.entry).where)

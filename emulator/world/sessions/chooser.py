@@ -125,9 +125,9 @@ class Chooser:
     def _choose(self, facts: SessionFacts, named: Loaded | None) -> Loaded:
         if loaded := choosing.choose(self._library, facts, named):
             return loaded
-        # An agent that needs no entry still takes a scenario, for its members and its settings.
-        loaded = named or self._library.preferred
-        if self._outside.plays(facts.agent_name) or self._library.settings(loaded).improvise:
+        loaded = named or choosing.without_entry(self._library)
+        improvises = self._library.settings(loaded).improvise
+        if improvises or self._outside.plays(facts.agent_name) or not self._library.has_agents:
             return loaded
         raise choosing.refusal(self._library, facts, named)
 
@@ -141,9 +141,12 @@ class Chooser:
             own = self._outside.declared.get(agent_id)
             return own or loaded.declared.find(self._account.agents, agent_id)
 
+        def find_member(listed_id: str) -> Agent | None:
+            return find(self._outside.member_id(listed_id, loaded.scenario))
+
         stored = find(params.agent.id)
         assert stored is not None
-        return stored.for_session(params.agent, find)
+        return stored.for_session(params.agent, find_member)
 
 
 def _first_message(events: Sequence[UserEvent]) -> str | None:

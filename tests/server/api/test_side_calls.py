@@ -162,3 +162,12 @@ def test_a_model_can_be_retrieved_by_any_of_its_ids(api):
         assert (model.id, model.display_name, model.line) == (model_id, "Claude Haiku 4.5", "haiku")
     status, text = refused(api.client.models.retrieve, "claude-haiku-45")
     assert (status, 'did you mean "claude-haiku-4-5"?' in text) == (404, True)
+
+
+@pytest.mark.parametrize("content", ["messages: [say: Hi]", "environments: [env]"])
+def test_the_faults_of_a_scenario_without_agents_strike_the_sessions_that_echo(api, content):
+    api.load(f"timing: instant\n{content}\nfaults: [{{request: sessions.retrieve, status: 403}}]")
+    agent = api.agent("helper")
+    assert api.answer(agent.id) == ["You said: Go"]
+    with pytest.raises(anthropic.PermissionDeniedError):
+        api.sessions.retrieve(api.session(agent.id).id)

@@ -50,6 +50,14 @@ def test_a_waiting_turn_is_offered_with_what_its_agent_can_do(api, session):
     assert "a step from outside" in api.look("threads")["data"][0]["waits_for"][0]
 
 
+def test_open_turns_are_chosen_by_session_or_scenario(api, session):
+    scenario = api.look("diagnosis")["sessions"][0]["scenario"]
+    assert [*open_turns(api, session=session.id), *open_turns(api, session=scenario)] == 2 * [
+        "lead"
+    ]
+    assert api.http.get("/_emulator/turns", params={"session": "nobody"}).status_code == 404
+
+
 def test_a_turn_is_busy_until_its_call_is_answered_and_then_shows_the_result(api, session):
     turn = step(api, "lead", "think", {"tool": {"name": "lookup", "input": {"city": "Oslo"}}})
     assert (turn["state"], turn["results"]) == ("busy", [])
