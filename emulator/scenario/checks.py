@@ -46,7 +46,7 @@ def left_to_functions(document: Document) -> frozenset[str]:
     """The agents that get a task, less those whose names look like mistakes."""
     names = {task.agent for entry in document.agents.values() for task in entry.assignments()}
     names -= {SELF, *Assignment.keys()}
-    return frozenset(name for name in names if not nearest(name, document.agents))
+    return frozenset(name for name in names if not nearest(name, document.agents, cutoff=0.8))
 
 
 def warnings(document: Document) -> Iterator[Problem]:

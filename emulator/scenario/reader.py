@@ -16,7 +16,6 @@ from ruamel.yaml import YAML
 from ruamel.yaml import nodes as yaml
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.scanner import Scanner, ScannerError
 
 from emulator.base import limits
 from emulator.base.errors import Problem, ScenarioError, Where
@@ -82,18 +81,9 @@ def _is_json(text: str) -> bool:
         return False
 
 
-class _ShallowScanner(Scanner):
-    """The scanner looks ahead of the composer, at a cost of the square of the open brackets."""
-
-    def fetch_flow_collection_start(self, *args: Any, **keywords: Any) -> None:
-        if self.flow_level > MAX_DEPTH:
-            raise ScannerError(problem=_TOO_DEEP, problem_mark=self.reader.get_mark())
-        super().fetch_flow_collection_start(*args, **keywords)
-
-
 def _compose(text: str, source: str, if_empty: str) -> Any:
     line, parser = 1, YAML(typ="safe", pure=True)
-    parser.Scanner = _ShallowScanner
+    parser.max_depth = MAX_DEPTH + 1  # Before ruamel.yaml 0.19, only Python's own limit stops it.
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
             root = parser.compose(text)
@@ -107,6 +97,8 @@ def _compose(text: str, source: str, if_empty: str) -> Any:
         unclosed = error.context_mark and re.search("stream|could not find", error.problem or "")
         line = (error.context_mark if unclosed else error.problem_mark).line + 1
         problem = error.problem or error.context
+        if "maximum depth" in problem:
+            problem = _TOO_DEEP
         if advice := next((a for sign, a in _SYNTAX_ADVICE.items() if sign in problem), None):
             problem += f"; {advice}"
         read = "\n".join(text.split("\n")[: error.problem_mark.line + 1])

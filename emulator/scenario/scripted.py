@@ -42,13 +42,11 @@ class ScriptedCast:
         scenario: Scenario,
         primary_name: str,
         taken: set[int],
-        seed: int | None = None,
-        fallback: Entry | None = None,
+        seed: int | None,
+        fallback: Entry,
     ) -> None:
-        self._seed, self._fallback = seed, fallback
+        self._scenario, self._taken, self._seed, self._fallback = scenario, taken, seed, fallback
         entry = scenario.entry(primary_name) or fallback
-        assert entry is not None, "a session takes only a scenario that has its agent"
-        self._scenario, self._taken, self._where = scenario, taken, entry.where
         self.primary = ScriptedPlayer(entry, primary_name, taken, seed)
 
     def agent_name(self, role: str) -> str:
@@ -57,8 +55,6 @@ class ScriptedCast:
     def player(self, member: Member, agent_name: str, *, is_copy: bool) -> "ScriptedPlayer":
         own = self._scenario.document.agents.get(member.alias or "")
         entry = own or self._scenario.entry(SELF if is_copy else member.role) or self._fallback
-        if entry is None:
-            raise ScenarioError.at(self._where, f'copies of the coordinator need an entry "{SELF}"')
         return ScriptedPlayer(
             entry, member.alias or agent_name, self._taken, self._seed, member.index
         )

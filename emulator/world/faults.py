@@ -237,11 +237,12 @@ class FaultPolicy:
     def _is_on_stream(self, fault: Fault, thread: Thread) -> bool:
         if fault.stream == PRIMARY and thread.is_primary:
             return True
-        names = {ANY, thread.id, thread.alias, *agent_names(thread, self._scenario)} - {None}
-        return fault.stream in names
+        if fault.stream is None:
+            return False
+        return fault.stream in (ANY, thread.id, thread.alias) or is_of_agent(thread, fault.stream)
 
 
-def agent_names(thread: Thread, scenario: Scenario) -> set[str]:
-    """Its agent's name in the API, and in the scenario, where a `config` may have set another."""
-    name = canonical(thread.agent["name"])
-    return {name, scenario.key_for(name) or name, thread.role or name}
+def is_of_agent(thread: Thread, name: str) -> bool:
+    """By its name in the API, or by the key of an entry or function whose `config` sets that."""
+    in_api = canonical(thread.agent["name"])
+    return name in (in_api, thread.role) or thread.session.cast.agent_name(name) == in_api

@@ -2,6 +2,7 @@ import json
 import unicodedata
 
 import pytest
+from ruamel.yaml import YAML
 
 from emulator.base.errors import ScenarioError
 from emulator.scenario.finding import read_scenario
@@ -97,8 +98,8 @@ def test_a_bad_document_gives_its_cause(text, expected):
 
 
 def test_deep_nesting_is_refused_where_it_passes_the_limit():
-    """Scanning on to the end of the brackets would take seconds."""
-    assert problems("a: " + "[\n" * 5000) == "test.yaml:66: nested more than 64 levels deep"
+    line = 65 if hasattr(YAML(), "max_depth") else 1  # Old releases do not say where they were.
+    assert problems("a: " + "[\n" * 5000) == f"test.yaml:{line}: nested more than 64 levels deep"
 
 
 def test_every_unknown_setting_is_reported():

@@ -318,6 +318,7 @@ def test_a_function_plays_the_agent_that_its_config_file_names(api, handle, tmp_
     handle.load({"agents": {"other": {"script": []}}})
     handle.agent("fixer", id="fixer", config=path)(lambda turn: turn.say(turn.agent["system"]))
     assert api.answer("fixer") == ["Fix it."]
+    assert handle.thread("fixer").agent_name == "Code Fixer"
     with pytest.raises(EmulatorError, match=r'the config file "gone\.yaml": No such file'):
         handle.agent("fixer", config="gone.yaml")
 

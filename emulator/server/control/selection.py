@@ -3,7 +3,7 @@
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, printable, quoted, suggest
 from emulator.engine.state import Session, Thread
-from emulator.world.faults import agent_names
+from emulator.world.faults import is_of_agent
 from emulator.world.scenarios.library import Loaded
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
@@ -30,10 +30,10 @@ def check(world: World, session: str | None) -> None:
 def find_thread(world: World, name: str | None, session_id: str | None) -> Thread | None:
     """By id, `as` name or agent's name; the primary by default. None if there is none yet."""
     records, wanted = _records(world, session_id), canonical(name or "primary")
-    threads = {t: r.scenario for r in records for t in r.session.threads.values() if name}
+    threads = [t for r in records for t in r.session.threads.values() if name]
     matches = [t for t in threads if wanted in (t.id, t.alias)]
     matches = matches or [t for t in threads if wanted == canonical(t.agent["name"])]
-    matches = matches or [t for t, played in threads.items() if wanted in agent_names(t, played)]
+    matches = matches or [t for t in threads if is_of_agent(t, wanted)]
     matches = matches or [record.session.primary for record in records if wanted == "primary"]
     if len(matches) > 1:
         raise ApiError(
