@@ -25,7 +25,8 @@ def saying(words):
 
 def save(path, text, process, awaited):
     """What the server prints, up to the awaited words."""
-    path.write_text(text)
+    (draft := path.with_suffix(".tmp")).write_text(text)
+    draft.replace(path)  # Or the watcher could see the file while it is empty.
     printed = ""
     while awaited not in printed:
         line = process.stderr.readline()
