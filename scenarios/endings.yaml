@@ -1,4 +1,4 @@
-# Turns that end without an answer. The message picks which.
+description: Turns that end without an answer. Send "refuse", "give up" or "overflow".
 agents:
   "*":
     turns:

@@ -1,4 +1,4 @@
-# Send user.define_outcome. The grader asks for one revision, then stops at a hold.
+description: After a client's user.define_outcome, the grader asks for a revision, then stops at a hold.
 agents:
   "*":
     grades:

@@ -24,6 +24,8 @@ def chromium():
 # a test stops it, and then nothing comes to rest however slow the machine is.
 _CLOCK = "let now = 0; window.tick = 1000; performance.now = () => (now += window.tick);"
 
+_TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
 
 class Inspector:
     """The page in one tab, reached by the names that its user sees."""
@@ -37,10 +39,17 @@ class Inspector:
 
     def open(self, api, width=1440, **view):
         """Only the first time loads the page. After that, the address alone changes."""
-        self.page.set_viewport_size({"width": width, "height": 800})
+        self.resize(width)
         self.page.goto(f"{api.url}/#{urlencode({'world': api.key, **view})}")
         self.page.evaluate("window.tick = 1000")
         self.find(f"#top option:checked[value='{api.key}']").wait_for(state="attached")
+
+    def resize(self, width):
+        """Returns after the page has been drawn at that width."""
+        size = {"width": width, "height": 800}
+        if size != self.page.viewport_size:
+            self.page.set_viewport_size(size)
+            self.page.evaluate(_TWO_FRAMES)
 
     def stop_time(self):
         self.page.evaluate("performance.now(), window.tick = 0")

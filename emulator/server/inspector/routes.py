@@ -64,7 +64,7 @@ async def feed(driver: Driver, worlds: Worlds, query: FeedQuery) -> Json:
 
 @routes.add("inspector.last_post", "GET /_emulator/inspector/last-post")
 def last_post(world: World, query: PathQuery) -> Json:
-    """From it the page learns whether a fault has struck its own request."""
+    """The newest POST to the path, which tells the page whether a fault has struck its request."""
     from emulator.server.inspector.rows import request_view
 
     posts = (each for each in reversed(world.journal.entries) if each.method == "POST")

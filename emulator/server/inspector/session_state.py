@@ -3,7 +3,7 @@
 from emulator.base.clock import format_time
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json, text_blocks
-from emulator.engine import admission, permissions
+from emulator.engine import admission, permissions, views
 from emulator.engine.players import ToolUse
 from emulator.engine.state import Call, Session, Thread, ThreadKind
 from emulator.schema.events import UserMessage
@@ -36,7 +36,7 @@ def session_state(world: World, record: SessionRecord) -> Json:
     return {
         **session_heading(world, record),
         "is_over": _is_over(session),
-        "queued": [event.data for event in session.traffic.queue],
+        "queued": [event.data for event in views.queued_events(session, with_reports=True)],
         "refuses_messages": _refusal_of_a_message(session),
         "streams": sum(len(thread.log.cursors) for thread in session.threads.values()),
         "threads": [_thread(each, labels[each.id]) for each in session.threads.values()],
@@ -55,7 +55,7 @@ def _turns(world: World, session: Session) -> list[OutsideTurn]:
 
 
 def _turn(turn: OutsideTurn) -> Json:
-    """Under the policy `auto`, the player also gives the verdict on a call."""
+    """With its menu. For a tool under the policy `auto`, the player also gives the verdict."""
 
     def is_auto(tool: Json) -> bool:
         use = ToolUse(tool["name"], turn.where, server=tool["server"])
@@ -88,20 +88,25 @@ def _labels(session: Session) -> dict[str, str]:
 
 
 def _thread(thread: Thread, label: str) -> Json:
-    calls = _open_calls(thread)
-    # A workflow's threads answer only to their run.
-    is_steerable = not _is_over(thread.session) and thread.kind is not ThreadKind.WORKFLOW
+    session, calls = thread.session, _open_calls(thread)
+    # The API does not know a grader's thread, and a workflow's threads answer only to their run.
+    is_addressable = thread.kind.is_public and thread.kind is not ThreadKind.WORKFLOW
+    is_steerable = is_addressable and not _is_over(session)
+    # Once all is at rest at the budget, an interrupt is accepted and does nothing.
+    is_paused = bool(session.pause_reason) and not (session.running or session.open_calls)
     is_busy = thread.is_active or bool(calls or (thread.is_primary and thread.unfinished_turns))
     state = {
         **thread_state(thread),
         "calls": [_call(call) for call in calls],
         "can_be_archived": is_steerable and not thread.is_primary and thread.status == "idle",
-        "can_be_interrupted": is_steerable and is_busy,
+        "can_be_interrupted": is_steerable and is_busy and not is_paused,
+        "can_be_played": thread.kind not in (ThreadKind.ADVISOR, ThreadKind.GRADER),
         "hold": thread.pause.hold if thread.pause else None,
+        "is_public": thread.kind.is_public,
         "label": label,
         "preview": _preview(thread),
     }
-    return state | ({"line": None, "waits_for": []} if _is_over(thread.session) else {})
+    return state | ({"line": None, "waits_for": []} if _is_over(session) else {})
 
 
 def _open_calls(thread: Thread) -> list[Call]:

@@ -14,15 +14,16 @@ from emulator.scenario.steps import Report
 from emulator.schema.environments import EnvironmentCreate
 from emulator.schema.parsing import parse
 from emulator.server.inspector import stand_ins
-from emulator.world.scenarios.library import Loaded
+from emulator.world.scenarios.library import Loaded, nothing_loaded
 from emulator.world.world import World
 
 _ENVIRONMENT_NAME = "inspector"
 
 
 def scenarios(world: World) -> list[Json]:
-    loaded = world.library.scenarios.values() or [world.library.preferred.scenario]
-    return [_offer(scenario) for scenario in loaded]
+    """One that scripts only side calls has nothing to start."""
+    with_agents = [each for each in world.library.scenarios.values() if each.document.agents]
+    return [_offer(scenario) for scenario in with_agents or [nothing_loaded().scenario]]
 
 
 def clients_agents(world: World) -> list[Json]:
@@ -41,7 +42,7 @@ def clients_agents(world: World) -> list[Json]:
 def session_params(world: World, name: str, key: str, agent_id: str | None) -> Json:
     """The body with which the page creates the session. What it names is made if need be."""
     library = world.library
-    loaded = library.named(name) if library.scenarios else library.preferred
+    loaded = library.named(name) if library.has_agents else nothing_loaded()
     document = loaded.scenario.document
     if agent_id is None and key not in document.agents:
         raise ApiError(status=404, hint=f"no entry {quoted(key)}; {suggest(key, document.agents)}")
@@ -53,7 +54,7 @@ def session_params(world: World, name: str, key: str, agent_id: str | None) -> J
     return {
         "agent": agent_id or stand_ins.agent_id_for(world.account, loaded, key),
         "environment_id": _environment(world, loaded).id,
-        "metadata": {"scenario": name} if library.scenarios else {},
+        "metadata": {"scenario": name} if library.has_agents else {},
         "resources": files + stores,
         "vault_ids": [each.id for each in document.vaults],
     }

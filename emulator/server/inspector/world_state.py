@@ -23,7 +23,7 @@ _MENUS = {
     "session_errors": [{"type": name, "retries": kind.retries} for name, kind in KINDS.items()],
 }
 
-# By these the page tells that a world was reset, or that the server has restarted.
+# A world keeps its name when it is reset or the server restarts, but its identity changes.
 _identities: WeakKeyDictionary[World, str] = WeakKeyDictionary()
 
 

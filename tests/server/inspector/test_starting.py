@@ -82,3 +82,11 @@ def test_an_unknown_entry_is_refused_with_the_nearest(api):
     choice = {"scenario": "team", "entry": "laed"}
     status, text = refused(api.http.post, "/_emulator/inspector/prepare", json=choice)
     assert (status, '"lead"' in text) == (404, True)
+
+
+def test_a_scenario_of_side_calls_alone_is_not_offered(api):
+    api.load("messages: [say: A title]", "side")
+    assert offers(api) == {"echo": ["*"]}
+    assert texts(api.history(start(api, "echo", "*"))) == ["You said: Go"]
+    api.load_shipped("team")
+    assert offers(api) == {"team": ["lead"]}

@@ -16,7 +16,7 @@ export function composer() {
     ];
   const send = () => {
     const words = drafts.get("message");
-    if (!words.trim() || session.refuses_messages) return;
+    if (!words.trim()) return;
     drafts.attempt(
       "message",
       (to) => to.message(words),
@@ -25,16 +25,7 @@ export function composer() {
   };
   return [
     refusalOf(drafts),
-    session.queued.map((event) =>
-      el(
-        "p",
-        { key: event.id, class: "queued" },
-        el("strong", {}, "Queued "),
-        el("code", {}, event.type),
-        " ",
-        summaryOf({ event }).text,
-      ),
-    ),
+    session.queued.map(queued),
     form(
       { class: "line" },
       send,
@@ -48,6 +39,18 @@ export function composer() {
     drafts.get("message") &&
       quiet(session.refuses_messages && `The API would refuse it now. ${session.refuses_messages}`),
   ];
+}
+
+/** An event that the primary has yet to read: the client's, or a report at the budget. */
+function queued(event) {
+  const { about, text } = summaryOf({ event });
+  return el(
+    "p",
+    { key: event.id, class: "queued" },
+    el("strong", {}, "Queued "),
+    el("code", {}, event.type),
+    ` ${about} ${text}`,
+  );
 }
 
 export function focusComposer() {

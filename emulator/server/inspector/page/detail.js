@@ -48,6 +48,7 @@ export function detail() {
           { class: "detail-foot" },
           el("code", {}, asText(event.id)),
           row.cross_posted && quiet("Also on the primary stream"),
+          !row.cross_posted && !threadById(row.thread_id).is_public && quiet("No client sees it"),
           links,
         ),
     ),

@@ -68,10 +68,11 @@ function injection() {
   const session = state.session?.is_over === false && state.session;
   const ofSession = session && sessionDrafts("injection");
   const { routes, event_types: eventTypes } = state.world.menus;
+  const children = (session?.threads ?? []).filter((each) => each.is_public && !each.is_primary);
   const streams = [
     ["primary", "The primary's"],
     ["*", "Any thread's"],
-    ...new Set((session?.threads ?? []).slice(1).map((thread) => thread.name)),
+    ...new Set(children.map((thread) => thread.name)),
   ];
 
   return () => {

@@ -88,7 +88,6 @@ export const isFiltered = () => Boolean(view.search || view.thread || view.type)
 const clearFilters = () => adjust({ search: null, thread: null, type: null });
 
 export function filterBar() {
-  if (!state.session) return null;
   const edits = (key, label) => ({
     key,
     "aria-label": label,
@@ -124,7 +123,7 @@ export function filterBar() {
     !view.search &&
       !view.type && [
         flips("requests", "Requests", "Also the requests that succeeded"),
-        flips("routine", "Statuses", "Also model spans, usage and routine status events"),
+        flips("routine", "Statuses", "Also model spans, heartbeats, usage and routine status events"),
       ],
   ];
 }

@@ -1,6 +1,8 @@
 // A session's events as rows, and how they relate. A scenario can emit an event of any shape.
 
-const ROUTINE = /^(span\.model_|session\.(usage|(thread_)?status_(running|idle))$)/;
+const ROUTINE = /^(span\.(model_|.*_ongoing$)|session\.(usage|(thread_)?status_(running|idle))$)/;
+// After a billing error, or a terminal one on the primary, a status of the session is all that comes.
+const ENDS_RUN = /thread_status_|status_(idle|terminated)$/;
 const CALL_KEYS = ["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id"];
 const KINDS = [
   [/error$/, "error"],
@@ -49,13 +51,14 @@ export class History {
 
   #trackStatus(row) {
     const { event, thread_id: thread } = row;
+    if (!this.births.has(thread)) this.births.set(thread, row); // No event creates a grader.
     if (event.type === "session.thread_created") this.births.set(event.session_thread_id, row);
     if (event.type === "session.thread_status_terminated") this.deaths.set(thread, row);
     if (event.type === "session.thread_status_running") {
       if (this.#running.has(thread)) return;
       this.#running.set(thread, { first: row });
       this.runs.push(this.#running.get(thread));
-    } else if (/thread_status_/.test(event.type) && this.#running.has(thread)) {
+    } else if (ENDS_RUN.test(event.type) && this.#running.has(thread)) {
       this.#running.get(thread).last = row;
       this.#running.delete(thread);
     }

@@ -14,7 +14,8 @@ export function byHand() {
   const drafts = worldDrafts("by hand");
   const { by_hand: marked } = state.world;
   const scenario = chosenScenario();
-  const onScreen = (state.session?.threads ?? []).map((thread) => thread.name);
+  const playable = (state.session?.threads ?? []).filter((thread) => thread.can_be_played);
+  const onScreen = playable.map((thread) => thread.name);
   const names = new Set([...scenario.entries, ...onScreen, ...marked].sort());
   const switches = [...names].map((name) => {
     const isFixed = scenario.outside.includes(name) && !marked.includes(name);

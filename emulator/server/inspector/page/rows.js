@@ -12,7 +12,7 @@ const CLIENT = { label: "client", rest: "client" };
 
 /** What comes before the part of a type that a narrow row keeps. */
 const FAMILY =
-  /^(agent\.(thread_message_)?|session\.(thread_)?(status_)?|user\.tool_|workflow_run\.(status_)?|span\.|sessions\.(?=.*\.))/;
+  /^(agent\.(thread_message_)?|session\.(thread_(status_)?)?|user\.tool_|workflow_run\.(status_)?|span\.|sessions\.(?=.*\.))/;
 
 export function rowView(row, label, attributes) {
   const { about, text } = summaryOf(row);

@@ -13,12 +13,12 @@ export function saveAsScenario() {
   );
 }
 
-function preview({ filename, text, notes }) {
+function preview({ filename, text, differences }) {
   return [
     dialogTitle("Save as scenario"),
     quiet(
-      notes.length
-        ? `Its first comment lists ${count(notes.length, "difference")} from the session.`
+      differences
+        ? `Its first comment lists ${count(differences, "difference")} from the session.`
         : "It replays this session.",
     ),
     el("pre", { class: "file", tabindex: 0, "aria-label": filename }, text),

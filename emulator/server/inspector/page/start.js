@@ -6,6 +6,8 @@ import { worldDrafts } from "./drafts.js";
 import { state } from "./state.js";
 import { count, form, heading, labelled, options, quiet, refusalOf, submit } from "./widgets.js";
 
+const PREFERRED = "Clients' new sessions prefer it too, unless it has a match";
+
 /** The user's choice, until the server has come to prefer it too. */
 export function chosenScenario() {
   const { scenarios, preferred } = state.world;
@@ -43,7 +45,7 @@ export function startForm() {
       "Scenario",
       el(
         "select",
-        { value: scenario.name, oninput: prefer, title: "Clients' new sessions prefer it too" },
+        { value: scenario.name, oninput: prefer, title: PREFERRED },
         options(names),
       ),
     ),

@@ -1,9 +1,10 @@
-// A click counts only on a button that the user has had the time to see where it is.
+// A button takes no click until the user has had time to see it in its place, and no double press.
 
 const SETTLE_MS = 500;
 
 /** By button, each `place` that it has just left, and `when`. One that is new has left no place. */
 const moves = new WeakMap();
+let lastPress = null;
 
 /** Change the document, and note which buttons that has moved. */
 export function steadily(draw) {
@@ -45,16 +46,20 @@ const wasAimedAt = (button, { clientX: x, clientY: y }) =>
       place && place.left <= x && x <= place.right && place.top <= y && y <= place.bottom,
   );
 
+/** Two clicks, taps or keys in quick succession, with nothing typed between them. */
+const isDouble = (button, { detail: clicks }) =>
+  clicks > 1 || (button === lastPress?.button && performance.now() - lastPress.when < SETTLE_MS);
+
 function checkClick(event) {
   const button = event.target.closest("button");
-  const clicks = event.detail; // None for a key, which goes to the control that the user chose.
-  if (!button || !clicks) return;
-  const mayRepeat = button.hasAttribute("data-harmless");
-  if (!wasAimedAt(button, event) || (clicks > 1 && !mayRepeat)) {
+  if (!button) return;
+  const isKey = event.detail === 0; // It goes to the control that the user chose, wherever that is.
+  const isMiss = !isKey && !wasAimedAt(button, event);
+  if (isMiss || (isDouble(button, event) && !button.hasAttribute("data-harmless"))) {
     event.preventDefault();
     event.stopPropagation();
     button.animate({ opacity: [0.3, 1] }, SETTLE_MS);
-  } else if (!mayRepeat) noteMove(button, null, performance.now()); // A double tap has no count.
+  } else lastPress = { button, when: performance.now() };
 }
 
 // A click that is ignored must not take the focus either, or the next Enter would press it.
@@ -63,6 +68,7 @@ function checkPress(event) {
   if (button && (event.detail > 1 || !wasAimedAt(button, event))) event.preventDefault();
 }
 
+// An Enter that is held down presses nothing.
 function checkKey(event) {
   if (event.key === "Enter" && !event.shiftKey && event.repeat) {
     event.preventDefault();
@@ -73,3 +79,4 @@ function checkKey(event) {
 addEventListener("click", checkClick, { capture: true });
 addEventListener("mousedown", checkPress, { capture: true });
 addEventListener("keydown", checkKey, { capture: true });
+addEventListener("input", () => (lastPress = null));

@@ -30,6 +30,7 @@ export function stepsFor(turn, drafts, label) {
     Say: speech("say", "What it says", parts),
     Call: turn.tools.length > 0 && call(turn.tools, parts),
     Delegate: turn.is_primary && turn.roster.length > 0 && delegation(turn, parts),
+    Tell: !turn.is_primary && speech("tell", "What it tells the coordinator", parts),
     Report: !turn.is_primary && speech("report", "Its report", parts),
     Fail: failure(parts),
   };

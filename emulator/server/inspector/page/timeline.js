@@ -28,18 +28,18 @@ export function drawTimeline() {
   const before = layout;
   const anchor = before?.shown[Math.ceil(timeline.scrollTop / before.rowHeight)];
   layout = layOut();
-  const { shown, selected, rowHeight, history } = layout;
+  const { shown, selected, rowHeight, history, width } = layout;
 
   if (history !== before?.history) followsEnd = true;
   else if (anchor && !followsEnd && anchor.line !== before.shown.indexOf(anchor)) {
     scrollTo(anchor.line * rowHeight);
   }
-  if (
-    shown[selected?.line] &&
-    (selected !== before?.selected || shown.length < before.shown.length)
-  ) {
-    reveal(selected);
-  } else if (followsEnd && !shown[selected?.line]) scrollTo(timeline.scrollHeight);
+  const mayHaveLeftView =
+    selected !== before?.selected ||
+    width !== before?.width ||
+    shown.length < before.shown.length;
+  if (shown[selected?.line] && mayHaveLeftView) reveal(selected);
+  else if (followsEnd && !shown[selected?.line]) scrollTo(timeline.scrollHeight);
   drawRows();
 }
 
@@ -47,10 +47,9 @@ function layOut() {
   const { history, session } = state;
   const labels = splitLabels(session.threads);
   const threads = session.threads.filter(({ id }) => !view.thread || id === view.thread);
-  const lanes = layOutLanes(threads, timeline.clientWidth);
-  const { name, rowHeight } = FORMS.find(
-    ({ least }) => timeline.clientWidth - lanes.total >= least,
-  );
+  const width = timeline.clientWidth;
+  const lanes = layOutLanes(threads, width);
+  const { name, rowHeight } = FORMS.find(({ least }) => width - lanes.total >= least);
   const shown = shownRows();
   const writers = view.search || view.type ? [] : threads.filter((each) => each.preview !== null);
   const longest = Math.max(6, ...threads.map(({ label }) => label.length));
@@ -59,7 +58,7 @@ function layOut() {
   timeline.style.cssText = `--lane: ${lanes.width}px; --lanes: ${lanes.total}px; --row: ${rowHeight}px; --longest: ${longest}ch`;
   track.style.height = `${(shown.length + writers.length + 0.4) * rowHeight}px`;
   patch(names, laneNames(lanes, labels));
-  return { history, labels, lanes, rowHeight, shown, writers, selected: selectedRow() };
+  return { history, labels, lanes, rowHeight, shown, width, writers, selected: selectedRow() };
 }
 
 function drawRows() {

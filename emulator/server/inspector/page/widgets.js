@@ -71,12 +71,12 @@ export function labelled(label, control) {
   return el("div", { class: "labelled", key: label }, el("label", { for: id }, label), named);
 }
 
-/** Enter sends its form, and Shift and Enter breaks the line. */
+/** Enter presses its form's submit button, and Shift and Enter breaks the line. */
 export function textBox(label, attributes) {
   const onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    event.target.form.requestSubmit();
+    event.target.form.querySelector("[type=submit]").click();
   };
   return el("textarea", {
     rows: 1,

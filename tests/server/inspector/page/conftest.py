@@ -14,8 +14,7 @@ def tab():
 @pytest.fixture
 def inspector(tab):
     yield tab
-    if tab.find("dialog[open]").count():  # A test that failed must not block the next one.
-        tab.page.keyboard.press("Escape")
+    tab.page.keyboard.press("Escape")  # A dialog or a drawer must not block the next test.
     assert tab.script_errors() == []
 
 

@@ -21,9 +21,12 @@ def test_a_team_is_played_by_hand_without_a_script(api, inspector):
     inspector.row("agent.messageOn it").wait_for()
     step(inspector, "lead", "Delegate")
     inspector.send("Task: lead", "Look around")
+    step(inspector, "helper", "Tell")
+    inspector.send("What it tells the coordinator: helper", "Half way")
+    inspector.shows(".card.play", "helperHalf way")
     step(inspector, "helper", "Report")
     inspector.send("Its report: helper", "All clear")
-    inspector.shows(".card.play", "helperAll clear")
+    inspector.row("to lead: All clear").wait_for()
     step(inspector, "lead", "Fail")
     inspector.field("Error: lead").select_option("billing_error")
     inspector.press("Fail as lead")
@@ -32,7 +35,7 @@ def test_a_team_is_played_by_hand_without_a_script(api, inspector):
     (session,) = api.sessions.list()
     history = api.history(session)
     assert texts(history) == ["On it, <<name>>"]
-    assert texts(history, "agent.thread_message_received") == ["All clear"]
+    assert texts(history, "agent.thread_message_received") == ["Half way", "All clear"]
 
 
 def test_a_clients_agent_is_taken_over_and_calls_its_tool_with_prefilled_input(api, inspector):

@@ -95,3 +95,18 @@ def test_start_and_send_do_not_double(api, inspector):
     inspector.row("agent.messageOnce").wait_for()
     (session,) = api.sessions.list()
     assert texts(api.history(session)) == ["Once"]
+
+
+def test_a_second_key_does_not_repeat_a_step_unless_something_was_typed_between(
+    api, inspector, watch
+):
+    session = watch("agents: {lead: {id: lead, outside: true}}")
+    inspector.press("Step of lead: Call")
+    inspector.stop_time()
+    inspector.send("Result (optional): lead", "first")
+    inspector.shows(".card.play dd", "first")
+    inspector.page.keyboard.press("Enter")
+    inspector.button("Call as lead").press("Space")
+    inspector.send("Result (optional): lead", "second")
+    inspector.shows(".card.play dd", "second")
+    assert texts(api.history(session), "agent.tool_result") == ["first", "second"]

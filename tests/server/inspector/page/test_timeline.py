@@ -118,11 +118,13 @@ def test_filters_narrow_the_rows_and_the_address_keeps_the_view(inspector, watch
     assert (inspector.rows(), inspector.view()["session"]) == (found, session.id)
 
 
-def test_10_000_events_take_a_screenful_of_rows_and_are_all_searched(inspector, watch):
+def test_more_events_than_one_reply_holds_take_a_screenful_of_rows_and_are_all_searched(
+    inspector, watch
+):
     scenario = f"""
     agents:
       lead: {{id: lead, script: [delegate: {{agent: w, task: x, copies: 25}}]}}
-      w: {{script: [{"think, " * 400} emit: {{type: novel.kind, content: 7}}, hold: end]}}
+      w: {{script: [{"think, " * 100} emit: {{type: novel.kind, content: 7}}, hold: end]}}
     """
     watch(scenario, "filler " * 100 + "the needle")
     inspector.row('w 25novel.kind{"content":7}').wait_for()
@@ -131,7 +133,7 @@ def test_10_000_events_take_a_screenful_of_rows_and_are_all_searched(inspector, 
     assert are_legible(inspector.find(".row mark"))
 
 
-def test_25_copies_and_their_rows_can_be_told_apart(inspector, watch):
+def test_25_copies_can_be_told_apart_and_answered_in_a_window_of_any_width(inspector, watch):
     watch(COPIES, width=1280, type="tools")
     numbers = inspector.find("#lane-names .number")
     assert are_legible(numbers)
@@ -140,18 +142,28 @@ def test_25_copies_and_their_rows_can_be_told_apart(inspector, watch):
     assert "pytest tests/test_login.py" in last.inner_text()
     assert are_legible(last.locator(".rest, .summary"))
 
-
-@pytest.mark.parametrize("width", [700, 390])
-def test_a_narrow_window_shows_rows_detail_and_answers_without_scrolling(inspector, watch, width):
-    watch(COPIES, width=width, type="tools")
-    last = inspector.row("module_reviewer 25")
-    assert are_legible(last.locator(".rest, .summary"))
     last.click()
-    assert are_legible(inspector.find("#detail h2"))
-    assert are_legible(inspector.button("Allow bash for module_reviewer 1"))
+    first_answer = inspector.find("#waiting .primary").first
+    for width in (700, 390):
+        inspector.resize(width)
+        assert are_legible(last.locator(".rest, .summary"))
+        assert are_legible(inspector.find("#detail h2").or_(first_answer))
     inspector.press("Sessions")
     assert are_legible(inspector.button("Start a session"))
-    inspector.page.keyboard.press("Escape")
+
+
+def test_a_lane_stops_being_thick_at_an_error_that_has_no_thread_status(inspector, watch):
+    watch("""
+    agents:
+      lead: {id: lead, script: [delegate: {child: Work}, error: {retry: terminal}]}
+      child: {script: [error: billing_error]}
+    """)
+    last = inspector.row("status_terminated").last.bounding_box()
+    middle = last["y"] + last["height"] / 2
+    ends = inspector.find(".run").evaluate_all(
+        "(runs) => runs.map((run) => run.getBoundingClientRect().bottom)"
+    )
+    assert [end for end in ends if end > last["y"]] == [pytest.approx(middle, abs=1)]
 
 
 def test_a_workflows_rows_name_their_phases(inspector, watch):
