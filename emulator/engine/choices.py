@@ -34,24 +34,25 @@ class Policy(Protocol):
 
 
 class Quirk(Enum):
-    """A disorder that the real service has shown, with its usual amount if it takes one.
+    """A disorder that the real service has shown.
 
-    Exploration draws them in this order, so a new one goes last.
+    Each has its key, the words in which a failed exploration tells of it, and its usual amount if
+    it takes one. Exploration draws them in this order, so a new one goes last.
     """
 
-    IDLE_BEFORE_CALL = "idle_before_call", None
-    STALE_IDLE = "stale_idle", None
-    EARLY_END_TURN = "early_end_turn", None
-    STATUS_LAG = "status_lag", 1
-    HISTORY_LAG = "history_lag", 1
-    PAGE_SIZE = "page_size", 5
-    EVENT_IDS_WINDOW = "event_ids_window", 5
-    DOUBLE_ECHO = "double_echo", None
-    SHED_DELTAS = "shed_deltas", None
-    UNKNOWN_EVENTS = "unknown_events", None
+    IDLE_BEFORE_CALL = "idle_before_call", "a child's idle came before the call that it names"
+    STALE_IDLE = "stale_idle", "an idle listed a call that had been answered"
+    EARLY_END_TURN = "early_end_turn", "the session idled with end_turn while a child still ran"
+    STATUS_LAG = "status_lag", "the first read after a change showed the old status", 1
+    HISTORY_LAG = "history_lag", "lists lacked the newest events for a moment", 1
+    PAGE_SIZE = "page_size", "pages were shorter than was asked for", 5
+    EVENT_IDS_WINDOW = "event_ids_window", "an idle listed only the first open calls", 5
+    DOUBLE_ECHO = "double_echo", "the client's events were streamed both queued and processed"
+    SHED_DELTAS = "shed_deltas", "previews stopped halfway"
+    UNKNOWN_EVENTS = "unknown_events", "there were events of a type that no SDK knows"
 
-    def __init__(self, key: str, usual_amount: int | None) -> None:
-        self.key, self.usual_amount = key, usual_amount
+    def __init__(self, key: str, story: str, usual_amount: int | None = None) -> None:
+        self.key, self.story, self.usual_amount = key, story, usual_amount
 
 
 @dataclass(frozen=True)

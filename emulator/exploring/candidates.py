@@ -29,7 +29,7 @@ Choices = list[Choice]
 _PRIMARY = "primary"
 _ALL_QUIRKS = [Choice(kind) for kind in QUIRKS]
 _SLOW_MODELS = Choice("slow", "model")
-# A large team must leave runs for the later stages. Its other children are among the singles.
+# A large team must leave runs for the later stages, which try the rest point by point.
 _CHILDREN_SINGLED_OUT, _ROUTES_SINGLED_OUT = 3, 8
 _RUNS_OF_DROPS, _DROPS_IN_A_RUN = 3, 3
 # A client needs real time to get over these: the SDK's back-off, or a timeout of its own.
@@ -44,7 +44,7 @@ class Candidates:
         self._plain, self._coverage, self._allowed = plain, coverage, allowed
         self._dice = random.Random(0)
         self._threads = list(dict.fromkeys(each.thread for each in self._at("model")))
-        self._children = [each for each in self._threads if not each.startswith(_PRIMARY)]
+        self._children = [each for each in self._threads if each.partition("+")[0] != _PRIMARY]
         self._streamed = list(dict.fromkeys(each.thread for each in self._at("connect")))
 
     def __iter__(self) -> Iterator[DeepPlan]:

@@ -9,11 +9,11 @@ from emulator.exploring.choices import FATAL, Choice, DeepPlan
 class Run:
     plan: DeepPlan
     is_careful: bool = True
-    """It waits longer for quiet. That is slower, and repeats better."""
+    """Whether to wait longer for quiet, which is slower and repeats better."""
     short_wait: float | None = None
     """The seconds of silence that suggest a hang. Without it, `stuck_after` proves one."""
-    spared: tuple[str, ...] = ()
-    """The places at which nothing is to happen."""
+    skipped: tuple[str, ...] = ()
+    """The kinds that the test has left out, and the places at which nothing is to happen."""
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ class Search:
         fatal_option: str = "may_raise",
     ) -> None:
         """Raises ValueError for what cannot be skipped, or a `replay` that is no plan."""
-        self._runs, self._skipped = runs, [check_skipped(each) for each in skip]
+        self._runs, self._skipped = runs, tuple(map(check_skipped, skip))
         self._missing_option = None if fatal else fatal_option
         self._allowed = {*KINDS} - {*self._skipped, *(() if fatal else FATAL)}
         self._first = [plan for plan in map(_remembered, first) if self._permits(plan)]
@@ -118,7 +118,7 @@ class Search:
         """The run under this plan, and if it failed, a smaller one that fails every time."""
         is_last = self.number + 1 == self._runs  # No run is left to clear a suspicion.
         wait = self._short_wait if self._trusts_short_waits and not is_last else None
-        found = yield from self._attempt(Run(plan, plan in self._first, wait))
+        found = yield from self._attempt(Run(plan, is_careful=plan in self._first, short_wait=wait))
         if found.is_only_suspect:
             # Most often the client was only backing off, which one longer wait shows.
             again = yield from self._attempt(replace(found.run, short_wait=3 * self._short_wait))
@@ -131,6 +131,7 @@ class Search:
         return found, steady
 
     def _pin_down(self, found: Attempt) -> Steps[Attempt | None]:
+        """The last of several failures in a row under a shrunk plan, if any plan is that steady."""
         forms = dict.fromkeys([_as_fired(found), _as_planned(found)])
         pins: list[list[Choice]] = [] if SERIAL in found.run.plan.kinds else [[]]
         pins += [[each] for each in _TIE_BREAKERS if self._permits(DeepPlan((each,)))]
@@ -161,7 +162,7 @@ class Search:
         return attempt.failed
 
     def _attempt(self, run: Run) -> Steps[Attempt]:
-        outcome = yield replace(run, spared=tuple(each for each in self._skipped if "/" in each))
+        outcome = yield replace(run, skipped=self._skipped)
         attempt = Attempt(self.number, run, outcome)
         if not attempt.failed:
             self._coverage.add(attempt)
@@ -184,6 +185,7 @@ def _remembered(text: str) -> DeepPlan:
 
 
 def _as_fired(attempt: Attempt) -> DeepPlan:
+    """With a choice for each single point, where the plan may have had one for many."""
     return DeepPlan.of(each.choice for each in attempt.trace.happenings)
 
 

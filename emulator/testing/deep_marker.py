@@ -45,17 +45,14 @@ class DeepTest:
 
     def begin(self, world: Emulator, fail_on: list[str]) -> None:
         if self._id is None:
-            options, remembered = (
-                self._options,
-                self._cache and self._cache.get(self._cache_key, ""),
-            )
+            options, remembered = self._options, self._remembered()
             self._id = world._call(
                 "POST",
                 "explorations",
                 runs=options.runs,
                 skip=options.skip,
                 fatal=bool(options.may_raise),
-                first=[str(remembered)] if remembered else [],
+                first=[remembered] if remembered else [],
                 replay=self._replay,
             )["id"]
         self._plan = world._call("POST", f"explorations/{self._id}/begin")["plan"]
@@ -123,9 +120,13 @@ class DeepTest:
             report.duration = seconds if report.when == "call" else 0
         if self._replay:
             return _told(reports, text)
-        if self._cache and (plan or (result["passed"] and self._cache.get(self._cache_key, ""))):
+        if self._cache and (plan or (result["passed"] and self._remembered())):
             self._cache.set(self._cache_key, plan or "")
         return _told(reports, f"{text}\n{_replay_advice(plan)}" if plan else text)
+
+    def _remembered(self) -> str:
+        """The plan that failed last time, if the test has not passed since."""
+        return str(self._cache.get(self._cache_key, "")) if self._cache else ""
 
     def _hang(self) -> str | None:
         world = self._world

@@ -98,6 +98,12 @@ def test_a_session_whose_reply_was_lost_is_not_the_one_that_a_test_means(api, ha
     assert len(handle.diagnosis()["sessions"]) == 2
 
 
+@pytest.mark.parametrize("kind", ["lost_reply", "dropped"])
+def test_no_session_is_left_at_work_whose_id_the_client_cannot_know(api, handle, kind):
+    Replay(api, f"{kind}@request").session(initial_events=[message()])
+    assert len(handle.sent()) == len(handle.diagnosis()["sessions"]) == 1
+
+
 def test_a_late_request_is_served_once_the_slow_threads_have_finished(api):
     replay = Replay(api, "slow@model/first,late@request/sessions.threads.list", timing="instant")
     session = replay.session(initial_events=[message()])
@@ -157,6 +163,16 @@ def test_the_emulator_stands_in_for_the_read_timeout_of_a_stalled_stream(api):
             next(stream)
     assert not isinstance(caught.value, anthropic.APITimeoutError)
     assert "in place of the client's read timeout of 30 s" in replay.story()
+
+
+def test_a_client_gets_three_read_timeouts_before_its_wait_is_a_hang(api):
+    replay = Replay(api, "slow@model/first/1", stuck_after=0.6)
+    replay.played()
+    for _ in range(3):
+        with replay.stream(api.sessions.list().data[0], timeout=30) as stream:  # noqa: SIM117
+            with pytest.raises(anthropic.APIConnectionError):
+                next(stream)
+    assert replay.end()["failure"] is None
 
 
 def test_a_stalled_stream_with_the_sdks_default_timeout_is_a_hang(api):

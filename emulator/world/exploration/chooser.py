@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from emulator.base.errors import Where
 from emulator.base.text import printable, quoted
 from emulator.engine.state import Thread
 from emulator.exploring.choices import Choice, is_under
 from emulator.exploring.runs import Happening, Opening, Run, Trace
+from emulator.scenario.faults import Fault
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
 _POINTS_OF_A_NAME = 50
@@ -17,7 +19,7 @@ class Chooser:
     """A name is an area, what tells the point from its neighbours, and a count for all of that."""
 
     def __init__(self, run: Run) -> None:
-        self._plan, self._spared = run.plan, run.spared
+        self._plan, self._skipped = run.plan, run.skipped
         self.trace = Trace()
         self._counts = Counter[str]()
         self._labels: dict[Thread, str] = {}
@@ -50,8 +52,8 @@ class Chooser:
         stem = "/".join(filter(None, parts))
         self._counts[stem] += 1
         name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
-        is_spared = any(is_under(name, place) for place in self._spared)
-        if not kinds or is_spared or self._counts[stem] > _POINTS_OF_A_NAME:
+        is_skipped = any(is_under(name, each) for each in self._skipped)
+        if not kinds or is_skipped or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
         self.trace.openings[name] = opening = Opening(name, tuple(kinds), label, topic, is_critical)
         return opening
@@ -72,6 +74,10 @@ class Chooser:
         if choice and all(each.cause != choice for each in self.trace.happenings):
             self.trace.happenings.append(Happening(choice, choice, story))
         return choice
+
+
+def planned_fault(happening: Happening, **keys: object) -> Fault:
+    return Fault.model_construct(None, where=Where(str(happening.choice), 0), **keys)
 
 
 def word(text: str) -> str:

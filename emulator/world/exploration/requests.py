@@ -18,9 +18,8 @@ from emulator.engine.state import Call, Session, Thread, ThreadKind
 from emulator.exploring.choices import LOSSES, REFUSALS, SERIAL
 from emulator.exploring.runs import Happening
 from emulator.scenario.faults import ANY, Fault
-from emulator.world.exploration.chooser import Chooser, nth, word
+from emulator.world.exploration.chooser import Chooser, nth, planned_fault, word
 from emulator.world.exploration.quiet import Quiet, Rank, Spot
-from emulator.world.exploration.streams import planned_fault
 from emulator.world.exploration.threads import TERMINAL_ERROR
 from emulator.world.faults import Envelope, Parked, RequestArrives
 from emulator.world.world import World
@@ -90,9 +89,9 @@ class RequestChoices:
     def _kinds(self, route: str, envelope: Envelope, subject: _Subject) -> list[str]:
         if self._world.faults.are_due(lambda fault: fault.request in (route, ANY)):
             return []  # With the test's own faults, it could fail once too often.
-        kinds = [*REFUSALS, "dropped"]
-        if envelope.is_write:
-            kinds.append("lost_reply")
+        kinds = list(REFUSALS)
+        if not _sets_a_session_going(route, envelope.body):
+            kinds += ["dropped", "lost_reply"] if envelope.is_write else ["dropped"]
         timeout = envelope.read_timeout
         if not envelope.is_write or timeout is None or timeout >= _TIMEOUT_FOR_LATE_WRITES:
             kinds.append("late")
@@ -140,7 +139,10 @@ class RequestChoices:
         return Parked(partial(self._quiet.has_released, spot))
 
     def _note_orphans(self, written_to: Session | None) -> None:
-        """A worker finds such a session by itself, so reading it does not make it the test's."""
+        """A session whose creation lost its reply is an orphan until a client writes to it.
+
+        Reading does not count, since a worker finds the session by itself.
+        """
         sessions = self._world.sessions
         if self._before_lost_create is not None:
             sessions.orphans.update({record.id for record in sessions} - self._before_lost_create)
@@ -159,10 +161,17 @@ def _subject(point: RequestArrives, envelope: Envelope) -> _Subject:
     return _Subject(thread, event.get("type", ""), call)
 
 
-def _first_event(body: bytes) -> dict[str, str]:
+def _sets_a_session_going(route: str, body: bytes) -> bool:
+    """If such a reply were lost, agents would work on, and no client could know to stop them."""
+    if route == "sessions.create":
+        return bool(_first_event(body, "initial_events"))
+    return route in ("deployments.run", "dreams.create")
+
+
+def _first_event(body: bytes, field: str = "events") -> dict[str, str]:
     """Its keys that hold text. The body has not been checked yet, and may be anything."""
     try:
-        event = from_json(body)["events"][0]
+        event = from_json(body)[field][0]
         return {key: value for key, value in event.items() if isinstance(value, str)}
     except (ValueError, LookupError, TypeError, AttributeError):
         return {}

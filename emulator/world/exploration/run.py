@@ -1,55 +1,26 @@
 """A world under a deep plan, from the test's start to its end."""
 
+from collections import Counter
 from typing import Any
 
 from emulator.base.errors import ApiError
-from emulator.engine.choices import Point, Policy, Quirk, QuirkShows
-from emulator.engine.scheduler import NextThread
-from emulator.exploring.choices import SHUFFLE
+from emulator.engine.choices import Point, Policy
 from emulator.exploring.runs import Run, Trace
 from emulator.world.exploration.chooser import Chooser
 from emulator.world.exploration.quiet import Quiet
 from emulator.world.exploration.requests import RequestChoices
 from emulator.world.exploration.streams import StreamChoices
 from emulator.world.exploration.threads import ThreadChoices
+from emulator.world.exploration.whole_run import WholeRunChoices
 from emulator.world.faults import RequestArrives
-from emulator.world.policies import Shuffled
 from emulator.world.world import World
 
 STUCK_AFTER = 10.0
 # How long a client that has nothing to answer is left to itself before its timeouts are hastened.
 _IDLE_BEFORE_TIMEOUT = 0.25
-_QUIRK_STORIES = {
-    Quirk.IDLE_BEFORE_CALL: "a child's idle came before the call that it names",
-    Quirk.STALE_IDLE: "an idle listed a call that had been answered",
-    Quirk.EARLY_END_TURN: "the session idled with end_turn while a child still ran",
-    Quirk.STATUS_LAG: "after each change, the first read showed the session's old status",
-    Quirk.HISTORY_LAG: "lists lacked the newest events for a moment",
-    Quirk.PAGE_SIZE: "pages were shorter than was asked for",
-    Quirk.EVENT_IDS_WINDOW: "an idle listed only the first open calls",
-    Quirk.DOUBLE_ECHO: "the client's events were streamed twice, queued and then processed",
-    Quirk.SHED_DELTAS: "previews stopped halfway",
-    Quirk.UNKNOWN_EVENTS: "there were events of a type that no SDK knows",
-}
-
-
-class _WholeRunChoices:
-    points = (QuirkShows, NextThread)
-
-    def __init__(self, chooser: Chooser) -> None:
-        self._chooser = chooser
-        self._shuffled: Shuffled | None = None
-
-    def answer(self, point: QuirkShows | NextThread) -> object:
-        if isinstance(point, QuirkShows):
-            quirk = point.quirk
-            story = f"{_QUIRK_STORIES[quirk]} ({quirk.key})"
-            shows = self._chooser.for_whole_run(quirk.key, story)
-            return (quirk.usual_amount or 1) if shows else None
-        if chosen := self._chooser.for_whole_run(SHUFFLE, "the threads moved in another order"):
-            self._shuffled = self._shuffled or Shuffled(int(chosen.place))
-            return self._shuffled.answer(point)
-        return None
+# As shares of the wait that proves a hang. There are three, since a client may look at the session
+# only after a timeout, and find first the status and then the history lagging.
+_TIMEOUTS_AT = (0.5, 0.65, 0.8)
 
 
 class ExploredRun:
@@ -65,10 +36,11 @@ class ExploredRun:
             RequestChoices(chooser, quiet, world),
             self._streams,
             ThreadChoices(chooser, quiet),
-            _WholeRunChoices(chooser),
+            WholeRunChoices(chooser),
         ]
         self._policies = {point: policy for policy in policies for point in policy.points}
-        self._timed_out_at = -1
+        self._timeouts = Counter[int]()
+        """How often healthy streams were timed out, by the number of changes before."""
         self._has_ended = False
         self.limit = run.short_wait or STUCK_AFTER
         """The seconds of silence that are a hang."""
@@ -117,11 +89,18 @@ class ExploredRun:
         if silence >= limit:
             world.watchdog.give_up_on_world(limit, list(world.sessions))
             return False
-        is_due = silence >= limit / 2 or (is_idle and not self._client_has_work())
-        if is_due and trace.happenings and self._timed_out_at != quiet.changes:
-            self._timed_out_at = quiet.changes
-            self._streams.time_out(stalled_only=False)
+        if trace.happenings and self._is_timeout_due() and self._streams.time_out():
+            self._timeouts[quiet.changes] += 1
         return True
+
+    def _is_timeout_due(self) -> bool:
+        """A client whose healthy stream has nothing more for it may recover by its read timeout."""
+        so_far, silence = self._timeouts[self._quiet.changes], self._quiet.silence
+        # To the client it is a reset, so one that need not survive those gets none early.
+        if not (so_far or "reset" in self._run.skipped or self._client_has_work()):
+            return silence >= min(_IDLE_BEFORE_TIMEOUT, self.limit / 2)
+        shares = _TIMEOUTS_AT[:1] if self._run.short_wait else _TIMEOUTS_AT
+        return so_far < len(shares) and silence >= shares[so_far] * self.limit
 
     def _limit(self) -> float:
         library = self.world.library

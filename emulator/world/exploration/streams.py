@@ -9,7 +9,7 @@ from emulator.engine.state import Thread
 from emulator.exploring.choices import CUTS
 from emulator.exploring.runs import Happening
 from emulator.scenario.faults import Fault
-from emulator.world.exploration.chooser import Chooser, nth, word
+from emulator.world.exploration.chooser import Chooser, nth, planned_fault, word
 from emulator.world.exploration.quiet import Quiet, Rank
 from emulator.world.faults import EventWasStreamed, Faults, Parked, StreamIsOpen
 
@@ -25,10 +25,6 @@ _FATES = {
     "lag": "fell behind",
 }
 _THREAD_KEYS = ("session_thread_id", "from_session_thread_id", "to_session_thread_id")
-
-
-def planned_fault(happening: Happening, **keys: object) -> Fault:
-    return Fault.model_construct(None, where=Where(str(happening.choice), 0), **keys)
 
 
 @dataclass(eq=False)
@@ -60,7 +56,7 @@ class StreamChoices:
             return None  # What was chosen takes effect once the event has been written.
         return self._take_effect(self._connections.get(point.cursor) or self._connect(point))
 
-    def time_out(self, *, stalled_only: bool) -> bool:
+    def time_out(self, *, stalled_only: bool = False) -> bool:
         """Close the streams whose clients would have to sit out a timeout. True if there were."""
         waiting = [
             each
