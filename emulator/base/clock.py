@@ -27,7 +27,8 @@ def real_time() -> Callable[[], int]:
 
 
 def format_time(at: int) -> str:
-    return f"{_EPOCH + timedelta(microseconds=at):%Y-%m-%dT%H:%M:%S.%f}Z"
+    moment = _EPOCH + timedelta(microseconds=at)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def format_optional_time(at: int | None) -> str | None:

@@ -6,13 +6,15 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
+
 
 def encode(value: object) -> bytes:
     """Compact and with sorted keys, like the service.
 
     It is ASCII, so that no client's line splitter finds a line break inside an event.
     """
-    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    return _ENCODER.encode(value).encode()
 
 
 def check_finite(value: object) -> None:

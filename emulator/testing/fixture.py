@@ -16,6 +16,7 @@ from typing import Any
 import pytest
 
 from emulator.base.text import suggest
+from emulator.base.wire import Json
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections, EmulatorError
@@ -27,6 +28,18 @@ from emulator.testing.scenario_sources import ScenarioSource, bundles_for
 from emulator.world.verdict import warning_codes
 
 
+class _TestObserver(DebuggerAware):
+    """Spares most tests a call for the diagnosis, which would be a third of the fixture's cost."""
+
+    has_news = False
+
+    def error(self, finding: Json) -> None:
+        self.has_news = True
+
+    def expectation(self) -> None:
+        self.has_news = True
+
+
 @dataclass
 class FixtureWorld:
     """The world of one run of one test."""
@@ -36,6 +49,7 @@ class FixtureWorld:
     direct: Emulator
     """The fixture's own handle on the same world."""
     fail_on: list[str]
+    observer: _TestObserver
 
     def raise_from_functions(self) -> None:
         __tracebackhide__ = True
@@ -44,6 +58,9 @@ class FixtureWorld:
 
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
+        # A function's last step may be on its way, and the call waits for it.
+        if not (self.fail_on or self.observer.has_news or self.emulator._functions):
+            return ""
         diagnosis = self.direct.diagnosis()
         for each in diagnosis["warnings"]:
             # A test that missed its fault or its scenario has not tested what it set out to.
@@ -60,7 +77,7 @@ class FixtureWorld:
 
 class SharedServer:
     def __init__(self, config: pytest.Config) -> None:
-        self.observer = DebuggerAware()
+        self.observer = _TestObserver()
         self._cleanup = ExitStack()
         self._server = self._cleanup.enter_context(local_server(self.observer))
         self._connections = Connections(self._server.url)
@@ -85,13 +102,15 @@ class SharedServer:
     ) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
+        self.observer.has_news = self._server.is_inherited  # A fork's observer hears nothing.
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
             direct = Emulator._on(self._direct, key)
             try:
                 if self._fixed_key:
                     direct.reset()
                 emulator._start = partial(_prepare, direct, item, markers, deep)
-                yield FixtureWorld(emulator, direct, _prepare(direct, item, markers, deep))
+                fail_on = _prepare(direct, item, markers, deep)
+                yield FixtureWorld(emulator, direct, fail_on, self.observer)
             finally:
                 if deep:
                     deep.end("failed")  # If the test was never called.

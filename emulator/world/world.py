@@ -58,7 +58,7 @@ class World:
         self.findings = Findings(setup.observer)
         self.journal = Journal()
         self.runtime = Runtime(self.clock, self.findings, listeners=[setup.observer.event])
-        self.faults = Faults(self.runtime)
+        self.faults = Faults(self.runtime, setup.observer.expectation)
         self.library = Library(
             self.account, self.faults, setup.catalog, setup.defaults, setup.overrides
         )
@@ -93,6 +93,8 @@ class World:
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
         self.library.load(scenario, overrides)
+        if scenario.document.match:
+            self.setup.observer.expectation()
 
     def unload(self, name: str) -> None:
         self.library.unload(self.library.named(name).scenario.name)

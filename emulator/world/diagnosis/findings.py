@@ -39,6 +39,9 @@ class Observer:
     def warning(self, finding: Json) -> None:
         pass
 
+    def expectation(self) -> None:
+        """A world now has something that its test should meet: a fault, or a `match`."""
+
     def request(self, entry: JournalEntry) -> None:
         pass
 
