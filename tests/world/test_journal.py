@@ -75,6 +75,7 @@ URL = "https://example.com/mcp"
             "/v1/sessions",
             {"resources": [{"type": "github_repository", "pat": "hunter2"}], "a": URL},
         ),
+        ("/v1/sessions", {"resources": [{"type": "github", "pat": "hunter2", "url": URL}]}),
         ("/v1/sessions/sesn_1/resources/sesrsc_1", {"pat": "hunter2", "url": URL}),
         ("/v1/agents", {"mcp_servers": [{"url": URL, "headers": {"X-Auth": "hunter2"}}]}),
     ],

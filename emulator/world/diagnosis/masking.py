@@ -74,18 +74,23 @@ def masked_body(body: Any, path: str, api_key: str) -> Any:
     return masked(_only_public(body, holds_secret), api_key)
 
 
-def _only_public(value: Any, holds_secret: bool) -> Any:
+def _only_public(value: Any, holds_secret: bool, under: str = "") -> Any:
     if isinstance(value, dict):
-        holds_secret = holds_secret or value.get("type") in _SECRET_HOLDERS
+        holds_secret = holds_secret or _may_hold_secret(under, value.get("type"))
         return {
             key: item
             if _is_public(key, item)
-            else _only_public(item, holds_secret or key in ("auth", "mcp_servers"))
+            else _only_public(item, holds_secret or key in ("auth", "mcp_servers"), key)
             for key, item in value.items()
         }
     if isinstance(value, list):
-        return [_only_public(item, holds_secret) for item in value]
+        return [_only_public(item, holds_secret, under) for item in value]
     return MASK if holds_secret and not isinstance(value, bool | None) else value
+
+
+def _may_hold_secret(under: str, kind: object) -> bool:
+    """A resource of an unknown type may be a misspelt repository."""
+    return kind not in ("file", "memory_store") if under == "resources" else kind in _SECRET_HOLDERS
 
 
 def _is_public(key: str, value: object) -> bool:
