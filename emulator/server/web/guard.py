@@ -13,12 +13,10 @@ from emulator.base.text import quoted
 
 
 def is_loopback(host: str) -> bool:
-    if host in ("127.0.0.1", "localhost") or host.endswith(".localhost"):
-        return True
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return False
+        return host == "localhost" or host.endswith(".localhost")
 
 
 def _names_loopback(host_header: str) -> bool:
