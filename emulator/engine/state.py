@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import chain
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar, cast
 
 from emulator.base.clock import Clock
 from emulator.base.errors import ScenarioError
@@ -294,6 +294,7 @@ class Thread:
         self.id, self.created_at = session.ids.new("sthr"), session.clock.stamp()
         self.session, self.kind, self.agent, self.player = session, kind, agent, player
         self.role, self.alias, self.workflow_run_id = role, alias, workflow_run_id
+        self.is_primary = kind is ThreadKind.PRIMARY
         self.log = Log()
         self.lifecycle = ThreadStatus(self.created_at)
         self.agenda = Agenda()
@@ -307,10 +308,6 @@ class Thread:
     def name(self) -> str:
         """What a test calls it."""
         return self.alias or str(self.agent["name"])
-
-    @property
-    def is_primary(self) -> bool:
-        return self.kind is ThreadKind.PRIMARY
 
     @property
     def status(self) -> Status:
@@ -354,6 +351,9 @@ class Feature:
 
     The core knows no feature by name. These methods are the only moments at which one joins it.
     """
+
+    is_in_use = False
+    """Until it is, the core does not call it. See `Session.use`."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -444,10 +444,19 @@ class Session:
         """Its player is deciding, and no other thread moves meanwhile. Changed by `scheduler`."""
         self.last_error: str | None = None
         """What last went wrong on our side, until the client sends something."""
-        self.features = [make(self) for make in features]
+        self._features = {type(each): each for each in [make(self) for make in features]}
+        self.features = self._features_in_use()
 
     def feature(self, kind: type[F]) -> F:
-        return next(each for each in self.features if isinstance(each, kind))
+        return cast(F, self._features[kind])
+
+    def use(self, feature: Feature) -> None:
+        """Have the core call it from now on, in the order in which the features were given."""
+        feature.is_in_use = True
+        self.features = self._features_in_use()
+
+    def _features_in_use(self) -> list[Feature]:
+        return [each for each in self._features.values() if each.is_in_use]
 
     def recast(self, player: Player, cast: Cast, choices: Choices) -> None:
         """Hand it to other players, before its first message."""
@@ -482,13 +491,17 @@ class Session:
     def status(self) -> Status:
         if self.lifecycle.terminated_at is not None:
             return "terminated"
-        if any(thread.status == "running" for thread in self.running):
-            return "running"
+        for thread in self.running:
+            if thread.status == "running":
+                return "running"
         return "rescheduling" if self.running else "idle"
 
     @property
     def pause_reason(self) -> Json | None:
-        return next(filter(None, (each.pause_reason() for each in self.features)), None)
+        for feature in self.features:
+            if reason := feature.pause_reason():
+                return reason
+        return None
 
     @property
     def open_calls(self) -> list[Call]:

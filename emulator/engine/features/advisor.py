@@ -62,6 +62,7 @@ class Advisor(Feature):
         # It reads the conversation itself, so no message is sent to it.
         turns.begin(advisor, "", Task("advisor", "advisor", advisor.id))
         self._consulted = advisor
+        self.session.use(self)
         pauses.pause(primary, Pause("thread", "its advisor", self._forget))
         status.wake(advisor)
 

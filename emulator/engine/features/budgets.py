@@ -27,7 +27,7 @@ def _overspend(action: Overspend, thread: Thread, turn: Turn | None) -> None:
 class Budget(Feature):
     def __init__(self, session: Session, limit: Json | None) -> None:
         super().__init__(session)
-        self.limit = limit
+        self.limit, self.is_in_use = limit, limit is not None  # A budget cannot be added later.
 
     @property
     def is_reached(self) -> bool:

@@ -50,6 +50,7 @@ class Outcomes(Feature):
         }
         event = routing.accept(session.primary, {"max_iterations": 3, **params.dump(), **assigned})
         self._outcomes.append(_Outcome(event))
+        session.use(self)
         return event
 
     def view(self) -> list[Json]:

@@ -57,6 +57,8 @@ class CatchesUp(Point[bool]):
 
 
 class Patience(Feature):
+    is_in_use = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._reads = Counter[Thread]()

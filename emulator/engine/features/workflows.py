@@ -95,6 +95,7 @@ class Workflows(Feature):
             routing.publish(primary, event)
             return
         self._runs = [*self.open_runs, run := WorkflowRun(self.session, workflow, turn, task)]
+        self.session.use(self)
         turns.open_task(self.session, task)
         delegation.wait(primary, turn, [task] if workflow.wait else [])
         run.begin()
