@@ -11,6 +11,8 @@ from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WITHOUT_ZONE = _EPOCH.replace(tzinfo=None)
+_MICROSECOND = timedelta(microseconds=1)
 
 # freezegun replaces `time.time` and `time.monotonic` in a user's test, but not `clock_gettime`.
 if hasattr(time, "clock_gettime"):
@@ -27,8 +29,7 @@ def real_time() -> Callable[[], int]:
 
 
 def format_time(at: int) -> str:
-    moment = _EPOCH + timedelta(microseconds=at)
-    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return (_EPOCH_WITHOUT_ZONE + at * _MICROSECOND).isoformat(timespec="microseconds") + "Z"
 
 
 def format_optional_time(at: int | None) -> str | None:
@@ -39,7 +40,7 @@ def parse_time(text: str) -> int:
     moment = datetime.fromisoformat(text)
     if moment.tzinfo is None:
         raise ValueError("no time zone")
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+    return (moment - _EPOCH) // _MICROSECOND
 
 
 @dataclass(slots=True)

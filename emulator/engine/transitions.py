@@ -5,12 +5,12 @@ archived, but streams hear of it only when it starts. `STARTING` is the time in 
 thread can rest again, which tells streams that fewer of its calls are open.
 """
 
-from enum import Enum
+from enum import StrEnum
 
 from emulator.schema.common import Status
 
 
-class State(Enum):
+class State(StrEnum):
     IDLE = "idle"
     STARTING = "starting"
     RUNNING = "running"
@@ -18,7 +18,7 @@ class State(Enum):
     TERMINATED = "terminated"
 
 
-class Change(Enum):
+class Change(StrEnum):
     WAKE = "wake"
     START = "start"
     RESCHEDULE = "reschedule"

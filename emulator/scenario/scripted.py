@@ -75,6 +75,8 @@ class ScriptedPlayer(Player):
         return self.entry.value_names()
 
     def begin(self, seen: Seen) -> Moves:
+        if self.entry.script is not None:
+            return ScriptedMoves(self, seen, self.entry.script, self.entry.where)
         unused = (rule for rule in self.entry.rules if id(rule) not in self._used_up)
         try:
             match = _first_match(unused, seen.message)
@@ -85,8 +87,7 @@ class ScriptedPlayer(Player):
         if match is None:
             return self.begin_empty(seen, self.entry.where)
         rule, groups = match
-        if self.entry.turns:
-            self.taken.add(id(rule))
+        self.taken.add(id(rule))
         if not rule.repeat:
             self._used_up.add(id(rule))
         moves = ScriptedMoves(self, seen, rule.script, rule.where)
@@ -169,8 +170,9 @@ class ScriptedMoves(Moves):
             self._improviser = Improviser(self._seen, step.where, seed, ends_turn=is_last)
             return self.next()
         action = step.action(self._lookup())
-        if isinstance(action, speech.Say) and self._steps:
-            return replace(action, before_pause=isinstance(self._steps[0], Hold | Sleep))
+        following = self._steps[0] if self._steps else None
+        if isinstance(action, speech.Say) and isinstance(following, Hold | Sleep):
+            return replace(action, before_pause=True)
         if isinstance(step, Together) and isinstance(action, delegation.Together):
             for part, resolved in zip(step.together, action.actions, strict=True):
                 self._remember(part, resolved)

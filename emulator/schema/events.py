@@ -125,5 +125,5 @@ class EventListQuery(PeriodQuery):
 
 class StreamQuery(Params):
     event_deltas: list[Literal["agent.message", "agent.thinking"]] = Field(
-        [], alias="event_deltas[]", max_length=100
+        default_factory=list, alias="event_deltas[]", max_length=100
     )

@@ -60,7 +60,7 @@ class Route:
             await driver.wait_for_functions()
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.
-        response = reply(await result if inspect.isawaitable(result) else result)
+        response = reply(await result if inspect.iscoroutine(result) else result)
         await driver.run_to_rest()
         return response
 

@@ -1,6 +1,7 @@
 """The API's routes, a module for each path under /v1. A route's name is the SDK's method."""
 
 import importlib
+from functools import cache
 
 from emulator.server.web.routing import Router
 
@@ -28,6 +29,7 @@ def group_of(path: str) -> str:
     return _NESTED.get((top, below), top)
 
 
+@cache
 def router(group: str) -> Router:
     """Groups are imported on first use, so that a test pays only for those that it calls."""
     found: Router = importlib.import_module(f"{__name__}.{group}").routes
