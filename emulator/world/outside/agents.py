@@ -1,7 +1,7 @@
 """Which agents a test or the inspector has taken over, and the records that this declares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from emulator.base.errors import ApiError, Where
 from emulator.base.ids import derive_id
@@ -16,7 +16,7 @@ from emulator.scenario.nodes import to_data
 from emulator.scenario.settings import Settings
 from emulator.world.outside.turns import OutsideTurns
 from emulator.world.scenarios.declared import declare
-from emulator.world.scenarios.library import Library, nothing_loaded
+from emulator.world.scenarios.library import Library
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +51,7 @@ class Outside:
 
     def needing_no_entry(self, overrides: Settings) -> frozenset[str]:
         """The agents to which a scenario that is loaded with these settings may delegate anyway."""
-        improvises = self._library.settings(
-            replace(nothing_loaded(), overrides=overrides)
-        ).improvise
+        improvises = self._library.settings_without_scenario(overrides).improvise
         return frozenset([ANY_AGENT] if improvises else self.agents)
 
     def plays(self, agent_name: str) -> bool:

@@ -141,6 +141,9 @@ class Library:
         layers = [loaded.scenario.document, self._overrides, loaded.overrides]
         return reduce(layer, layers, self._defaults)
 
+    def settings_without_scenario(self, overrides: Settings) -> Settings:
+        return reduce(layer, [self._overrides, overrides], self._defaults)
+
     def configure(self, overrides: Settings) -> None:
         self._overrides = layer(self._overrides, overrides)
         if overrides.seed is not None:

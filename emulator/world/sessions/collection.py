@@ -21,6 +21,8 @@ from emulator.resources.account import Account
 from emulator.resources.collection import Collection, patched_metadata
 from emulator.resources.environments import Environment
 from emulator.resources.session_options import check_options
+from emulator.scenario.model import Scenario
+from emulator.scenario.settings import Settings
 from emulator.schema import multiagent
 from emulator.schema.agents import AgentOverrides
 from emulator.schema.events import UserEvent
@@ -63,9 +65,10 @@ class Sessions(Collection[SessionRecord]):
         records = (r for r in [*self._deleted, *self] if wanted in (None, r.id, r.scenario.name))
         return sorted(records, key=attrgetter("created_at"))
 
-    def choices_for(self, loaded: Loaded) -> Choices:
-        faults = FaultPolicy(self._faults, loaded.scenario)
-        return policies.choices_for(self._library.settings(loaded), *self.first_policies, faults)
+    def choices_for(self, scenario: Scenario, settings: Settings | None = None) -> Choices:
+        """No setting bears on how a request arrives, so that needs none."""
+        of_settings = policies.of_settings(settings) if settings else []
+        return Choices(*self.first_policies, FaultPolicy(self._faults, scenario), *of_settings)
 
     def create(self, params: SessionCreate, *, by_client: bool = True) -> SessionRecord:
         chosen, environments = self.chooser.choose(params), self._account.environments
@@ -89,12 +92,12 @@ class Sessions(Collection[SessionRecord]):
     def recast(self, record: SessionRecord, chosen: Chosen) -> None:
         """Move it to another scenario, before its first message."""
         session, loaded = record.session, chosen.loaded
-        session.replace_agent(chosen.agent)
-        cast = self._cast(loaded, chosen.agent["name"])
-        cast.session = session
-        session.recast(cast.primary, cast, self.choices_for(loaded))
-        session.holds.follow(self.runtime.holds, loaded.holds)
         record.scenario, record.settings = loaded.scenario, self._library.settings(loaded)
+        session.replace_agent(chosen.agent)
+        cast = self._cast(record.scenario, record.settings, chosen.agent["name"])
+        cast.session = session
+        session.recast(cast.primary, cast, self.choices_for(record.scenario, record.settings))
+        session.holds.follow(self.runtime.holds, loaded.holds)
 
     def start(
         self, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
@@ -104,14 +107,14 @@ class Sessions(Collection[SessionRecord]):
         check_options(agent, params)
         settings = self._library.settings(loaded)
         birth = self.birth(self.ids.new_seeded("sesn", settings.seed))
-        cast = self._cast(loaded, agent["name"])
+        cast = self._cast(loaded.scenario, settings, agent["name"])
         budget = partial(Budget, limit=params.budget.dump() if params.budget else None)
         session = Session(
             birth["id"],
             agent,
             player=cast.primary,
             cast=cast,
-            choices=self.choices_for(loaded),
+            choices=self.choices_for(loaded.scenario, settings),
             runtime=self.runtime,
             features=(Patience, budget, Outcomes, Workflows, Advisor),
             self_hosted=environment.is_self_hosted,
@@ -197,6 +200,6 @@ class Sessions(Collection[SessionRecord]):
 
         return self.page(query, query.order, keep)
 
-    def _cast(self, loaded: Loaded, agent_name: str) -> SessionCast:
-        settings, taken = self._library.settings(loaded), self._library.played_parts
-        return SessionCast(loaded.scenario, agent_name, settings, self._outside, taken)
+    def _cast(self, scenario: Scenario, settings: Settings, agent_name: str) -> SessionCast:
+        taken = self._library.played_parts
+        return SessionCast(scenario, agent_name, settings, self._outside, taken)
