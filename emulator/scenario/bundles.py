@@ -13,9 +13,9 @@ from emulator.scenario.loading import Source
 from emulator.scenario.nodes import to_data
 
 
-def bundles_of(
+def chains_of(
     paths: Iterable[Path], exclude: Iterable[str] = (), files: Files = DISK
-) -> list[Json]:
+) -> list[list[Source]]:
     """One for each scenario at these paths, in the order in which to load them."""
     paths = list(paths)
     found = find_scenarios(paths, exclude, files)
@@ -24,16 +24,17 @@ def bundles_of(
     if not found:
         where = Where(", ".join(map(str, paths)), 0)
         raise ScenarioError.at(where, "found no .yaml, .yml or .json file")
-    return [_bundle(each.chain) for each in found]
+    return [each.chain for each in found]
 
 
-def bundle_of_data(source: Source, folder: Path = Path(), files: Files = DISK) -> Json:
+def chain_of_data(source: Source, folder: Path = Path(), files: Files = DISK) -> list[Source]:
     """For a scenario that is no file. The config files that it names are looked for in `folder`."""
     add_source(found := Found(folder), source, folder, files)
-    return _bundle(found.whole_chain())
+    return found.whole_chain()
 
 
-def _bundle(chain: list[Source]) -> Json:
+def bundle_of(chain: list[Source]) -> Json:
+    """A chain is a scenario, followed by those that it extends."""
     return {"sources": [_sent(source) for source in chain]}
 
 

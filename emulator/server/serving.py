@@ -8,9 +8,8 @@ import os
 import selectors
 import socket
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from emulator.base import forks
 from emulator.base.clock import monotonic
@@ -18,8 +17,6 @@ from emulator.server.app import App
 from emulator.server.uvicorn_adapter import HttpConnections
 from emulator.server.web import native_thread
 from emulator.server.web.guard import is_loopback
-
-T = TypeVar("T")
 
 
 class BindError(OSError):
@@ -112,10 +109,6 @@ class Server:
     def call_soon(self, action: Callable[[], object]) -> None:
         """Have the server's loop do it, before anything that is asked of it later."""
         self._loop.call_soon_threadsafe(action)
-
-    def submit(self, work: Coroutine[None, None, T]) -> Future[T]:
-        """Run it on the server's loop, from another thread."""
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _serve(self, *chores: Coroutine[None, None, None]) -> None:
         server = await self._loop.create_server(

@@ -6,30 +6,25 @@ import secrets
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from glob import escape
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from emulator.base.text import suggest
 from emulator.base.wire import Json
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
-from emulator.testing.control_client import Connections, EmulatorError
+from emulator.testing.control_client import Connections
 from emulator.testing.deep_marker import DeepTest
-from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator
-from emulator.testing.in_process import DebuggerAware, DirectConnections, local_server
-from emulator.testing.scenario_sources import ScenarioSource, bundles_for
-from emulator.world.verdict import warning_codes
+from emulator.testing.in_process import DebuggerAware, local_server
+from emulator.testing.scenario_marker import failing_the_test, read_markers
+from emulator.world.world import World
 
 
 class _TestObserver(DebuggerAware):
-    """Spares most tests a call for the diagnosis, which would be a third of the fixture's cost."""
+    """Spares most tests a call for the diagnosis, which would double the fixture's cost."""
 
     has_news = False
 
@@ -45,9 +40,6 @@ class FixtureWorld:
     """The world of one run of one test."""
 
     emulator: Emulator
-    """The test's handle, which goes over HTTP so that it works in a forked process too."""
-    direct: Emulator
-    """The fixture's own handle on the same world."""
     fail_on: list[str]
     observer: _TestObserver
 
@@ -61,7 +53,7 @@ class FixtureWorld:
         # A function's last step may be on its way, and the call waits for it.
         if not (self.fail_on or self.observer.has_news or self.emulator._functions):
             return ""
-        diagnosis = self.direct.diagnosis()
+        diagnosis = self.emulator.diagnosis()
         for each in diagnosis["warnings"]:
             # A test that missed its fault or its scenario has not tested what it set out to.
             if (
@@ -82,11 +74,11 @@ class SharedServer:
         self._server = self._cleanup.enter_context(local_server(self.observer))
         self._connections = Connections(self._server.url)
         self._cleanup.callback(self._connections.close)
-        self._direct = DirectConnections(self._server)
         self._fixed_key = _new_key() if config.getini("emulator_autostart") else None
         self._looked_for_clients = False
         if self._fixed_key:
             self._cleanup.enter_context(self._pointing_at(self._fixed_key))
+            self._serve(self._new_world(self._fixed_key))
 
     @property
     def is_usable(self) -> bool:
@@ -102,15 +94,15 @@ class SharedServer:
     ) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
-        self.observer.has_news = self._server.is_inherited  # A fork's observer hears nothing.
+        is_fork = self._server.is_inherited
+        self.observer.has_news = is_fork  # A fork's observer hears nothing.
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
-            direct = Emulator._on(self._direct, key)
+            prepare = partial(self._prepare, emulator, item, markers, deep)
+            emulator._start = partial(prepare, over_http=True)
             try:
-                if self._fixed_key:
-                    direct.reset()
-                emulator._start = partial(_prepare, direct, item, markers, deep)
-                fail_on = _prepare(direct, item, markers, deep)
-                yield FixtureWorld(emulator, direct, fail_on, self.observer)
+                if is_fork:  # Only a socket reaches the parent's server.
+                    emulator._call("POST", "reset")
+                yield FixtureWorld(emulator, prepare(over_http=is_fork), self.observer)
             finally:
                 if deep:
                     deep.end("failed")  # If the test was never called.
@@ -119,9 +111,36 @@ class SharedServer:
                 finally:
                     self._server.call_soon(partial(self._server.app.worlds.free, key))
 
+    def _prepare(
+        self,
+        emulator: Emulator,
+        item: pytest.Item,
+        markers: list[pytest.Mark],
+        deep: DeepTest | None,
+        *,
+        over_http: bool,
+    ) -> list[str]:
+        """Apply the test's markers, and return their `fail_on`."""
+        with failing_the_test():
+            start = read_markers(item, markers)
+            if over_http:
+                start.send(emulator)
+            else:  # Waiting for the server's thread would add almost half to the fixture's cost.
+                start.apply(world := self._new_world(emulator.api_key))
+                self._serve(world)
+            if deep:
+                deep.begin(emulator, start.fail_on)
+        return start.fail_on
+
+    def _new_world(self, key: str) -> World:
+        return World(key, self._server.app.worlds.setup)
+
+    def _serve(self, world: World) -> None:
+        """From here on, only the server's thread touches it."""
+        self._server.call_soon(partial(self._server.app.worlds.adopt, world))
+
     @contextmanager
     def _pointing_at(self, key: str) -> Iterator[None]:
-        self._server.call_soon(partial(self._server.app.worlds.make_default, key))
         with pytest.MonkeyPatch.context() as patch:
             for name in sdk.credentials(os.environ):
                 patch.delenv(name)
@@ -148,45 +167,3 @@ class SharedServer:
 
 def _new_key() -> str:
     return TEST_PREFIX + secrets.token_hex(8)
-
-
-def _prepare(
-    emulator: Emulator, item: pytest.Item, markers: list[pytest.Mark], deep: DeepTest | None
-) -> list[str]:
-    """Apply the test's `scenario` markers in order, and return their `fail_on`."""
-    settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
-    named = settings.pop("fail_on", [])
-    try:
-        fail_on = sorted(warning_codes([named] if isinstance(named, str) else map(str, named)))
-    except (TypeError, ValueError) as error:
-        raise pytest.fail.Exception(f"emulator: fail_on: {error}", pytrace=False) from None
-    try:
-        emulator.configure(**settings)
-        if plan := plan_for(item):
-            emulator.configure(**plan.settings())
-        scenarios = [_locate(each, item) for marker in markers for each in marker.args]
-        bundles = bundles_for(scenarios, folder=item.path.parent)
-        # The test cannot define its functions before this.
-        emulator._load([bundle | {"functions_follow": True} for bundle in bundles])
-        if deep:
-            deep.begin(emulator, fail_on)
-    except EmulatorError as error:
-        raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
-    return fail_on
-
-
-def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:
-    if not isinstance(scenario, str | os.PathLike):
-        return scenario
-    places = list(
-        dict.fromkeys(base / scenario for base in (item.path.parent, item.config.rootpath))
-    )
-    for path in places:
-        if os.path.exists(path):  # noqa: PTH110 (Path.exists raises if the name is too long)
-            # Messages then give short paths, which a terminal can open.
-            with suppress(ValueError):
-                return path.relative_to(Path.cwd())
-            return path
-    nearby = [each.name for path in places for each in path.parent.glob(f"*{escape(path.suffix)}")]
-    advice = f"; {suggest(places[0].name, nearby)}" if nearby else ""
-    raise EmulatorError(f"no scenario at {' or '.join(map(str, places))}{advice}")

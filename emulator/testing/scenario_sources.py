@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from emulator.base.errors import ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
-from emulator.scenario.bundles import bundle_of_data, bundles_of
+from emulator.scenario.bundles import bundle_of, chain_of_data, chains_of
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.nodes import to_data
 from emulator.testing.control_client import EmulatorError
@@ -20,21 +20,27 @@ _DICT_NAME = "scenario"
 
 
 def bundles_for(
-    scenarios: Iterable[ScenarioSource], exclude: str | Iterable[str] = (), folder: Path = Path()
+    scenarios: Iterable[ScenarioSource], exclude: str | Iterable[str] = ()
 ) -> list[Json]:
+    return [bundle_of(chain) for chain in chains_for(scenarios, exclude)]
+
+
+def chains_for(
+    scenarios: Iterable[ScenarioSource], exclude: str | Iterable[str] = (), folder: Path = Path()
+) -> list[list[Source]]:
     """The config files that a dict names are looked for in `folder`."""
     patterns = [exclude] if isinstance(exclude, str) else list(map(str, exclude))
-    bundles = []
+    chains = []
     try:
         # Paths are searched together, so that files of one stem are told apart.
-        for is_path, group in groupby(_named_apart(scenarios), _is_path):
-            if is_path:
-                bundles += bundles_of((Path(each) for each in group), patterns)  # type: ignore[arg-type]
+        for are_paths, group in groupby(_named_apart(scenarios), is_path):
+            if are_paths:
+                chains += chains_of((Path(each) for each in group), patterns)  # type: ignore[arg-type]
             else:
-                bundles += (bundle_of_data(_source(each), folder) for each in group)
+                chains += (chain_of_data(_source(each), folder) for each in group)
     except ScenarioError as error:
         raise EmulatorError(str(error)) from None
-    return bundles
+    return chains
 
 
 def config_in(path: str | os.PathLike[str]) -> Any:
@@ -57,15 +63,16 @@ def _named_apart(scenarios: Iterable[ScenarioSource]) -> list[ScenarioSource]:
     """
     given = list(scenarios)
     unnamed = [(i, s) for i, s in enumerate(given) if isinstance(s, Mapping) and "name" not in s]
-    if any(isinstance(s, str | os.PathLike) and Path(s).stem == _DICT_NAME for s in given):
-        unnamed += unnamed[-1:]
+    stems = (Path(s).stem for s in given if is_path(s))
+    if unnamed and _DICT_NAME in stems:
+        unnamed.append(unnamed[-1])
     for number, ((index, scenario), (_, following)) in enumerate(pairwise(unnamed), 1):
         if following.get("extends") != _DICT_NAME:
             given[index] = {**scenario, "name": f"{_DICT_NAME}-{number}"}
     return given
 
 
-def _is_path(scenario: object) -> bool:
+def is_path(scenario: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(scenario, str | os.PathLike)
 
 

@@ -13,6 +13,7 @@ from emulator.engine import scheduler
 from emulator.engine.choices import Quirk
 from emulator.engine.state import Runtime
 from emulator.resources.account import Account
+from emulator.scenario.loading import Source, build
 from emulator.scenario.model import Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.schema.common import PageQuery
@@ -95,6 +96,19 @@ class World:
         self.library.load(scenario, overrides)
         if scenario.document.match:
             self.setup.observer.expectation()
+
+    def load_chain(
+        self,
+        chain: list[Source],
+        overrides: Settings = NO_SETTINGS,
+        *,
+        functions_follow: bool = False,
+    ) -> Scenario:
+        """Build a scenario from its sources, which may refer to what this world has."""
+        others = self.outside.needing_no_entry(overrides)
+        scenario = build(chain, self.library.scenarios, others, functions_follow=functions_follow)
+        self.load(scenario, overrides)
+        return scenario
 
     def unload(self, name: str) -> None:
         self.library.unload(self.library.named(name).scenario.name)

@@ -213,3 +213,41 @@ def test_a_fault_or_a_match_that_was_never_used_is_in_pytests_warnings(pytester)
     outcome = project(pytester, tests).runpytest(*ALONE)
     outcome.stdout.fnmatch_lines(["*the fault on agents.list never fired"])
     outcome.stdout.fnmatch_lines(['*no session took the scenario "scenario"'])
+
+
+def test_markers_give_the_same_world_at_the_start_and_after_a_reset(pytester):
+    tests = """
+        import enum
+
+        class Timing(str, enum.Enum):
+            INSTANT = "instant"
+
+        FAULT = {"request": "vaults.list", "status": 404}
+
+        @pytest.mark.scenario("scenario.yaml", timing=Timing.INSTANT, improvise=None)
+        @pytest.mark.scenario({"extends": "scenario"}, seed=7, quirks=("unknown_events",))
+        @pytest.mark.scenario(faults=[FAULT])
+        def test_it(emulator):
+            def play():
+                assert app.ask(emulator.client) == ["Scripted"]
+                with pytest.raises(anthropic.NotFoundError):
+                    emulator.client.beta.vaults.list()
+                return [(event["id"], event["type"]) for event in emulator.events()]
+
+            first = play()
+            assert "agent.from_a_later_release" in dict(first).values()
+            emulator.reset()
+            assert play() == first
+    """
+    project(pytester, tests, HELLO).runpytest(*ALONE).assert_outcomes(passed=1)
+
+
+def test_what_a_test_pushes_is_in_the_world_of_the_next(pytester):
+    tests = """
+        def test_first(emulator):
+            emulator.push("scenario.yaml")
+
+        def test_second(emulator):
+            assert app.ask(emulator.client) == ["Scripted"]
+    """
+    project(pytester, tests, HELLO).runpytest(*ALONE).assert_outcomes(passed=2)

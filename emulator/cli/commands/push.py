@@ -15,11 +15,11 @@ from emulator.cli.commands.options import PATHS, exclude_option, url_option
 @exclude_option
 def push(paths: tuple[Path, ...], url: str, exclude: tuple[str, ...]) -> None:
     """Load scenarios into every world of a server, present and future."""
-    from emulator.scenario.bundles import bundles_of
+    from emulator.scenario.bundles import bundle_of, chains_of
     from emulator.testing.control_client import Connections, EmulatorError
 
     try:
-        bundles = bundles_of(paths, exclude)
+        bundles = [bundle_of(chain) for chain in chains_of(paths, exclude)]
         with closing(Connections(url)) as server:
             pushed = server.call("emulator", "POST", "push", {"bundles": bundles})
     except (ScenarioError, EmulatorError) as error:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.wire import Json
-from emulator.scenario.bundles import SentFiles, bundle_of_data, bundles_of
+from emulator.scenario.bundles import SentFiles, bundle_of, chain_of_data, chains_of
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.schema.bundles import Bundle, Preparation, SourceParams
 from emulator.server.web.routing import Router
@@ -32,16 +32,16 @@ def _prepare(body: Preparation) -> Json:
     files = SentFiles({Path(path): sent.found for path, sent in body.files.items()})
     try:
         if body.scenario is None:
-            bundles = bundles_of(map(Path, body.paths), body.exclude, files)
+            chains = chains_of(map(Path, body.paths), body.exclude, files)
         else:
             source = Source.from_data(body.scenario, "<object>", "scenario")
-            bundles = [bundle_of_data(source, files=files)]
+            chains = [chain_of_data(source, files=files)]
     except ScenarioError:
         if not files.needed:
             raise
     if files.needed:
         return {"needs": sorted(path.as_posix() for path in files.needed), "bundles": []}
-    return {"needs": [], "bundles": bundles}
+    return {"needs": [], "bundles": [bundle_of(chain) for chain in chains]}
 
 
 async def read_bundle(bundle: Bundle) -> list[Source]:

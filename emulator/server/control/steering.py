@@ -7,8 +7,8 @@ from emulator.base.wire import Json
 from emulator.engine import pauses
 from emulator.engine.holds import Holds
 from emulator.engine.state import Thread
-from emulator.scenario.loading import Source, build
-from emulator.scenario.settings import NO_SETTINGS, Settings, parse_settings
+from emulator.scenario.model import Scenario
+from emulator.scenario.settings import parse_settings
 from emulator.schema.bundles import BundleLoad
 from emulator.schema.control import (
     Advance,
@@ -30,14 +30,14 @@ routes = Router()
 
 @routes.add("scenarios.load", "POST /_emulator/scenarios")
 async def load_scenario(world: World, body: bytes, query: ScenarioQuery) -> Json:
-    return _load(world, [await read_source(body, query.name, query.name)], NO_SETTINGS)
+    return _loaded(world.load_chain([await read_source(body, query.name, query.name)]))
 
 
 @routes.add("scenarios.load_bundle", "POST /_emulator/bundles")
 async def load_bundle(world: World, body: BundleLoad) -> Json:
     """What `Emulator.load` sends, so that problems name the user's files and lines."""
     chain, overrides = await read_bundle(body), parse_settings(body.settings, "<settings>")
-    return _load(world, chain, overrides, functions_follow=body.functions_follow)
+    return _loaded(world.load_chain(chain, overrides, functions_follow=body.functions_follow))
 
 
 @routes.add("scenarios.activate", "POST /_emulator/scenarios/{name}/activate")
@@ -129,12 +129,7 @@ def drop_world(worlds: Worlds, key: str) -> Json:
     return {}
 
 
-def _load(
-    world: World, chain: list[Source], overrides: Settings, *, functions_follow: bool = False
-) -> Json:
-    others = world.outside.needing_no_entry(overrides)
-    scenario = build(chain, world.library.scenarios, others, functions_follow=functions_follow)
-    world.load(scenario, overrides)
+def _loaded(scenario: Scenario) -> Json:
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 
 

@@ -51,9 +51,11 @@ class Worlds:
         driver.used_at = now
         return driver
 
-    def make_default(self, name: str) -> None:
-        """The fixture does this for each test's world, for applications with a fixed key."""
-        self.default_name = name
+    def adopt(self, world: World) -> None:
+        """Serve a test's world. It becomes the default, for applications with a fixed key."""
+        self.free(world.name)
+        self.live[world.name], self.default_name = Driver(world), world.name
+        self.live[world.name].used_at = monotonic()
 
     def load(self, scenario: Scenario, *, in_place_of: str | None = None) -> None:
         """Into every world, present and future. `in_place_of` is a name that it had before."""
