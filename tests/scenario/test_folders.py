@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from emulator.scenario.folders import DISK
+from emulator.scenario.reader import MAX_BYTES
 from emulator.world.scenarios.files import read_scenarios
 from tests.harness.commands import invoke
 from tests.harness.folders import saying, with_config, write_files
@@ -136,3 +138,9 @@ def test_a_missing_config_file_is_reported_where_it_is_named(folder):
     assert str(error) == (
         'fix.yaml:4: the config file "fixxer.yaml": no such file; did you mean "fixer.yaml"?'
     )
+
+
+@pytest.mark.parametrize("size", [100, MAX_BYTES])
+def test_a_file_is_read_whole_up_to_the_limit(tmp_path, size):
+    (path := tmp_path / "scenario.yaml").write_bytes(content := b"#" * (size - 1) + b"\n")
+    assert DISK.content(path) == content
