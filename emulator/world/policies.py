@@ -2,7 +2,7 @@
 
 import random
 
-from emulator.engine.choices import Policy, QuirkShows
+from emulator.engine.choices import Choices, Policy, QuirkShows
 from emulator.engine.features.patience import CatchesUp, Grace
 from emulator.engine.pauses import Latency, Moment
 from emulator.engine.scheduler import NextThread
@@ -28,15 +28,16 @@ _START_FOR_REPORT = 0.258
 _REQUEST_AFTER_REPORT = 1.8
 
 
-def of_settings(settings: Settings) -> list[Policy]:
-    policies: list[Policy] = [_Quirks(settings)]
+def choices_for(settings: Settings, *first: Policy) -> Choices:
+    """The policies in `first` are asked before those of the settings."""
+    policies = [*first, _Quirks(settings)]
     if settings.seed:
         policies.append(Shuffled(settings.seed))
     if settings.timing.mode == "patient":
         policies.append(_Patient(settings.timing))
     if settings.timing.mode == "realistic":
         policies.append(_Realistic())
-    return policies
+    return Choices(*policies)
 
 
 class _Quirks:

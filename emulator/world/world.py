@@ -10,7 +10,7 @@ from emulator.base.ids import Ids
 from emulator.base.webhooks import Receiver
 from emulator.base.wire import Json
 from emulator.engine import scheduler
-from emulator.engine.choices import Quirk
+from emulator.engine.choices import Choices, Quirk
 from emulator.engine.state import Runtime
 from emulator.resources.account import Account
 from emulator.scenario.loading import Source, build
@@ -144,14 +144,16 @@ class World:
         records = self.sessions.played(session) if session else None
         return Selection(None if records is None else (record.id for record in records))
 
+    def choices_at(self, session_id: str | None) -> Choices:
+        """Those that a request follows: its session's, or else the preferred scenario's."""
+        if record := self.sessions.find(session_id or ""):
+            return record.session.choices
+        loaded = self.library.preferred
+        return self.sessions.choices_for(loaded.scenario, self.library.settings(loaded))
+
     def as_served(self, query: PageQuery, session_id: str | None) -> PageQuery:
         """The service may return a shorter page than was asked for."""
-        if record := self.sessions.find(session_id or ""):
-            choices = record.session.choices
-        else:
-            loaded = self.library.preferred
-            choices = self.sessions.choices_for(loaded.scenario, self.library.settings(loaded))
-        size = choices.quirk(Quirk.PAGE_SIZE)
+        size = self.choices_at(session_id).quirk(Quirk.PAGE_SIZE)
         # A list by ids is always one page, and a limit that is out of range must still be refused.
         is_cut = 0 < size < query.limit <= 1000 and not getattr(query, "ids", None)
         return query.model_copy(update={"limit": size}) if is_cut else query

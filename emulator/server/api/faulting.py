@@ -50,18 +50,17 @@ class Strike:
 
 async def choose(driver: Driver, route: str, request: Request, body: bytes) -> Strike | None:
     world = driver.world
-    record = world.sessions.find(request.path_params.get("session_id", ""))
+    session_id = request.path_params.get("session_id")
+    record = world.sessions.find(session_id or "")
     chooser = world.sessions.chooser
     if route == "sessions.events.send" and record and chooser.depends_on_message(record):
         # The scenario that a first message chooses may have a fault for that very request.
         world.choose_by_message(record, parse_body(EventSend, body).events)
-    session = record.session if record else None
-    choices = (
-        session.choices if session else world.sessions.choices_for(world.library.preferred.scenario)
-    )
+    choices = world.choices_at(session_id)
     if route == "sessions.create" and (choices.may_depart(RequestArrives) or world.library.may_arm):
         loaded = chooser.scenario_for(parse_body(SessionCreate, body))
-        choices = world.sessions.choices_for(loaded.scenario)
+        choices = world.sessions.choices_for(loaded.scenario, world.library.settings(loaded))
+    session = record.session if record else None
     if not choices.may_depart(RequestArrives):
         return None
     arrives = RequestArrives(route, session, _envelope(request, body))

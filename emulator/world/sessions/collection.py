@@ -65,10 +65,9 @@ class Sessions(Collection[SessionRecord]):
         records = (r for r in [*self._deleted, *self] if wanted in (None, r.id, r.scenario.name))
         return sorted(records, key=attrgetter("created_at"))
 
-    def choices_for(self, scenario: Scenario, settings: Settings | None = None) -> Choices:
-        """No setting bears on how a request arrives, so that needs none."""
-        of_settings = policies.of_settings(settings) if settings else []
-        return Choices(*self.first_policies, FaultPolicy(self._faults, scenario), *of_settings)
+    def choices_for(self, scenario: Scenario, settings: Settings) -> Choices:
+        faults = FaultPolicy(self._faults, scenario)
+        return policies.choices_for(settings, *self.first_policies, faults)
 
     def create(self, params: SessionCreate, *, by_client: bool = True) -> SessionRecord:
         chosen, environments = self.chooser.choose(params), self._account.environments
