@@ -38,8 +38,6 @@ class Branching:
 
     def rearrange(self, steps: deque[Step]) -> None:
         """Once a batch's results are all in."""
-        if not (self._branches or self._to_repeat):
-            return
         if self._leaves_turn:
             steps.clear()
         elif self._to_repeat:

@@ -145,8 +145,7 @@ def _tell_apart(scenarios: list[Found]) -> None:
     for each in scenarios:
         if not each.chain or "name" not in each.chain[0].nodes:
             by_stem[canonical(each.path.stem)].append(each)
-    shared = {stem: alike for stem, alike in by_stem.items() if len(alike) > 1}
-    for stem, alike in shared.items():
+    for stem, alike in by_stem.items():
         folders = [Path(_absolute(each.path)).parent.parts[1:] for each in alike]
         if len(set(folders)) == 1:
             continue

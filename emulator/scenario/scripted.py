@@ -75,8 +75,6 @@ class ScriptedPlayer(Player):
         return self.entry.value_names()
 
     def begin(self, seen: Seen) -> Moves:
-        if self.entry.script is not None:
-            return ScriptedMoves(self, seen, self.entry.script, self.entry.where)
         unused = (rule for rule in self.entry.rules if id(rule) not in self._used_up)
         try:
             match = _first_match(unused, seen.message)
@@ -87,7 +85,8 @@ class ScriptedPlayer(Player):
         if match is None:
             return self.begin_empty(seen, self.entry.where)
         rule, groups = match
-        self.taken.add(id(rule))
+        if self.entry.turns:
+            self.taken.add(id(rule))
         if not rule.repeat:
             self._used_up.add(id(rule))
         moves = ScriptedMoves(self, seen, rule.script, rule.where)
