@@ -26,10 +26,10 @@ class App:
         await self._handle(scope, receive, send)
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self.answer(Request(scope, receive))
+        response = await self._answer(Request(scope, receive))
         await response(scope, receive, send)
 
-    async def answer(self, request: Request) -> Response:
+    async def _answer(self, request: Request) -> Response:
         path, request_id = request.scope["path"], self._ids.new("req")
         try:
             self.guard.check(request.headers)
