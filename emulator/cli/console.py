@@ -11,12 +11,13 @@ from typing import Self
 
 import click
 
+from emulator.base.errors import OWN_WORDS
 from emulator.base.text import printable
 from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
 from emulator.world.diagnosis.findings import Observer
-from emulator.world.diagnosis.journal import JournalEntry
+from emulator.world.diagnosis.journal import JournalEntry, StreamCut
 from emulator.world.diagnosis.masking import masked, masked_start
 from emulator.world.diagnosis.timeline import summary
 
@@ -67,8 +68,14 @@ class Console(Observer, logging.Handler):
             return
         target = f"{entry.path}?{entry.query}" if entry.query else entry.path
         reason = masked_start(entry.error or "").replace("\n", " ")
-        line = masked(f"{entry.status} {entry.method} {target} {reason}", entry.api_key)
-        self._put(_one_line(line), "red" if entry.error else "cyan")
+        if entry.fault and entry.fault_effect:
+            reason = f"{OWN_WORDS}the fault at {entry.fault} {entry.fault_effect}"
+        line = masked(f"{entry.outcome} {entry.method} {target} {reason}", entry.api_key)
+        self._put(_one_line(line), "red" if entry.error else "yellow" if entry.fault else "cyan")
+
+    def cut(self, thread: Thread, cut: StreamCut) -> None:
+        cause = f", by the fault at {cut.cause}" if cut.cause else ""
+        self.note(f"{thread.session.id[-6:]} {thread.name:<12} the stream {cut}{cause}", "yellow")
 
     def event(self, thread: Thread, event: Event) -> None:
         if self._quiet:

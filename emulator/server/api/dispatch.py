@@ -13,7 +13,7 @@ from emulator.base.text import nearest
 from emulator.server.api import faulting, headers
 from emulator.server.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.server.web.driver import Driver
-from emulator.server.web.replies import BODY_SIZE, read_body, refusal
+from emulator.server.web.replies import BODY_SIZE, JOURNAL_ENTRY, read_body, refusal
 from emulator.server.web.routing import Route
 from emulator.server.web.worlds import Worlds, api_key
 from emulator.world.diagnosis.journal import JournalEntry
@@ -37,7 +37,7 @@ async def _answer(
 ) -> Response:
     world, query = driver.world, request.scope["query_string"].decode("latin-1")
     entry = world.journal.begin(request.method, request.scope["path"], query, key)
-    entry.position = world.clock.last_stamp
+    entry.position, request.scope[JOURNAL_ENTRY] = world.clock.last_stamp, entry
     try:
         route = _route(request, group)
         entry.name, entry.session_id = route.name, request.path_params.get("session_id")
@@ -63,6 +63,7 @@ async def _answer(
         if strike := await faulting.choose(driver, route.name, request, body):
             fault, entry.fault = strike.fault, strike.fault.where
             entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
+            entry.fault_effect = faulting.effect_of(fault)
             response = await faulting.inflict(strike, driver, act, request_id)
         else:
             response = await act()

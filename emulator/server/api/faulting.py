@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from emulator.base.errors import ApiError
+from emulator.base.text import quoted
 from emulator.scenario.faults import Fault
 from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse_body
@@ -72,6 +73,18 @@ async def choose(driver: Driver, route: str, request: Request, body: bytes) -> S
     if fault.until and record:
         world.watchdog.note_read(record)  # Retrying through an outage is polling.
     return Strike(fault, record, world.faults.ending(fault, session))
+
+
+def effect_of(fault: Fault) -> str:
+    """What the status of the reply does not show, in words."""
+    effects = []
+    if fault.delay:
+        effects.append(f"delayed the reply by {fault.delay:g} s")
+    elif fault.until and not fault.fails_request:
+        effects.append(f"kept the reply back for the hold {quoted(fault.until)}")
+    if fault.drop:
+        effects.append("dropped the connection")
+    return ", then ".join(effects)
 
 
 def read_timeout(headers: Headers) -> float | None:

@@ -7,16 +7,18 @@ from starlette.datastructures import Headers
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from emulator.base.errors import OWN_WORDS
+from emulator.base.errors import OWN_WORDS, Where
 from emulator.engine import scheduler
 from emulator.engine.features.patience import Patience
-from emulator.engine.log import Event
+from emulator.engine.log import PREVIEW, Event
+from emulator.engine.routing import QUEUED
 from emulator.engine.state import Thread
 from emulator.scenario.faults import Fault
 from emulator.schema.events import StreamQuery
 from emulator.server.api.faulting import read_timeout
 from emulator.server.web.frames import CONNECTED, frame
-from emulator.server.web.replies import hang_up
+from emulator.server.web.replies import JOURNAL_ENTRY, hang_up
+from emulator.world.diagnosis.journal import JournalEntry, StreamCut
 from emulator.world.faults import EventWasStreamed, Parked, StreamIsOpen
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
@@ -42,7 +44,11 @@ class EventStream(StreamingResponse):
     ) -> None:
         self._thread, self._faults, self._arrived = thread, world.faults, asyncio.Event()
         self._session, self._patience = thread.session, thread.session.feature(Patience)
+        self._observer = world.setup.observer
         self._delivered, self._was_cut = 0, False
+        self._last_event: Event | None = None
+        self._position = world.clock.last_stamp
+        """In the timeline: that of the opening, and then of each event that is delivered."""
         # Placed before the headers go out, so a client that has them misses nothing.
         self._cursor = self._patience.open_stream(thread, self._arrived.set, query.event_deltas)
         record.note_stream(thread)
@@ -67,6 +73,8 @@ class EventStream(StreamingResponse):
             while not cursor.is_over:
                 fault = self._session.choices.ask(is_open)
                 if isinstance(fault, Parked):
+                    if cursor.stalled:
+                        self._record("stall", None)
                     while not fault.is_over():
                         await self._next_change()
                     continue
@@ -90,12 +98,16 @@ class EventStream(StreamingResponse):
         self._delivered += len(events)
         if not events:
             return events, None
+        self._last_event = events[-1]
+        logged = (each.position for each in reversed(events) if PREVIEW < each.position < QUEUED)
+        self._position = max(self._position, next(logged, 0))
         streamed = EventWasStreamed(self._thread, self._cursor, events[-1], self._delivered)
         return events, self._session.choices.ask(streamed)
 
     async def _survives(self, fault: Fault) -> bool:
         """Cut the stream. Only a stall can end, when its hold is released."""
         cursor, self._was_cut = self._cursor, True
+        cut = self._record(fault.cut, fault.where)
         if fault.cut == "error":
             cursor.fail(fault.message or "Internal server error")
         elif fault.cut == "reset":
@@ -106,8 +118,16 @@ class EventStream(StreamingResponse):
             while not (is_over() or cursor.error or cursor.log.ended):
                 await self._next_change()
             cursor.stalled, self._was_cut = False, not is_over()
-            return is_over()
-        return False
+            cut.has_resumed = is_over()
+        return cut.has_resumed
+
+    def _record(self, kind: str, cause: Where | None) -> StreamCut:
+        entry: JournalEntry = self._scope[JOURNAL_ENTRY]
+        thread = self._thread
+        cut = StreamCut(kind, cause, thread.id, self._last_event, self._delivered, self._position)
+        entry.cuts += (cut,)
+        self._observer.cut(thread, cut)
+        return cut
 
     async def _next_change(self) -> None:
         self._arrived.clear()

@@ -14,6 +14,8 @@ from emulator.base.wire import encode
 MAX_BODY_BYTES = 32 * 1024 * 1024
 BODY_SIZE = "emulator.body_size"
 """The key in a request's scope for the number of bytes that have been read."""
+JOURNAL_ENTRY = "emulator.journal_entry"
+"""The key in an API request's scope for its entry in the journal."""
 HANG_UP = "emulator.hang_up"
 """The key in a scope's state for the function that closes its connection."""
 

@@ -4,7 +4,7 @@ from emulator.base.text import printable
 from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
-from emulator.world.diagnosis.journal import JournalEntry
+from emulator.world.diagnosis.journal import JournalEntry, StreamCut
 from emulator.world.diagnosis.masking import masked
 
 WARNING_CODES = (
@@ -43,6 +43,9 @@ class Observer:
         """A world now has something that its test should meet: a fault, or a `match`."""
 
     def request(self, entry: JournalEntry) -> None:
+        pass
+
+    def cut(self, thread: Thread, cut: StreamCut) -> None:
         pass
 
     def event(self, thread: Thread, event: Event) -> None:

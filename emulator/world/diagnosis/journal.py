@@ -8,11 +8,45 @@ from urllib.parse import unquote
 from pydantic_core import from_json
 
 from emulator.base.errors import Where
+from emulator.base.text import counted
 from emulator.base.wire import Json, check_finite
+from emulator.engine.log import Event
 from emulator.world.diagnosis.masking import masked, masked_body
 
 MAX_ENTRIES = 1000
 MAX_BODY_BYTES = 64 * 1024
+
+_FATES = {
+    "eof": "was ended",
+    "reset": "was reset",
+    "error": "was ended with an error",
+    "stall": "stalled",
+}
+
+
+@dataclass(eq=False, slots=True)
+class StreamCut:
+    """A stream that a fault or an explored plan has ended or stalled."""
+
+    kind: str
+    """`eof`, `reset`, `error` or `stall`."""
+    cause: Where | None
+    """The place of the fault, or the plan's choice."""
+    thread_id: str
+    last_event: Event | None
+    """The last one that this connection delivered."""
+    delivered: int
+    position: int
+    """The cut comes after the events up to this position."""
+    has_resumed: bool = False
+    """Only a stall can end, when its hold is released."""
+
+    def __str__(self) -> str:
+        """What happened, as the words that follow "the stream"."""
+        when = "before its first event"
+        if self.last_event:
+            when = f"after {self.last_event.type} ({counted(self.delivered, 'event')} delivered)"
+        return f"{_FATES[self.kind]} {when}{', and later went on' if self.has_resumed else ''}"
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +70,16 @@ class JournalEntry:
     error: str | None = None
     fault: Where | None = None
     """The place of the fault that struck it, unless it was refused for a reason of its own."""
+    fault_effect: str = ""
+    """What that fault did beyond a status, such as "delayed the reply by 5 s"."""
     is_answered: bool = False
+    cuts: tuple[StreamCut, ...] = ()
+    """For a stream. All but the last are stalls."""
+
+    @property
+    def outcome(self) -> str:
+        """The status, or the word for having none."""
+        return str(self.status or ("dropped" if self.is_answered else "waiting"))
 
     @property
     def is_handled(self) -> bool:
