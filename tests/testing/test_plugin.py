@@ -163,20 +163,6 @@ def test_without_autostart_a_client_that_is_built_at_import_is_warned_of_once(
     outcome.stdout.fnmatch_lines(["*aimed at the real API*emulator_autostart = true*"])
 
 
-def test_a_client_that_is_kept_from_an_earlier_test_is_told_so(pytester):
-    tests = """
-        kept = []
-
-        def test_first(emulator):
-            kept.append(anthropic.Anthropic())
-
-        def test_second(emulator):
-            with pytest.raises(anthropic.AuthenticationError, match="emulator_autostart"):
-                kept[0].beta.agents.list()
-    """
-    project(pytester, tests).runpytest(*ALONE).assert_outcomes(passed=2)
-
-
 def test_unused_it_imports_neither_the_server_nor_the_sdk(pytester):
     pytester.makepyfile("""
         import sys

@@ -10,7 +10,7 @@ from emulator.base import limits
 from emulator.base.errors import OWN_WORDS, ApiError
 from emulator.base.ids import is_worker_key
 from emulator.base.text import nearest
-from emulator.server.api import faulting, headers
+from emulator.server.api import faulting, headers, sign_in
 from emulator.server.api.routes import GROUPS, TOP_GROUPS, group_of, router
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import BODY_SIZE, JOURNAL_ENTRY, read_body, refusal
@@ -21,6 +21,8 @@ from emulator.world.world import World
 
 
 async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
+    if sign_in.asks_for_token(request):
+        return sign_in.grant_token()
     key, group = api_key(request.headers), group_of(request.scope["path"])
     if not key:
         _route(request, group)
@@ -97,6 +99,12 @@ def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request, body
 
 def _route(request: Request, group: str) -> Route:
     path = request.scope["path"]
+    if platform := _platform_with_its_own_api(request):
+        hint = (
+            f"{platform}'s variant of the API is not emulated; build the client as Anthropic, "
+            "AnthropicAWS or AnthropicGoogleCloud"
+        )
+        raise ApiError("Not found", status=404, hint=hint)
     if group in GROUPS and (route := router(group).match(request)):
         return route
     hint = f"{request.method} {path} is not a route that the emulator serves"
@@ -109,3 +117,11 @@ def _route(request: Request, group: str) -> Route:
     else:
         hint += f"; it has {', '.join(f'/v1/{each}' for each in TOP_GROUPS)}"
     raise ApiError("Not found", status=404, hint=hint)
+
+
+def _platform_with_its_own_api(request: Request) -> str | None:
+    """Bedrock's agents and sessions have the service's paths, but other fields."""
+    path, client = request.scope["path"], request.headers.get("user-agent", "")
+    if "AnthropicBedrock/" in client or path.startswith("/model/"):
+        return "Bedrock"
+    return "Vertex AI" if "/publishers/anthropic/" in path else None

@@ -46,7 +46,9 @@ thinking-display-updates-2026-08-18 thinking-token-count-2026-05-13 token-counti
 token-efficient-tools-2025-02-19 user-profiles-2026-03-24 user-profiles-2026-08-18
 user-profiles-2026-09-04 user-profiles-billing-2026-10-01 webhooks-2026-10-07
 """
-_KNOWN_BETAS = frozenset(_LISTED.split())
+# The SDKs add these by themselves when they sign in with a token.
+_SIGN_IN_BETAS = ("oauth-2025-04-20", "oidc-federation-2026-04-01")
+_KNOWN_BETAS = frozenset((*_LISTED.split(), *_SIGN_IN_BETAS))
 
 
 def betas_of(headers: Headers) -> set[str]:

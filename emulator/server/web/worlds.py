@@ -6,7 +6,6 @@ from starlette.datastructures import Headers
 
 from emulator.base import limits
 from emulator.base.clock import monotonic
-from emulator.base.errors import ApiError
 from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
 from emulator.scenario.model import Scenario
@@ -21,8 +20,13 @@ DEFAULT_WORLD = "default"
 
 
 def api_key(headers: Headers) -> str:
-    """SDK 2.x sends the key as a bearer token, and earlier ones as `x-api-key`."""
+    """SDK 2.x sends the key as a bearer token, and earlier ones as `x-api-key`.
+
+    Of a request that is signed for AWS, the id of the access key stands for the key.
+    """
     scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.startswith("AWS4-"):
+        scheme, token = "bearer", token.partition("Credential=")[2].partition("/")[0]
     return headers.get("x-api-key", "").strip() or (
         token.strip() if scheme.lower() == "bearer" else ""
     )
@@ -115,12 +119,6 @@ class Worlds:
     def _name(self, key: str) -> str:
         if is_worker_key(key):
             key = world_name_of(key)
-        if key.startswith(TEST_PREFIX) and self.default_name not in (DEFAULT_WORLD, key):
-            raise ApiError(
-                status=401,
-                hint="this key belongs to a test that has ended. Build the client in each test, or "
-                "set `emulator_autostart = true` for an application that keeps one",
-            )
         return key if key.startswith(WORLD_PREFIX) else self.default_name
 
     def close(self) -> None:
