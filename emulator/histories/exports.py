@@ -94,7 +94,7 @@ def _models(value: object) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         name, model = value.get("name"), value.get("model")
         model = model.get("id") if isinstance(model, dict) else model
-        if isinstance(name, str) and isinstance(model, str) and models.has_list_price(model):
+        if isinstance(name, str) and isinstance(model, str) and models.is_known(model):
             yield canonical(name), model
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:

@@ -7,7 +7,7 @@ from emulator.base.clock import Clock, format_time
 from emulator.base.errors import ApiError, RetriedConflictError
 from emulator.base.ids import Ids, is_well_formed
 from emulator.base.wire import Json
-from emulator.resources import definitions, rosters, skill_references, toolsets
+from emulator.resources import definitions, late_refusals, rosters, skill_references, toolsets
 from emulator.resources.collection import Collection, Listener, Record, patched_metadata
 from emulator.resources.paging import Listing
 from emulator.schema.agents import AgentCreate, AgentReference, AgentUpdate
@@ -57,6 +57,9 @@ class Agent(Record):
             "version": version,
         }
 
+    def late_refusals(self, find: rosters.FindMember) -> list[ApiError]:
+        return late_refusals.of(_with_members(self.versions[-1], find))
+
     def page_of_versions(self, query: PageQuery) -> Json:
         numbers = range(1, len(self.versions) + 1)
         return Listing(f"{self.id}/versions", numbers, int).page(query).view(self.view)
@@ -74,10 +77,11 @@ class Agent(Record):
         if isinstance(reference, AgentWithOverrides):
             agent = definitions.replaced(agent, reference)
             toolsets.check_servers_match_toolsets(agent)
-            toolsets.check_url_sources(agent["tools"] if reference.sent("tools") else [])
             if reference.sent("tools") and agent["skills"] and not agent["tools"]:
                 raise toolsets.invalid_configuration("tools cannot be cleared while skills remain")
-        return agent | {"multiagent": rosters.as_definitions(agent["multiagent"], agent, find)}
+        agent = _with_members(agent, find)
+        late_refusals.check(agent, reference.model_fields_set)
+        return agent
 
 
 class Agents(Collection[Agent]):
@@ -100,12 +104,11 @@ class Agents(Collection[Agent]):
 
     def create(self, params: AgentCreate) -> Agent:
         fields = _changed(_UNSET, params, None, self.find)
-        toolsets.check_url_sources(fields["tools"])
-        skill_references.check_for_agent(fields["skills"], self._find_skill)
+        self._check_request(fields, params)
         return self.add(self.born(fields, None))
 
     def build(self, params: AgentCreate, agent_id: str | None, find: rosters.FindMember) -> Agent:
-        """A new agent, not yet stored. It is checked, but its skills are not looked up."""
+        """A declared agent, not yet stored. No skill is looked up, and no late refusal raised."""
         return self.born(_changed(_UNSET, params, agent_id, find), agent_id)
 
     def born(self, fields: Json, agent_id: str | None) -> Agent:
@@ -120,18 +123,25 @@ class Agents(Collection[Agent]):
             )
         current = agent.versions[-1]
         fields = _changed(current, params, agent.id, self.find)
-        if params.sent("tools"):
-            toolsets.check_url_sources(fields["tools"])
-        if params.sent("skills"):
-            skill_references.check_for_agent(fields["skills"], self._find_skill)
         model, stored = params.model, current["model"]
         if model and not model.effort and model.id == stored["id"] and "effort" in stored:
             fields["model"]["effort"] = stored["effort"]
+        self._check_request(fields, params)
         if fields != current:
             agent.versions.append(fields)
             self.touch(agent)
             agent.saved_at.append(agent.updated_at)
         return agent
+
+    def _check_request(self, fields: Json, params: AgentCreate | AgentUpdate) -> None:
+        if params.sent("skills"):
+            skill_references.check_for_agent(fields["skills"], self._find_skill)
+        late_refusals.check(_with_members(fields, self.find), params.model_fields_set)
+
+
+def _with_members(agent: Json, find: rosters.FindMember) -> Json:
+    owner = agent | {"type": "agent"}
+    return agent | {"multiagent": rosters.as_definitions(agent["multiagent"], owner, find)}
 
 
 def _changed(
@@ -153,6 +163,5 @@ def _changed(
         )
     fields["metadata"] = patched_metadata(current["metadata"], params.metadata)
     toolsets.check_servers_match_toolsets(fields)
-    # Copying the members in is what finds a mismatch of regions, or a weak advisor.
-    rosters.as_definitions(fields["multiagent"], fields | {"type": "agent"}, find)
+    _with_members(fields, find)  # Copying the members in is what finds a mismatch of regions.
     return fields

@@ -28,15 +28,18 @@ def replaced(agent: Json, params: AgentOverrides) -> Json:
     return agent
 
 
+def unsupported_model(model_id: str) -> ApiError:
+    text = f'`model.id`: model "{model_id}": model is not supported'
+    return ApiError(text, hint=models.why_unsupported(model_id))
+
+
 def _model(config: ModelConfig) -> Json:
     def refuse(field: str, problem: str) -> ApiError:
         return ApiError(f'`model.{field}`: model "{config.id}": {problem}')
 
-    if not models.is_supported(config.id):
-        raise refuse("id", "model is not supported")
+    if not models.is_recent_claude(config.id):
+        raise unsupported_model(config.id)
     model = models.model(config.id)
-    if config.speed == "fast" and not model.fast:
-        raise refuse("speed", "fast speed is not supported")
     if config.inference_geo and not model.inference_geo:
         raise refuse("inference_geo", "inference_geo is not supported")
     if config.effort and not model.effort:

@@ -8,6 +8,7 @@ from emulator.base.clock import format_optional_time, format_time
 from emulator.base.errors import ApiError, ConflictError
 from emulator.base.wire import Json
 from emulator.resources.collection import Collection, Record
+from emulator.resources.definitions import unsupported_model
 from emulator.schema.dreams import (
     DreamCreate,
     DreamStatus,
@@ -73,7 +74,7 @@ class Dreams(Collection[Dream]):
         if len(set(session_ids)) < len(session_ids):
             raise ApiError("inputs: session_ids must not contain duplicates")
         if not models.is_supported(params.model.id):
-            raise ApiError(f'`model.id`: model "{params.model.id}": model is not supported')
+            raise unsupported_model(params.model.id)
         if params.model.speed == "fast":
             raise ApiError("`model.speed`: dreams accept only standard")
         check_inputs(store_id, session_ids)

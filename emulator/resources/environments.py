@@ -32,6 +32,10 @@ class Environment(Record):
         """Whether a session of these agents can be created here."""
         if self.archived_at is not None:
             raise ApiError(f"environment {self.id} is archived", code="environment_archived")
+        self.check_reaches(agents)
+
+    def check_reaches(self, agents: list[Json]) -> None:
+        """Whether the network policy lets these agents reach their MCP servers."""
         policy = self.fields["config"].get("networking", {})
         if policy.get("type") != "limited" or policy["allow_mcp_servers"]:
             return

@@ -16,19 +16,20 @@ def not_found(model_id: str) -> ApiError:
 
 
 def retrieve(model_id: str) -> Json:
-    if not models.has_list_price(model_id):
+    if not models.is_known(model_id):
         raise not_found(model_id)
     _, line, *version = re.sub(r"-\d{8}$", "", model_id).split("-")
-    retires_at = models.model(model_id).retires_at
+    model = models.model(model_id)
+    lifecycle = "retired" if model.is_retired else "deprecated" if model.retires_at else "active"
     return {
         "type": "model",
         "id": model_id,
         "display_name": f"Claude {line.title()} {'.'.join(version)}",
         "line": line,
         "created_at": _UNKNOWN_RELEASE,
-        "lifecycle": "deprecated" if retires_at else "active",
-        "deprecated_at": _UNKNOWN_RELEASE if retires_at else None,
-        "retires_at": retires_at,
+        "lifecycle": lifecycle,
+        "deprecated_at": _UNKNOWN_RELEASE if model.retires_at else None,
+        "retires_at": model.retires_at,
         "capabilities": None,
         "max_input_tokens": None,
         "max_tokens": None,

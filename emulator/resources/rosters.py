@@ -156,16 +156,16 @@ def with_copies_updated(owner: Json) -> Json:
     return owner | {"multiagent": _map_members(owner["multiagent"], update)}
 
 
+def unfit_advisor(advisor: str, model: str) -> ApiError:
+    problem = f'model "{advisor}" is not permitted as an advisor for "{model}"'
+    return invalid_configuration(problem, hint=models.why_unsupported(advisor))
+
+
 def _check_advisor(roster: Json | None, owner: Json) -> None:
     if (advisor := advisor_model(roster)) is None:
         return
-    model = owner["model"]["id"]
-    if not models.is_supported(advisor) or not models.model(advisor).can_advise(
-        models.model(model)
-    ):
-        raise invalid_configuration(
-            f'model "{advisor}" is not permitted as an advisor for "{model}"'
-        )
+    if not models.is_recent_claude(advisor):
+        raise unfit_advisor(advisor, owner["model"]["id"])
     if any(member["name"] == ADVISOR_NAME for member in members(roster)):
         raise invalid_configuration(f'the name "{ADVISOR_NAME}" is reserved for the advisor')
 

@@ -3,7 +3,6 @@
 import re
 import zoneinfo
 from datetime import datetime
-from functools import cache
 from itertools import islice
 
 from cronsim import CronSim, CronSimError
@@ -11,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from emulator.base.clock import format_time, parse_time
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
+from emulator.resources.timezones import iana_timezones
 from emulator.schema.deployments import ScheduleParams
 
 _RANGES = {
@@ -31,7 +31,7 @@ def check(schedule: ScheduleParams) -> None:
             "`schedule.expression` cannot restrict both day-of-month and day-of-week; "
             "use `*` for one"
         )
-    if schedule.timezone not in _timezones():
+    if schedule.timezone not in iana_timezones():
         zone = quoted(schedule.timezone)
         raise ApiError(f"`schedule.timezone` {zone} is not a valid IANA timezone")
     try:
@@ -68,8 +68,3 @@ def upcoming(schedule: ScheduleParams, after: int, count: int) -> list[int]:
     # saving time, as the service does. Without one it makes up for skipped times, like Debian.
     moments = CronSim(f"0 {schedule.expression}", start)
     return [parse_time(moment.isoformat()) for moment in islice(moments, count)]
-
-
-@cache
-def _timezones() -> set[str]:
-    return zoneinfo.available_timezones() - {"localtime"}

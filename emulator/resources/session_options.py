@@ -19,7 +19,7 @@ def check_options(agent: Json, params: SessionCreate) -> None:
             problem = f'model "{model}" does not support async tools'
             raise ApiError(problem, code="async_tools_unsupported")
     for model in [*agent_models, multiagent.advisor_model(roster)] if params.budget else ():
-        if model and not models.has_list_price(model):
+        if model and not models.is_known(model):
             raise ApiError(
                 f'budget: model "{model}" has no public list price',
                 hint="it knows the price of every model in the SDK, and of no other",

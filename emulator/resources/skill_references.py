@@ -1,6 +1,6 @@
 """The skills that agents name. They are looked up when an agent is saved, and for each session."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
@@ -21,13 +21,19 @@ class UnresolvedSkillError(ApiError):
         )
 
 
-def check_for_agent(references: Iterable[Json], find: FindSkill) -> None:
+def refusals(references: Iterable[Json], find: FindSkill) -> Iterator[ApiError]:
+    """Why an agent that names these skills cannot be saved."""
     for reference in references:
         skill, subject = find(reference["skill_id"]), f"`skill_id` `{reference['skill_id']}`"
         if skill is None or skill.source != reference["type"]:
-            raise invalid_configuration(f"{subject} not found")
-        if not skill.has_version(reference["version"]):
-            raise invalid_configuration(f"{subject} version `{reference['version']}` not found")
+            yield invalid_configuration(f"{subject} not found")
+        elif not skill.has_version(reference["version"]):
+            yield invalid_configuration(f"{subject} version `{reference['version']}` not found")
+
+
+def check_for_agent(references: Iterable[Json], find: FindSkill) -> None:
+    for refusal in refusals(references, find):
+        raise refusal
 
 
 def check_for_session(team: Iterable[Json], find: FindSkill) -> None:
@@ -38,7 +44,7 @@ def check_for_session(team: Iterable[Json], find: FindSkill) -> None:
     by_name: dict[str, Skill] = {}
     for reference in references:
         skill = find(reference["skill_id"])
-        # Anthropic's versions never go away, and one that a declared agent names is taken on trust.
+        # Anthropic's versions never go away, so they are checked only when they are named.
         if not skill or (skill.source == "custom" and not skill.has_version(reference["version"])):
             raise UnresolvedSkillError(reference)
         if (namesake := by_name.setdefault(skill.name, skill)) is not skill:

@@ -1,7 +1,7 @@
 """An agent's tools and MCP servers: their rules, and the resolved form that responses show."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
@@ -24,21 +24,26 @@ from emulator.schema.tools import (
 MAX_TOOLS = 256
 
 
-def invalid_configuration(problem: str) -> ApiError:
-    return ApiError(f"Agent has invalid configuration: {problem}")
+def invalid_configuration(problem: str, hint: str = "") -> ApiError:
+    return ApiError(f"Agent has invalid configuration: {problem}", hint=hint)
+
+
+def duplicates(names: Iterable[str], what: str) -> Iterator[ApiError]:
+    repeated = (name for name, count in Counter(names).items() if count > 1)
+    return (invalid_configuration(f"duplicate {what} {quoted(name)}") for name in repeated)
 
 
 def check_distinct(names: Iterable[str], what: str) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise invalid_configuration(f"duplicate {what} {quoted(name)}")
+    for refusal in duplicates(names, what):
+        raise refusal
 
 
 def resolve_tools(tools: Tools) -> list[Json]:
     custom = [tool.name for tool in tools if isinstance(tool, CustomTool)]
     check_distinct(custom, "custom tool name")
     check_distinct((t.type for t in tools if isinstance(t, BuiltInToolset)), "toolset")
-    check_distinct((t.mcp_server_name for t in tools if isinstance(t, McpToolset)), "MCP toolset")
+    servers = (tool.mcp_server_name for tool in tools if isinstance(tool, McpToolset))
+    check_distinct(servers, "entry for server")
     count = len(custom) + sum(
         len(BUILT_IN_TOOLS) if isinstance(tool, BuiltInToolset) else len(tool.configs or ())
         for tool in tools
@@ -65,10 +70,13 @@ def check_servers_match_toolsets(agent: Json) -> None:
     used = [tool["mcp_server_name"] for tool in agent["tools"] if tool["type"] == "mcp_toolset"]
     for name in used:
         if name not in declared:
-            raise invalid_configuration(f"mcp_toolset names undeclared MCP server {quoted(name)}")
-    for name in declared:
-        if name not in used:
-            raise invalid_configuration(f"no mcp_toolset references MCP server {quoted(name)}")
+            raise invalid_configuration(
+                f"mcp_toolset references server {quoted(name)} which is not defined in mcp_servers"
+            )
+    if unused := [name for name in declared if name not in used]:
+        raise invalid_configuration(
+            f"mcp_servers [{' '.join(unused)}] declared but no mcp_toolset in tools references them"
+        )
 
 
 def check_no_reserved_tools(agent: Json) -> None:
@@ -100,16 +108,6 @@ def _toolset(toolset: BuiltInToolset | McpToolset, path: str, custom: list[str])
     return toolset.dump() | {"configs": configs, "default_config": default}
 
 
-def check_url_sources(tools: list[Json]) -> None:
-    """For requests only, since format version 1 lets a scenario declare such an agent."""
-    for index, tool in enumerate(tools):
-        for number, config in enumerate(tool.get("configs", ())):
-            sources = config.get("url_sources")
-            if sources and all(source == {"type": "none"} for source in sources.values()):
-                path = f"tools.{index}.configs.{number}.url_sources"
-                raise ApiError(f'{path}: at least one source must be other than "none"')
-
-
 def _check_domains(config: WebToolConfig, path: str) -> None:
     if config.allowed_domains is not None and config.blocked_domains is not None:
         raise ApiError(f"{path}: Only one of allowed_domains or blocked_domains may be set.")
@@ -122,8 +120,8 @@ def _check_domains(config: WebToolConfig, path: str) -> None:
         )
     check_distinct((domain.lower() for domain in domains or ()), "domain")
     for index, domain in enumerate(domains or ()):
-        host = domain if isinstance(config, WebFetchConfig) else domain.partition("/")[0]
-        if not hosts.is_public_domain(host):
+        host, _, suffix = domain.partition("/")
+        if not hosts.is_public_domain(host) or (suffix and isinstance(config, WebFetchConfig)):
             raise ApiError(
                 f"{path}.{key}.{index}: {quoted(domain)} is not a plain public host name"
             )

@@ -24,6 +24,7 @@ from emulator.world.diagnosis.selection import Selection
 from emulator.world.faults import Faults
 from emulator.world.outside.agents import Outside
 from emulator.world.scenarios.catalog import Catalog
+from emulator.world.scenarios.declared import with_refusals_as_warnings
 from emulator.world.scenarios.library import Library
 from emulator.world.services.deployments import DeploymentService
 from emulator.world.services.dreams import DreamService
@@ -107,6 +108,7 @@ class World:
         """Build a scenario from its sources, which may refer to what this world has."""
         others = self.outside.needing_no_entry(overrides)
         scenario = build(chain, self.library.scenarios, others, functions_follow=functions_follow)
+        scenario = with_refusals_as_warnings(scenario)
         self.load(scenario, overrides)
         return scenario
 

@@ -232,17 +232,3 @@ def test_scenarios_that_extend_each_other_are_an_error(tmp_path):
     (tmp_path / "b.yaml").write_text("extends: a")
     (error,) = read_scenarios([tmp_path / "a.yaml"]).errors
     assert error.message == "scenarios extend each other: a.yaml -> b.yaml -> a.yaml"
-
-
-@pytest.mark.parametrize(
-    "config",
-    [
-        "tools: [{type: agent_toolset_20260401, configs: [{name: web_fetch, url_sources: {"
-        "client_tool_results: {type: none}, server_tool_results: {type: none}, "
-        "user_input: {type: none}}}]}]",
-        "skills: [{type: anthropic, skill_id: pdf, version: '1'}]",
-        "skills: [{type: custom, skill_id: x, version: '7'}, {type: custom, skill_id: X}]",
-    ],
-)
-def test_an_agent_of_format_version_1_plays_although_no_request_could_create_it(rig, config):
-    assert rig(f"agents: {{a: {{config: {{{config}}}, script: [say: Hi]}}}}").said() == ["Hi"]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from emulator.base.clock import Clock
 from emulator.base.errors import ApiError, Problem, ScenarioError, Where
 from emulator.base.ids import Ids, derive_id
-from emulator.base.models import DEFAULT_MODEL
+from emulator.base.models import DEFAULT_MODEL, can_advise
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.roster import SELF
@@ -30,10 +30,17 @@ from emulator.schema.tools import BUILT_IN_TOOLSET
 from emulator.schema.vaults import VaultCreate
 from emulator.world.scenarios.declared_skills import declared_skill, implied_skills, pins_of
 
-_Fields = tuple[dict[str, Json], dict[str, Json], list[Problem]]
+
+class _Fields(NamedTuple):
+    """A scenario's agents and environments, by id. Worlds share them: an update makes a copy."""
+
+    agents: dict[str, Json]
+    environments: dict[str, Json]
+    refusals: list[Problem]
+    late_refusals: list[Problem]
+
 
 _fields: WeakKeyDictionary[Scenario, _Fields] = WeakKeyDictionary()
-"""Those of its agents and environments, by id. Worlds share them, since an update makes a copy."""
 
 
 @dataclass
@@ -62,9 +69,7 @@ class Declared:
 def declare(scenario: Scenario, account: Account) -> Declared:
     """Build the records under the API's own rules, without storing them."""
     declared, agents, environments = Declared(), account.agents, account.environments
-    if scenario not in _fields:
-        _fields[scenario] = _checked_fields(scenario)
-    agent_fields, environment_fields, refusals = _fields[scenario]
+    agent_fields, environment_fields, refusals, _ = _fields_of(scenario)
     problems = list(refusals)
     for agent_id, fields in agent_fields.items():
         declared.add(agents, agents.born(fields, agent_id))
@@ -81,6 +86,22 @@ def declare(scenario: Scenario, account: Account) -> Declared:
     if problems:
         raise ScenarioError(problems)
     return declared
+
+
+def late_refusals(scenario: Scenario) -> list[Problem]:
+    """What the API would refuse in the declared agents, and `declare` lets pass."""
+    return _fields_of(scenario).late_refusals
+
+
+def with_refusals_as_warnings(scenario: Scenario) -> Scenario:
+    late = late_refusals(scenario)
+    return replace(scenario, warnings=sorted({*scenario.warnings, *late})) if late else scenario
+
+
+def _fields_of(scenario: Scenario) -> _Fields:
+    if scenario not in _fields:
+        _fields[scenario] = _checked_fields(scenario)
+    return _fields[scenario]
 
 
 def _stores(
@@ -118,12 +139,14 @@ def _checked_fields(scenario: Scenario) -> _Fields:
         with _refusal_as_problem(each.config, each.where, problems):
             params = parse(EnvironmentCreate, body)
             environments[each.id] = Environments(clock, ids).build(params, each.id).fields
-    return {agent.id: agent.versions[0] for agent in builder.built.values()}, environments, problems
+    agents = {agent.id: agent.versions[0] for agent in builder.built.values()}
+    return _Fields(agents, environments, problems, builder.late_refusals)
 
 
 class _AgentBuilder:
     def __init__(self, scenario: Scenario, agents: Agents, problems: list[Problem]) -> None:
         self.built: dict[str, Agent] = {}
+        self.late_refusals: list[Problem] = []
         self._agents, self._problems = agents, problems
         self._entries = scenario.document.agents
         self._sound: dict[str, bool] = {}
@@ -155,16 +178,18 @@ class _AgentBuilder:
         if "multiagent" in body:
             body["multiagent"] = self._with_ids(body["multiagent"], key, where)
         elif entry:
-            body["multiagent"] = self._implied_roster(entry, key)
+            body["multiagent"] = self._implied_roster(entry, key, _advisor_for(body["model"]))
         if not all(self._waiting.pop(key)):  # The member's problem would be this one's too.
             body["multiagent"] = None
         names = {each.id: each.versions[-1]["name"] for each in self.built.values()}
         with _refusal_as_problem(config, where, self._problems, names):
             agent = self._agents.build(parse(AgentCreate, body), self._id(key), self.built.get)
+            refusals = agent.late_refusals(self.built.get)
+            self.late_refusals += [_as_problem(each, config, where, names) for each in refusals]
             return self.built.setdefault(agent.id, agent) is agent  # Else its id is used twice.
         return False
 
-    def _implied_roster(self, entry: Entry, key: str) -> Json | None:
+    def _implied_roster(self, entry: Entry, key: str, advisor: str) -> Json | None:
         """The plainest roster that allows the entry's steps."""
 
         def members(tasks: list[Assignment]) -> list[Json]:
@@ -174,12 +199,12 @@ class _AgentBuilder:
         delegated = entry.delegations()
         advised = any(isinstance(step, Advise) for step in entry.steps)
         if not entry.workflows() and not any(task.inline for task in delegated):
-            agents = members(delegated) + advised * [{"type": "advisor", "model": DEFAULT_MODEL}]
+            agents = members(delegated) + advised * [{"type": "advisor", "model": advisor}]
             return {"type": "coordinator", "agents": agents} if agents else None
         in_runs = [task for step in entry.workflows() for task in step.assignments]
         return {
             "type": "multiagent_20261001",
-            "advisor": {"type": "enabled", "model": DEFAULT_MODEL} if advised else None,
+            "advisor": {"type": "enabled", "model": advisor} if advised else None,
             "subagents": {"type": "enabled", "predefined_agents": members(delegated)},
             "workflows": {"type": "enabled", "predefined_agents": members(in_runs)},
         }
@@ -207,6 +232,12 @@ class _AgentBuilder:
         return item | member if isinstance(item, dict) and "id" in member else member
 
 
+def _advisor_for(model: object) -> str:
+    """The default model, unless the agent's own is stronger. `model` is not validated yet."""
+    model_id = str(model.get("id") if isinstance(model, dict) else model)
+    return DEFAULT_MODEL if can_advise(DEFAULT_MODEL, model_id) else model_id
+
+
 @contextmanager
 def _refusal_as_problem(
     config: Mapping | None,
@@ -214,17 +245,23 @@ def _refusal_as_problem(
     problems: list[Problem],
     keys: dict[str, str] | None = None,
 ) -> Iterator[None]:
-    """Add the API's refusal to `problems`, at the line of the first key that it names.
-
-    `keys` gives the scenario's names for ids, which may be generated and so mean nothing to users.
-    """
     try:
         yield
     except ApiError as error:
-        message = str(error).replace("\nemulator:", ";")
-        for record_id, name in (keys or {}).items():
-            message = message.replace(f"subagent {record_id} ", f"subagent {quoted(name)} ")
-        places = config.key_places() if config else {}
-        named = min((key for key in places if key in message), key=message.index, default="")
-        where = places.get(named, config.where if config else fallback)
-        problems.append(Problem(where, f"the API would refuse this: {message}"))
+        problems.append(_as_problem(error, config, fallback, keys or {}))
+
+
+def _as_problem(
+    refusal: ApiError, config: Mapping | None, fallback: Where, keys: dict[str, str]
+) -> Problem:
+    """The API's refusal, at the line of the first key that it names.
+
+    `keys` gives the scenario's names for ids, which may be generated and so mean nothing to users.
+    """
+    message = str(refusal).replace("\nemulator:", ";")
+    for record_id, name in keys.items():
+        message = message.replace(f"subagent {record_id} ", f"subagent {quoted(name)} ")
+    places = config.key_places() if config else {}
+    named = min((key for key in places if key in message), key=message.index, default="")
+    where = places.get(named, config.where if config else fallback)
+    return Problem(where, f"the API would refuse this: {message}")

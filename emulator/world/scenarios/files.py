@@ -11,6 +11,7 @@ from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import ANY_AGENT, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.scenarios.catalog import manifest
+from emulator.world.scenarios.declared import with_refusals_as_warnings
 
 
 @dataclass
@@ -24,6 +25,7 @@ def build_checked(
     chain: list[Source], loaded: dict[str, Scenario], overrides: Settings = NO_SETTINGS
 ) -> Scenario:
     scenario, errors = draft(chain, loaded, frozenset([ANY_AGENT] if overrides.improvise else []))
+    scenario = with_refusals_as_warnings(scenario)
     try:
         manifest(scenario)  # What it declares must pass the API's rules.
     except ScenarioError as error:

@@ -16,7 +16,7 @@ from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.patience import Patience
 from emulator.engine.features.workflows import Workflows
 from emulator.engine.state import Runtime, Session
-from emulator.resources import definitions, rosters, toolsets
+from emulator.resources import definitions, late_refusals, rosters
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection, patched_metadata
 from emulator.resources.environments import Environment
@@ -158,8 +158,12 @@ class Sessions(Collection[SessionRecord]):
                 )
             sent = {key: getattr(params.agent, key) for key in params.agent.model_fields_set}
             agent = definitions.replaced(agent, AgentOverrides.model_construct(**sent))
-            toolsets.check_url_sources(agent["tools"] if "tools" in sent else [])
             agent = rosters.with_copies_updated(agent)
+            late_refusals.check(agent, sent)
+            if "mcp_servers" in sent and (
+                home := self._account.environments.find(record.environment_id)
+            ):
+                home.check_reaches([agent])
         title = params.title if params.sent("title") else record.title
         metadata = patched_metadata(record.metadata, params.metadata)
 

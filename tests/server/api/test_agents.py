@@ -94,8 +94,8 @@ def test_toolsets_come_back_resolved(api):
             {"mcp_servers": [{**SERVER, "name": "x" * 256}]},
             "mcp_servers.0.name: maximum string length is 255",
         ),
-        ({"mcp_servers": [SERVER]}, 'no mcp_toolset references MCP server "docs"'),
-        ({"tools": [MCP_TOOLSET]}, 'undeclared MCP server "docs"'),
+        ({"mcp_servers": [SERVER]}, "mcp_servers [docs] declared but no mcp_toolset"),
+        ({"tools": [MCP_TOOLSET]}, 'server "docs" which is not defined in mcp_servers'),
         ({"tools": [CUSTOM_TOOL, CUSTOM_TOOL]}, 'duplicate custom tool name "lookup"'),
         (
             {"tools": [{**CUSTOM_TOOL, "name": "mcp__x"}]},

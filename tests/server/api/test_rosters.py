@@ -42,7 +42,7 @@ def test_a_roster_that_is_read_and_sent_back_changes_nothing(api):
 
 
 def test_a_roster_holds_1_to_20_agents(api):
-    members = [api.agent().id for _ in range(21)]
+    members = [api.agent(f"m{n}").id for n in range(21)]
     assert len(pins(coordinator(api, *members[:20]))) == 20
     expected = "multiagent.coordinator.agents: must contain no more than 20 item(s)"
     assert refused(coordinator, api, *members) == (400, expected)

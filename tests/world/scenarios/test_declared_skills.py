@@ -41,6 +41,7 @@ def test_declared_skills_exist_before_the_first_request(api, handle):
         [{"type": "anthropic", "skill_id": "xlsx", "version": "1"}, custom("pdf", "2")],
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*the API would refuse this")
 def test_whatever_skills_a_declared_agent_names_it_plays(api, handle, references):
     handle.load(scenario(*references))
     assert api.answer("helper") == ["Hi"]
