@@ -159,6 +159,10 @@ class Player(ABC):
     def begin(self, seen: Seen) -> Moves:
         """It must not fail: an error belongs in `Moves.next`, when the turn's time has come."""
 
+    def answers_late_reports(self) -> bool:
+        """Whether a report that comes when no turn is open begins one, as a message does."""
+        return False
+
     def grade(self, iteration: int) -> Grade:
         """The grader's verdict on this agent's work for an outcome."""
         return Grade()

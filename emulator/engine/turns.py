@@ -50,8 +50,11 @@ def prepare_request(thread: Thread) -> None:
 
     A model request takes one subagent's report, however many are waiting.
     """
-    agenda = thread.agenda
-    prompts = _read(thread, leaving=set(unread_reports(thread)[1:]))
+    agenda, reports = thread.agenda, unread_reports(thread)
+    prompts = _read(thread, leaving=set(reports[1:]))
+    is_late = reports and not (prompts or agenda.turns or agenda.waiting)
+    if is_late and thread.player.answers_late_reports():
+        prompts.append(reports[0])
     for turn in list(agenda.waiting):
         if not turn.calls and all(task.result for task in turn.awaiting):
             agenda.waiting.remove(turn)

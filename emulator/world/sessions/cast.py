@@ -93,6 +93,11 @@ class _ThreadPlayer(Player):
             return Improviser(seen, _IMPROVISED, script.seed, ends_turn=True)
         return script.begin(seen)
 
+    def answers_late_reports(self) -> bool:
+        """A script or a function has planned its waits. A person decides when the report comes."""
+        agent = self.played_by()
+        return agent.by_hand if agent else self._script.entry.outside
+
     def grade(self, iteration: int) -> Grade:
         agent = self.played_by()
         return self._script.grade(iteration, agent.entry if agent and agent.entry.grades else None)
