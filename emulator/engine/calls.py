@@ -59,7 +59,24 @@ def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
         }
         routing.publish(thread, {key: value for key, value in event.items() if value is not None})
         spans.write(thread, encode([use.name, use.input]))
+    turn.owes_second_idle = not session.async_tools and _mixes_built_in_with_custom(turn.calls)
     turns.set_aside(thread, turn)
+
+
+def _mixes_built_in_with_custom(batch: list[Call]) -> bool:
+    kinds = {call.kind for call in batch if call.permission == "allow" and not call.run_by_client}
+    return "built_in" in kinds and any(c.kind == "custom" and c.lacks_answer for c in batch)
+
+
+def begin_second_idle(thread: Thread) -> None:
+    """After a reply with a built-in and a custom call, the idle thread runs and idles once more.
+
+    The service does so unprompted, and its second idle names the same calls.
+    """
+    for turn in thread.agenda.waiting if thread.status == "idle" else ():
+        if turn.owes_second_idle and turn.open_calls:
+            turn.owes_second_idle = False
+            status.wake_unprompted(thread)
 
 
 def record_answer(call: Call, answer: UserAnswer) -> bool:

@@ -15,11 +15,6 @@ T = TypeVar("T")
 class Point(ABC, Generic[T]):
     @property
     @abstractmethod
-    def name(self) -> str:
-        """The same in every run. It holds no id and no time."""
-
-    @property
-    @abstractmethod
     def orderly(self) -> T:
         """What happens if no policy says otherwise."""
 
@@ -54,6 +49,11 @@ class Quirk(Enum):
     def __init__(self, key: str, story: str, usual_amount: int | None = None) -> None:
         self.key, self.story, self.usual_amount = key, story, usual_amount
 
+    @property
+    def is_assumed(self) -> bool:
+        """No source shows the quirk, so it is on only where a scenario or a plan names it."""
+        return self is Quirk.EARLY_END_TURN
+
 
 @dataclass(frozen=True)
 class QuirkShows(Point[int]):
@@ -61,10 +61,6 @@ class QuirkShows(Point[int]):
 
     quirk: Quirk
     orderly = 0
-
-    @property
-    def name(self) -> str:
-        return f"quirk.{self.quirk.key}"
 
 
 class Choices:

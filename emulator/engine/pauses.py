@@ -27,6 +27,8 @@ class Moment(Enum):
     SENDING = "sending"
     """Before each task or report that a model request has written."""
     TOOL = "tool"
+    SECOND_IDLE = "second_idle"
+    """From an idle to the running events that come unprompted before a second one."""
     RETRY = "retry"
     GRADING = "grading"
 
@@ -38,10 +40,6 @@ class Latency(Point[float | Pause]):
     thread: Thread
     moment: Moment
     orderly = 0.0
-
-    @property
-    def name(self) -> str:
-        return f"latency.{self.moment.value}.{self.thread.name}"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ _PART_OF_A_REQUEST = (ThreadKind.ADVISOR, ThreadKind.GRADER)
 class NextThread(Point[Thread]):
     runnable: list[Thread]
     """In creation order."""
-    name = "next_thread"
 
     @property
     def orderly(self) -> Thread:
@@ -94,6 +93,7 @@ def _step(thread: Thread) -> None:
         session.note_error(problem := report_bug(session.runtime, error))
         stopping.give_up(thread, problem)
     status.settle(session)
+    calls.begin_second_idle(thread)
 
 
 def _start(thread: Thread) -> None:

@@ -37,10 +37,6 @@ class ModelAnswers(Point[Action | None]):
     after_report: bool
     orderly = None
 
-    @property
-    def name(self) -> str:
-        return f"{'model_after_report' if self.after_report else 'model'}.{self.thread.name}"
-
 
 @perform.register
 def _next_request(action: NextRequest, thread: Thread, turn: Turn) -> None:

@@ -161,6 +161,8 @@ class Turn:
     """Changed by `calls`."""
     open_calls: dict[str, Call] = field(default_factory=dict)
     """By id, those with an answer that is missing or not yet logged. Changed by `calls`."""
+    owes_second_idle: bool = False
+    """Changed by `calls`."""
 
 
 @dataclass(eq=False, slots=True)

@@ -32,6 +32,14 @@ def wake(thread: Thread) -> None:
         pauses.take_time(thread, pauses.Moment.START)
 
 
+def wake_unprompted(thread: Thread) -> None:
+    """No turn begins, so the thread waits for no watcher."""
+    if thread.lifecycle.state is State.IDLE:
+        _change(thread, Change.WAKE)
+        pauses.resume(thread)
+        pauses.take_time(thread, pauses.Moment.SECOND_IDLE)
+
+
 def wake_for_message(thread: Thread) -> None:
     """A thread that waits on the client, or at the budget, reads its inbox only afterwards."""
     if not thread.is_blocked and not thread.is_at_limit:

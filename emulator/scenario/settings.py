@@ -24,6 +24,7 @@ from emulator.scenario.fields import (
 from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, from_data
 
 Mode = Literal["patient", "instant", "realistic"]
+_SUPPORTED_QUIRKS = [quirk.key for quirk in Quirk if not quirk.is_assumed]
 
 
 def _amount(default: int) -> GetPydanticSchema:
@@ -53,7 +54,7 @@ class _QuirkForms(Part):
             if not isinstance(item, Scalar):
                 named |= item if isinstance(item, Mapping) else {"[...]": item}
                 continue
-            for name in {"all": cls.keys(), "none": []}.get(item, [item]):
+            for name in {"all": _SUPPORTED_QUIRKS, "none": []}.get(item, [item]):
                 named[name] = Scalar("true", item.where, True)
         off = Scalar("false", node.where, False)
         return Mapping(node.where, (dict.fromkeys(cls.keys(), off) | named).items())

@@ -42,10 +42,6 @@ class RequestArrives(Point[Fault | Parked | None]):
     envelope: Envelope
     orderly = None
 
-    @property
-    def name(self) -> str:
-        return f"request.{self.route}"
-
 
 @dataclass(frozen=True, eq=False)
 class StreamIsOpen(Point[Fault | Parked | None]):
@@ -58,10 +54,6 @@ class StreamIsOpen(Point[Fault | Parked | None]):
     """The faults that have let this connection pass, and so do not count it again."""
     orderly = None
 
-    @property
-    def name(self) -> str:
-        return f"stream.{self.thread.name}"
-
 
 @dataclass(frozen=True)
 class EventWasStreamed(Point[Fault | None]):
@@ -71,10 +63,6 @@ class EventWasStreamed(Point[Fault | None]):
     count: int
     """Of all events on this connection."""
     orderly = None
-
-    @property
-    def name(self) -> str:
-        return f"stream.{self.thread.name}.{self.event.type}"
 
 
 _FaultPoint = RequestArrives | StreamIsOpen | EventWasStreamed

@@ -21,6 +21,7 @@ _LATENCIES = {
     Moment.AFTER_REQUEST: (0.1, 0.1),
     Moment.SENDING: (0.27, 0.117),
     Moment.TOOL: (1.0, 1.0),
+    Moment.SECOND_IDLE: (0.3, 0.3),
     Moment.RETRY: (1.0, 1.0),
     Moment.GRADING: (2.0, 2.0),
 }

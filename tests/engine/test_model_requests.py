@@ -23,6 +23,7 @@ from tests.harness.events import (
     texts,
     types,
 )
+from tests.harness.policies import Once
 from tests.harness.rig import scenario_from
 
 TOGETHER = """
@@ -86,36 +87,26 @@ def test_an_interrupt_between_two_spawns_stops_the_second(rig):
     assert session.session.status == "idle"
 
 
-class Once:
-    """Answers the first point of this name."""
-
-    points = (ModelAnswers, pauses.Latency)
-
-    def __init__(self, name, answer):
-        self._answers = {name: answer}
-
-    def answer(self, point):
-        return self._answers.pop(point.name, None)
-
-
-def played_with(rig, name, answer, **options):
+def played_with(rig, policy, **options):
     scenario = "agents: {lead: {script: [delegate: {c: x}, say: <<reports.c>>]}, c: {script: []}}"
     session = rig(scenario, send=None, **options)
-    session.session.choices = Choices(Once(name, answer))
+    session.session.choices = Choices(policy)
     session.send(message())
     return session
 
 
-@pytest.mark.parametrize("point", ["model.lead", "model.c", "model_after_report.c"])
-def test_a_request_that_a_choice_fails_is_retried(rig, point):
-    session = played_with(rig, point, Fail("model_overloaded_error"))
-    own = session.types(None if point == "model.lead" else "c")
+@pytest.mark.parametrize(("name", "after_report"), [("lead", False), ("c", False), ("c", True)])
+def test_a_request_that_a_choice_fails_is_retried(rig, name, after_report):
+    failure = Fail("model_overloaded_error")
+    session = played_with(rig, Once(ModelAnswers, name, failure, after_report=after_report))
+    own = session.types(None if name == "lead" else "c")
     assert START in own[own.index("session.error") :]
     assert session.said() == ["Done."]
 
 
 def test_a_child_that_fails_after_its_report_sends_a_notice_as_well(rig):
-    session = played_with(rig, "model_after_report.c", Fail("unknown_error", "exhausted", "No"))
+    failure = Fail("unknown_error", "exhausted", "No")
+    session = played_with(rig, Once(ModelAnswers, "c", failure, after_report=True))
     assert texts(session.events(), RECEIVED) == [
         "Done.",
         f"[child {session.thread('c').id} failed: No]",
@@ -123,12 +114,15 @@ def test_a_child_that_fails_after_its_report_sends_a_notice_as_well(rig):
 
 
 def test_a_choice_can_use_up_the_budget(rig):
-    session = played_with(rig, "model.c", Overspend(), session={"budget": budget(500)})
+    session = played_with(
+        rig, Once(ModelAnswers, "c", Overspend()), session={"budget": budget(500)}
+    )
     assert session.stop_reason == {"type": "budget_reached"}
 
 
 def test_a_choice_can_park_a_thread_until_it_is_resumed(rig):
-    session = played_with(rig, "latency.model_request.c", Pause("parked", "the test"))
+    parked, moment = Pause("parked", "the test"), pauses.Moment.MODEL_REQUEST
+    session = played_with(rig, Once(pauses.Latency, "c", parked, moment=moment))
     assert types(session.events("c"))[-1] == START
     pauses.resume(session.thread("c"))
     session.run()

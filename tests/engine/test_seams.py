@@ -11,15 +11,17 @@ from emulator.base.errors import Where
 from emulator.engine import pauses, transitions, turns
 from emulator.engine.calls import CallTools
 from emulator.engine.choices import Choices, Quirk, QuirkShows
-from emulator.engine.features.patience import Grace
 from emulator.engine.pauses import Latency
 from emulator.engine.players import Action, End, Moves, NotYet, Player, ToolUse
 from emulator.engine.scheduler import NextThread
+from emulator.engine.spans import ModelAnswers
 from emulator.engine.speech import Say
+from emulator.engine.stopping import Fail, Refuse
 from emulator.engine.transitions import TRANSITIONS, Change, State
-from emulator.scenario.settings import Quirks
 from emulator.scenario.steps import STEPS
-from tests.harness.events import message
+from emulator.schema.common import PageQuery
+from tests.harness.events import message, result, types
+from tests.harness.policies import Once
 from tests.harness.teams import TEAM
 
 HERE = Where("test", 1)
@@ -71,33 +73,65 @@ def test_every_step_has_an_action_and_is_documented(key):
     assert f" `{key}" in (ENGINE.parents[1] / "docs" / "scenarios.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("quirk", Quirk)
-def test_every_quirk_can_be_set_and_has_a_rule_that_asks_for_it(quirk):
-    assert quirk.key in Quirks.keys()  # noqa: SIM118 (it is no dict)
-    sources = (path.read_text("utf-8") for path in ENGINE.parent.rglob("*.py"))
-    assert any(f"quirk(Quirk.{quirk.name})" in source for source in sources)
+BUSY = """
+agents:
+  lead: {script: [delegate: {caller: x}, say: A message that is long enough for several deltas]}
+  caller: {config: CUSTOM, script: [tool: [lookup, lookup, lookup, lookup, lookup, lookup]]}
+"""
+
+
+def seen_by_a_client(rig, quirks):
+    """What a stream, a list and a read show of a session in which every quirk has its chance."""
+    session = rig(BUSY, send=None, quirks=quirks)
+    record, cursor = session.record, session.watch(previews=["agent.message"])
+    session.send(message())
+    session.send(*map(result, session.open_ids()))
+    return (
+        [
+            (e.type, len(e.data.get("stop_reason", {}).get("event_ids", ())))
+            for e in cursor.read(999)
+        ],
+        types(record.page_of_events(session.thread(), PageQuery(limit="100"))["data"]),
+        record.read()["status"],
+    )
+
+
+@pytest.mark.parametrize("quirk", [each for each in Quirk if each is not Quirk.PAGE_SIZE])
+def test_every_quirk_changes_what_a_client_sees(rig, quirk):
+    """`page_size` acts above a session, and `test_quirks.py` tries it over HTTP."""
+    assert seen_by_a_client(rig, [quirk.key]) != seen_by_a_client(rig, [])
 
 
 class Recorder:
-    points = (NextThread, Latency, Grace, QuirkShows)
+    """Notes each point that it is asked, and leaves the answer to the engine."""
+
+    points = (NextThread, Latency, ModelAnswers, QuirkShows)
 
     def __init__(self):
-        self.names = []
+        self.asked = []
 
     def answer(self, point):
-        self.names.append(point.name)
+        self.asked.append((type(point), getattr(getattr(point, "thread", None), "name", None)))
 
 
-def test_choices_have_the_same_names_in_every_run_and_default_to_order(rig):
+def test_every_run_meets_the_same_points_and_is_orderly_where_no_policy_answers(rig):
     runs = []
     for recorder in (Recorder(), Recorder()):
         session = rig(TEAM, send=None)
         session.session.choices = Choices(recorder)
         session.send(message())
-        runs.append((recorder.names, session.types()))
+        runs.append((recorder.asked, session.types()))
     assert runs[0] == runs[1]
-    assert {"next_thread", "latency.start.busy", "quirk.unknown_events"} <= set(runs[0][0])
+    assert {kind for kind, _ in runs[0][0]} == set(Recorder.points)
     assert runs[0][1] == rig(TEAM).types()
+
+
+def test_the_first_policy_that_answers_a_point_decides_it(rig):
+    session = rig("agents: {a: {script: [say: Hello]}}", send=None)
+    policies = [Once(ModelAnswers, "a", each) for each in (Refuse(), Fail("billing_error"))]
+    session.session.choices = Choices(Recorder(), *policies)
+    session.send(message())
+    assert session.stop_reason == {"type": "refusal"}
 
 
 @pytest.mark.parametrize("state", State)

@@ -186,9 +186,15 @@ def test_page_size_spares_a_list_of_resources_that_has_no_limit(api):
     assert len(api.sessions.resources.list(session.id, limit=2).data) == 1
 
 
-def test_all_turns_on_every_quirk_and_an_unknown_one_names_the_nearest():
-    quirks = scenario_from("quirks: all\nagents: {a: {script: []}}").document.quirks
-    assert all(quirks.model_dump(exclude={"where"}).values())
+@pytest.mark.parametrize(
+    ("named", "off"), [("all", ["early_end_turn"]), ("[all, early_end_turn]", [])]
+)
+def test_all_turns_on_every_quirk_but_one_that_is_only_assumed(named, off):
+    quirks = scenario_from(f"quirks: {named}\nagents: {{a: {{script: []}}}}").document.quirks
+    assert [key for key, on in quirks.model_dump(exclude={"where"}).items() if not on] == off
+
+
+def test_an_unknown_quirk_names_the_nearest():
     with pytest.raises(
         ScenarioError, match=r'test.yaml:1: unknown key "stale_idel"; did you mean "stale_idle"'
     ):

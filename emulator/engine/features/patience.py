@@ -36,10 +36,6 @@ class Grace(Point[float]):
     kind: GraceKind
     orderly = 0.0
 
-    @property
-    def name(self) -> str:
-        return f"{self.kind}.{self.thread.name}"
-
 
 @dataclass(frozen=True)
 class CatchesUp(Point[bool]):
@@ -50,10 +46,6 @@ class CatchesUp(Point[bool]):
 
     thread: Thread
     orderly = False
-
-    @property
-    def name(self) -> str:
-        return f"catches_up.{self.thread.name}"
 
 
 class Patience(Feature):
