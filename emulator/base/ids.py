@@ -1,8 +1,10 @@
 """Ids in the service's format (a prefix, `_01` and 22 base58 characters), and workers' keys."""
 
 import hashlib
+import json
 import os
 import re
+from collections.abc import Callable
 
 _BASE58 = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
 _TO_BASE58 = bytes(_BASE58[byte % 58] for byte in range(256))
@@ -27,15 +29,31 @@ class Ids:
 
     def __init__(self, seed: int | str | None = None) -> None:
         self.seed = seed
-        self._counts: dict[str, int] = {}
+        self.counts: dict[str, int] = {}
+        """By prefix, how many ids have been made."""
+        self.claim: Callable[[str], bool] | None = None
+        """Set where worlds share resources: takes an id for a resource, unless it is in use."""
         self._random = os.urandom(16).hex()
 
     def new(self, prefix: str) -> str:
         return self.new_seeded(prefix, self.seed)
 
     def new_seeded(self, prefix: str, seed: int | str | None) -> str:
-        count = self._counts[prefix] = self._counts.get(prefix, 0) + 1
+        count = self.counts[prefix] = self.counts.get(prefix, 0) + 1
         return derive_id(prefix, f"{self._random if seed is None else seed}/{count}")
+
+    def new_for(self, prefix: str, definition: object) -> str:
+        """For a resource that other worlds may inherit, though they count from the same seed."""
+        if self.claim is None:
+            return self.new(prefix)
+        text = "" if self.seed is None else json.dumps(definition, sort_keys=True, default=_digest)
+        while not self.claim(record_id := derive_id(prefix, self.new(prefix) + text)):
+            pass
+        return record_id
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def worker_key(key_id: str, world_name: str) -> str:

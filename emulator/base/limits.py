@@ -7,6 +7,8 @@ WORLD_IDLE_SECONDS = 3600
 WORLD_STREAMS = 5000
 WORLD_BYTES = 2**30
 """What a world has taken in and its scripts have written, since it was made or reset."""
+KEPT_BYTES = 2**28
+"""What a server keeps of ended worlds for the later tests of their runs."""
 SESSION_EVENTS = 200_000
 MESSAGE_DELTAS = 100_000
 """Past this a preview stops early, as one may on the service too."""

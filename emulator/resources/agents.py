@@ -112,7 +112,7 @@ class Agents(Collection[Agent]):
         return self.born(_changed(_UNSET, params, agent_id, find), agent_id)
 
     def born(self, fields: Json, agent_id: str | None) -> Agent:
-        birth = self.birth(agent_id)
+        birth = self.birth(agent_id, like=fields)
         return Agent(**birth, versions=[fields], saved_at=[birth["created_at"]])
 
     def update(self, agent: Agent, params: AgentUpdate) -> Agent:

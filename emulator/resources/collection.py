@@ -59,7 +59,7 @@ class Collection(Generic[R]):
 
     def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener] = ()) -> None:
         self.clock, self.ids, self.listeners = clock, ids, listeners
-        self.backlog: Backlog | None = None
+        self.backlogs: list[Backlog] = []
         self._by_id: dict[str, R] = {}
         self._by_age: list[R] = []
 
@@ -69,8 +69,10 @@ class Collection(Generic[R]):
     def __len__(self) -> int:
         return len(self._all())
 
-    def birth(self, record_id: str | None = None) -> Json:
-        """The `Record` fields of a new record."""
+    def birth(self, record_id: str | None = None, *, like: object = None) -> Json:
+        """The `Record` fields of a new record. `like` defines one that other worlds may inherit."""
+        if record_id is None and like is not None:
+            record_id = self.ids.new_for(self.prefix, like)
         now = self.clock.stamp()
         return {"id": record_id or self.ids.new(self.prefix), "created_at": now, "updated_at": now}
 
@@ -97,14 +99,20 @@ class Collection(Generic[R]):
         self._by_id[record.id] = record
         self._by_age.insert(self._index(record), record)
 
+    def restore(self, record: R) -> None:
+        """Store a record that has been saved. Records come oldest first."""
+        self.put(record)
+
     def discard(self, record_id: str) -> None:
         if (record := self._by_id.pop(record_id, None)) is not None:
-            del self._by_age[self._index(record)]
+            # A record that another world made may be exactly as old as one of this world's.
+            del self._by_age[self._by_age.index(record, self._index(record))]
 
     def find(self, record_id: str) -> R | None:
         record = self._by_id.get(record_id)
-        if record is None and self.backlog and (record := self.backlog.make(self, record_id)):
-            self.put(record)
+        for backlog in self.backlogs:
+            if record is None and (record := backlog.make(self, record_id)):
+                self.put(record)
         return record
 
     def get(self, record_id: str) -> R:
@@ -142,8 +150,9 @@ class Collection(Generic[R]):
         return page.view(view)
 
     def _all(self) -> list[R]:
-        for record_id in self.backlog.ids(self) if self.backlog else ():
-            self.find(record_id)
+        for backlog in self.backlogs:
+            for record_id in backlog.ids(self):
+                self.find(record_id)
         return self._by_age
 
     def _index(self, record: R) -> int:

@@ -37,7 +37,7 @@ class Deployments(Collection[Deployment]):
     def create(self, config: DeploymentCreate) -> Deployment:
         config = config.model_copy(update={"metadata": patched_metadata({}, config.metadata)})
         self._check(config, None)
-        return self.add(Deployment(**self.birth(), config=config))
+        return self.add(Deployment(**self.birth(like=config.dump()), config=config))
 
     def changed(self, deployment: Deployment, params: DeploymentUpdate) -> DeploymentCreate:
         self.check_modifiable(deployment)

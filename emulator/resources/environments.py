@@ -65,7 +65,7 @@ class Environments(Collection[Environment]):
         """A new environment, checked but not yet stored."""
         config = {"type": "self_hosted"} if isinstance(params.config, SelfHosted) else _CLOUD
         fields = _changed({"config": config, "description": None, "metadata": {}}, params)
-        return Environment(**self.birth(environment_id), fields=fields)
+        return Environment(**self.birth(environment_id, like=fields), fields=fields)
 
     def update(self, environment: Environment, params: EnvironmentUpdate) -> Environment:
         self.check_modifiable(environment, code="environment_archived")

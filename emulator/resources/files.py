@@ -65,9 +65,8 @@ class Files(Collection[File]):
             raise ApiError("filename: must be 1 to 255 characters long")
         if forbidden := _FORBIDDEN.search(name):
             raise ApiError(f"filename: contains the forbidden character {forbidden[0]!r}")
-        return File(
-            **self.birth(file_id), filename=name, mime_type=mime_type, content=upload.content
-        )
+        fields: Json = {"filename": name, "mime_type": mime_type, "content": upload.content}
+        return File(**self.birth(file_id, like=fields), **fields)
 
     def copy(self, file_id: str, session_id: str) -> File:
         """What a session mounts in the upload's place. It is not yet stored."""
@@ -114,6 +113,8 @@ class Files(Collection[File]):
             if len(ids) > 100:
                 raise ApiError("ids: must contain no more than 100 items")
             query = query.model_copy(update={"limit": len(ids)})
+            for file_id in query.ids:  # An inherited file is in no list until it is looked up.
+                self.find(file_id)
 
         def keep(file: File) -> bool:
             in_scope = file.session_id == query.scope_id or (bool(ids) and not query.scope_id)

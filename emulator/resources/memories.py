@@ -65,6 +65,9 @@ class Memories(Collection[Memory]):
         memory.updated_at = memory.created_at
         return memory
 
+    def restore(self, record: Memory) -> None:
+        self._link(self.add(record))
+
     def update(self, memory: Memory, params: MemoryUpdate, actor: Json) -> Memory:
         if params.path is None and params.content is None:
             raise ApiError(

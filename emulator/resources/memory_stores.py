@@ -29,7 +29,7 @@ class MemoryStores(Collection[MemoryStore]):
     def build(self, params: MemoryStoreCreate, store_id: str | None) -> MemoryStore:
         """A new store, checked but not yet stored."""
         fields = _changed({"description": "", "metadata": {}}, params)
-        birth = self.birth(store_id)
+        birth = self.birth(store_id, like=fields)
         memories = Memories(self.clock, self.ids, birth["id"])
         return MemoryStore(**birth, fields=fields, memories=memories)
 

@@ -62,6 +62,9 @@ class MemoryVersions(Collection[MemoryVersion]):
         self._of_memory.setdefault(record.memory_id, []).append(record)
         return super().add(record)
 
+    def restore(self, record: MemoryVersion) -> None:
+        self.add(record)
+
     def filtered_page(self, query: MemoryVersionListQuery) -> Json:
         authors = query.model_dump(
             include={"api_key_id", "service_account_id", "session_id"}, exclude_none=True

@@ -117,7 +117,8 @@ class Skills(_TwoShapes[Skill]):
     def create(self, bundle: Bundle, display_name: str | None) -> Skill:
         if display_name and display_name.splitlines() != [display_name]:
             raise ApiError("display_name: must be a single line")
-        skill = self._new(self.birth(), bundle.name, display_name, "custom")
+        birth = self.birth(like=[display_name, bundle.files])
+        skill = self._new(birth, bundle.name, display_name, "custom")
         self.add_version(skill, bundle)
         skill.updated_at = skill.created_at
         self.uploaded_ids.add(skill.id)

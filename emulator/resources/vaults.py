@@ -30,7 +30,7 @@ class Vaults(Collection[Vault]):
         """A new vault, checked but not yet stored."""
         metadata = patched_metadata({}, params.metadata)
         return Vault(
-            **self.birth(vault_id),
+            **self.birth(vault_id, like=[params.display_name, metadata]),
             display_name=params.display_name,
             metadata=metadata,
             credentials=Credentials(self.clock, self.ids, self.listeners),

@@ -21,6 +21,7 @@ from tests.harness.outside import npm_package, program
 
 NO_MEMBER_NEEDED = {
     "scenarios.load": "It is `load` for curl, without the names of files.",
+    "world.keep": "The fixture and the test kits call it, when a wider setup ends.",
     "agents.list": "It is for a person who plays an agent in the inspector.",
     "turns.list": "It is for that person too. A function is handed its turns.",
 }

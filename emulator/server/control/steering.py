@@ -129,6 +129,11 @@ def drop_world(worlds: Worlds, key: str) -> Json:
     return {}
 
 
+@routes.add("world.keep", "POST /_emulator/world/keep")
+def keep_resources(worlds: Worlds, world: World) -> Json:
+    return {"ids": worlds.inheritance.keep(world)}
+
+
 def _loaded(scenario: Scenario) -> Json:
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 

@@ -11,6 +11,7 @@ from emulator.base.wire import Json
 from emulator.scenario.model import Scenario
 from emulator.server.web.driver import Driver
 from emulator.server.web.saves import Save
+from emulator.world.saving.inheritance import Inheritance
 from emulator.world.verdict import Verdict
 from emulator.world.world import Setup, World
 
@@ -39,6 +40,7 @@ class Worlds:
         self.live: dict[str, Driver] = {}
         self.saves: dict[str, Save] = {}
         """Under `--watch`, the latest save of each file, oldest first."""
+        self.inheritance = Inheritance()
         self._ended = Verdict()
         self._swept_at = monotonic()
 
@@ -50,7 +52,7 @@ class Worlds:
             if len(self.live) >= limits.WORLDS and name != self.default_name:
                 remedy = "free those that are done with DELETE /_emulator/world"
                 raise limits.exceeded(f"a server has at most {limits.WORLDS} worlds", remedy)
-            self.live[name] = Driver(World(name, self.setup))
+            self._begin(World(name, self.setup))
         driver = self.live[name]
         driver.used_at = now
         return driver
@@ -58,8 +60,8 @@ class Worlds:
     def adopt(self, world: World) -> None:
         """Serve a test's world. It becomes the default, for applications with a fixed key."""
         self.free(world.name)
-        self.live[world.name], self.default_name = Driver(world), world.name
-        self.live[world.name].used_at = monotonic()
+        self._begin(world)
+        self.default_name = world.name
 
     def load(self, scenario: Scenario, *, in_place_of: str | None = None) -> None:
         """Into every world, present and future. `in_place_of` is a name that it had before."""
@@ -83,6 +85,7 @@ class Worlds:
     def free(self, name: str) -> None:
         if driver := self.live.pop(name, None):
             try:
+                self.inheritance.end(driver.world)
                 self._ended.add(driver.world)
             finally:
                 driver.close()
@@ -95,6 +98,11 @@ class Worlds:
         """The live worlds, the most recently used first."""
         drivers = sorted(self.live.values(), key=lambda driver: driver.used_at, reverse=True)
         return [self._view(driver) for driver in drivers]
+
+    def _begin(self, world: World) -> None:
+        self.inheritance.begin(world)
+        driver = self.live[world.name] = Driver(world)
+        driver.used_at = monotonic()
 
     def _view(self, driver: Driver) -> Json:
         world = driver.world

@@ -68,7 +68,7 @@ class Library:
         """The `id` of each turn, call, branch and reply that has been played."""
         for each in vars(account).values():
             if isinstance(each, Collection) and each.noun in catalog.by_record:
-                each.backlog = self
+                each.backlogs.append(self)
         for name in catalog.without_match[-1:]:
             seeds = (overrides.seed, catalog.scenarios[name].document.seed, defaults.seed)
             account.ids.seed = next((seed for seed in seeds if seed is not None), None)

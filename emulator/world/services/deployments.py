@@ -61,6 +61,10 @@ class DeploymentService:
         self.collection.check_modifiable(deployment)
         return self._attempt(deployment, self._new_run(deployment, {"type": "manual"}))
 
+    def resume(self, deployment: Deployment) -> None:
+        """Follow the schedule of a deployment that has been saved. Missed runs are not made up."""
+        self._schedule(deployment, self._clock.now)
+
     def _resolved(self, params: P) -> P:
         """The request with its agent pinned, once what it names is known to be usable."""
         for collection, record_id in self._references(params):
