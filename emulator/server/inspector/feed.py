@@ -5,7 +5,7 @@ import hashlib
 from emulator.base.wire import Json, encode
 from emulator.server.inspector import rows
 from emulator.server.inspector.session_state import session_state
-from emulator.server.inspector.world_state import world_state
+from emulator.server.inspector.world_state import identity_of, world_state
 from emulator.server.web.worlds import Worlds
 from emulator.world.world import World
 
@@ -24,6 +24,7 @@ def look(
     state: Json = {
         "name": name,
         "saves": [save.view() for save in worlds.saves.values()],
+        "server": identity_of(worlds),
         "session": None,
         "world": None,
         "worlds": [_heading(driver.world) for driver in worlds.live.values()],

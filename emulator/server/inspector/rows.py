@@ -9,7 +9,7 @@ from emulator.base.errors import Where
 from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Session, Thread
-from emulator.world.diagnosis.journal import Journal, JournalEntry
+from emulator.world.diagnosis.journal import Journal, JournalEntry, StreamCut
 
 _ROWS_PER_REPLY = 2000
 
@@ -33,16 +33,29 @@ def events(session: Session, after: int) -> list[Json]:
 
 
 def requests(journal: Journal, after: int) -> list[Json]:
-    return [request_view(entry) for entry in journal.entries if entry.number > after]
+    """Also the earlier streams that have been cut, since that happens long after their answer."""
+    return [request_view(each) for each in journal.entries if each.number > after or each.cuts]
 
 
 def request_view(entry: JournalEntry) -> Json:
     return entry.view() | {
+        "cuts": [_cut_view(cut) for cut in entry.cuts],
         "fault": entry.fault and _label(entry.fault),
+        "fault_effect": entry.fault_effect,
         "is_answered": entry.is_answered,
         "number": entry.number,
         "position": str(entry.position),
         "session_id": entry.session_id,
+    }
+
+
+def _cut_view(cut: StreamCut) -> Json:
+    return {
+        "cause": _label(cut.cause) if cut.cause else "Explored choice",
+        "kind": cut.kind,
+        "position": str(cut.position),
+        "text": f"The stream {cut}",
+        "thread_id": cut.thread_id,
     }
 
 

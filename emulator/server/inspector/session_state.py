@@ -6,6 +6,7 @@ from emulator.base.wire import Json, text_blocks
 from emulator.engine import admission, permissions, views
 from emulator.engine.players import ToolUse
 from emulator.engine.state import Call, Session, Thread, ThreadKind
+from emulator.engine.turns import unread_reports
 from emulator.schema.events import UserMessage
 from emulator.schema.parsing import parse
 from emulator.world.outside.menu import menu
@@ -33,12 +34,14 @@ def session_heading(world: World, record: SessionRecord) -> Json:
 def session_state(world: World, record: SessionRecord) -> Json:
     session = record.session
     labels = _labels(session)
+    cursors = [cursor for thread in session.threads.values() for cursor in thread.log.cursors]
     return {
         **session_heading(world, record),
         "is_over": _is_over(session),
         "queued": [event.data for event in views.queued_events(session, with_reports=True)],
         "refuses_messages": _refusal_of_a_message(session),
-        "streams": sum(len(thread.log.cursors) for thread in session.threads.values()),
+        "stalled_streams": sum(cursor.stalled for cursor in cursors),
+        "streams": len(cursors),
         "threads": [_thread(each, labels[each.id]) for each in session.threads.values()],
         "turns": [_turn(turn) for turn in _turns(world, session)],
     }
@@ -64,7 +67,8 @@ def _turn(turn: OutsideTurn) -> Json:
 
     offered = menu(turn)
     tools = [tool | {"is_auto": is_auto(tool)} for tool in offered["tools"]]
-    return turn.view() | offered | {"tools": tools}
+    unread = [report.task.name for report in unread_reports(turn.thread) if report.task]
+    return turn.view() | offered | {"tools": tools, "unread": unread}
 
 
 def _refusal_of_a_message(session: Session) -> str | None:
@@ -116,7 +120,13 @@ def _open_calls(thread: Thread) -> list[Call]:
 
 def _call(call: Call) -> Json:
     use = call.use
-    return {"id": call.id, "input": use.input, "name": use.name, "needs": call.needed_answer}
+    return {
+        "id": call.id,
+        "input": use.input,
+        "mcp_server_name": use.server,
+        "name": use.name,
+        "needs": call.needed_answer,
+    }
 
 
 def _preview(thread: Thread) -> str | None:

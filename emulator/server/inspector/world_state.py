@@ -23,8 +23,12 @@ _MENUS = {
     "session_errors": [{"type": name, "retries": kind.retries} for name, kind in KINDS.items()],
 }
 
-# A world keeps its name when it is reset or the server restarts, but its identity changes.
-_identities: WeakKeyDictionary[World, str] = WeakKeyDictionary()
+_identities: WeakKeyDictionary[object, str] = WeakKeyDictionary()
+
+
+def identity_of(world_or_server: object) -> str:
+    """A name or a URL stays the same after a reset or a restart, and this does not."""
+    return _identities.setdefault(world_or_server, uuid.uuid4().hex)
 
 
 def world_state(world: World, record: SessionRecord | None) -> Json:
@@ -33,17 +37,33 @@ def world_state(world: World, record: SessionRecord | None) -> Json:
     unanswered = [entry.number for entry in entries if not entry.is_answered]
     return {
         "agents": starting.clients_agents(world)[-_NEWEST_SHOWN:],
-        "by_hand": [name for name, agent in world.outside.agents.items() if agent.by_hand],
-        "faults": _faults(world, record),
+        "by_hand": _by_hand(world),
+        # The page never reads this count. It changes the state's version, and so wakes the feed.
+        "cuts": sum(1 + cut.has_resumed for entry in entries for cut in entry.cuts),
         "findings": findings(world, record),
-        "holds": _holds(world, record),
-        "identity": _identities.setdefault(world, uuid.uuid4().hex),
+        "identity": identity_of(world),
         "menus": _MENUS,
         "preferred": world.library.preferred.scenario.name,
         "scenarios": starting.scenarios(world),
         "sessions": [session_heading(world, each) for each in sessions],
         "unanswered": unanswered,
+        **surroundings(world, record),
     }
+
+
+def surroundings(world: World, record: SessionRecord | None) -> Json:
+    """The part of the world's state that depends on the session on screen."""
+    return {"faults": _faults(world, record), "holds": _holds(world, record)}
+
+
+def _by_hand(world: World) -> list[Json]:
+    """Each with the session of every turn that handing the agent back would end."""
+    turns = world.outside.turns.open()
+    return [
+        {"name": name, "turns": [t.thread.session.id for t in turns if t.played_by() is agent]}
+        for name, agent in world.outside.agents.items()
+        if agent.by_hand
+    ]
 
 
 def _holds(world: World, record: SessionRecord | None) -> list[Json]:
@@ -65,7 +85,8 @@ def _faults(world: World, record: SessionRecord | None) -> list[Json]:
     scenario = record.scenario if record else world.library.preferred.scenario
     session = record.session if record else None
     return [
-        _fault(armed) | {"is_live": armed.is_live(scenario.name, session)}
+        _fault(armed)
+        | {"is_live": armed.is_live(scenario.name, session), "struck": armed.times_fired(session)}
         for armed in world.faults.armed
         if armed.scenario in (None, scenario.name) and armed.session in (None, session)
     ]
@@ -76,6 +97,7 @@ def _fault(armed: Armed) -> Json:
     stated = sorted(fault.model_fields_set - {"where", "request", "stream"})
     return {
         "keys": {key: value for key in stated if (value := getattr(fault, key))},
+        "limit": fault.times or (None if fault.until else 1),
         "origin": str(fault.where) if armed.scenario else None,
         "is_of_session": armed.session is not None,
         "target": fault.request or f"stream {fault.stream}",

@@ -1,4 +1,4 @@
-"""Hides secrets in what the emulator shows of a request. Users will send real ones by accident."""
+"""Hides secrets in what the emulator shows. Users will send real ones by accident."""
 
 import re
 from itertools import islice
@@ -32,18 +32,19 @@ secret_name sha token_endpoint type url
 _PUBLIC_KEYS = frozenset(_PUBLIC.split())
 
 
-def masked(value: Any, api_key: str = "") -> Any:
+def masked(value: Any, *api_keys: str) -> Any:
     if isinstance(value, str):
-        if len(api_key) >= _SHORTEST_REAL_KEY:
-            value = value.replace(api_key, MASK)
+        for api_key in api_keys:
+            if len(api_key) >= _SHORTEST_REAL_KEY:
+                value = value.replace(api_key, MASK)
         return _SECRET_TEXT.sub(MASK, value) if _SIGN_OF_SECRET.search(value.casefold()) else value
     if isinstance(value, dict):
         return {
-            masked(key, api_key): MASK if _is_secret(key, item) else masked(item, api_key)
+            masked(key, *api_keys): MASK if _is_secret(key, item) else masked(item, *api_keys)
             for key, item in value.items()
         }
     if isinstance(value, list):
-        return [masked(item, api_key) for item in value]
+        return [masked(item, *api_keys) for item in value]
     return value
 
 
@@ -65,13 +66,13 @@ def masked_start(value: Any) -> Any:
     return value
 
 
-def masked_body(body: Any, path: str, api_key: str) -> Any:
+def masked_body(body: Any, path: str, *api_keys: str) -> Any:
     """A request may be refused for having its secret under a key that does not look like one.
 
     So wherever a secret belongs, only the keys that are known to be public keep their values.
     """
     holds_secret = "/credentials" in path or "/resources/" in path
-    return masked(_only_public(body, holds_secret), api_key)
+    return masked(_only_public(body, holds_secret), *api_keys)
 
 
 def _only_public(value: Any, holds_secret: bool, under: str = "") -> Any:

@@ -7,23 +7,30 @@ const WRITE_EVERY_MS = 150;
 
 const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** Its keys are world, session, event, search, thread, type, routine, requests and raw. */
+/** Its keys are finding, world, session, event, search, thread, type, routine, requests, raw and folded. */
 export let view = read();
 let cooldown = null;
 
-/** Change part of the view. What names a row or a thread needs its session named too. */
+export const NO_FILTERS = { search: null, thread: null, type: null };
+
+/** Change part of the view. A row or a filter is about one session, so that is named too. */
 export function adjust(change) {
-  const place = change.event || change.thread ? placeOnScreen() : {};
+  const isOfSession = change.event || Object.keys(NO_FILTERS).some((key) => change[key]);
+  const place = isOfSession ? placeOnScreen() : {};
   view = stated({ ...view, ...place, ...change });
   if (!cooldown) write();
   changed();
 }
 
-/** Show another world or session. The browser's Back button returns from it. */
+/**
+ * Show another world or session. The browser's Back button returns from it. A search goes along
+ * only to a session that is named, since it would hide the rows of one that is yet to come.
+ */
 export function go(place) {
-  view = stated({ ...view, session: null, event: null, thread: null, ...place });
+  const left = place.session ? { thread: null } : NO_FILTERS;
+  view = stated({ ...view, session: null, event: null, ...left, ...place });
   history.pushState(null, "", address());
-  changed({ drawer: null, lostSession: null });
+  changed({ drawer: null, lostSession: null, freshStart: null });
 }
 
 /** Stop following the newest session, so that it cannot take this one from under the user. */
@@ -50,5 +57,5 @@ function write() {
 
 addEventListener("popstate", () => {
   view = read();
-  changed({ lostSession: null });
+  changed({ lostSession: null, freshStart: null });
 });

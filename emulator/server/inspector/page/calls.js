@@ -1,16 +1,18 @@
 // The calls that wait for the client's answer.
 
-import { fields } from "./detail.js";
 import { el } from "./dom.js";
 import { sessionDrafts } from "./drafts.js";
-import { state } from "./state.js";
-import { button, form, line, submit, textBox } from "./widgets.js";
+import { fieldsOf, foldedFields } from "./fields.js";
+import { report, state } from "./state.js";
+import { toolOf } from "./summary.js";
+import { button, form, line, quiet, submit, textBox } from "./widgets.js";
 
 export const callCards = () =>
   state.session.threads.flatMap(({ calls, label }) => calls.map((call) => card(call, label)));
 
 function card(call, label) {
-  const { id, name: tool, input, needs } = call;
+  const { id, input, needs } = call;
+  const tool = toolOf(call);
   const drafts = sessionDrafts();
   const [subject, key] = [`${tool} for ${label}`, `${id} ${needs}`];
   const answer = (action) => () => drafts.attempt(key, (to) => action(to, drafts.get(key)));
@@ -50,7 +52,7 @@ function card(call, label) {
     { key, class: "card warning" },
     onEnter,
     el("p", {}, el("strong", {}, label), asks, el("code", {}, tool)),
-    fields(input),
-    line(controls),
+    foldedFields(fieldsOf(input), drafts, id),
+    report ? quiet("It got no answer.") : line(controls),
   );
 }

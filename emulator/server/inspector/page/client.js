@@ -1,5 +1,7 @@
 // The server. Looking uses the feed alone; acting on a session uses the API, as any client would.
 
+import { parseExactly } from "./numbers.js";
+
 const API_HEADERS = {
   "anthropic-beta": "managed-agents-2026-04-01",
   "anthropic-version": "2023-06-01",
@@ -12,12 +14,21 @@ const FEED_SECONDS = 1;
 
 const query = (keys) => new URLSearchParams(Object.entries(keys).filter(([, value]) => value));
 
-async function request(path, init) {
-  const response = await fetch(path, init);
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.error.message.replace(/^emulator: /, ""));
+/** Takes the place of the browser's own error, whose words say nothing. */
+export class NoAnswer extends Error {
+  at = new Date().toISOString();
+  message = "The connection was dropped";
+}
+
+async function requestText(path, init) {
+  const lost = () => Promise.reject(new NoAnswer());
+  const response = await fetch(path, init).catch(lost);
+  const body = await response.text().catch(lost);
+  if (!response.ok) throw new Error(JSON.parse(body).error.message.replace(/^emulator: /, ""));
   return body;
 }
+
+const request = async (path, init) => parseExactly(await requestText(path, init));
 
 export const fetchFeed = ({ requestsAfter, ...keys }, signal) =>
   request(
@@ -53,6 +64,7 @@ export function actions(world, sessionId) {
     start: async (choice) =>
       api("/v1/sessions", await control("POST", ["inspector", "prepare"], choice)),
     exportScenario: () => control("GET", ["inspector", "sessions", sessionId, "scenario"]),
+    exportReport: () => requestText("/_emulator/report.html?scope=world", { headers }),
 
     // Without a session, these two reach the whole world.
     hold: (name, verb) => control("POST", ["holds", name, verb], { session: sessionId }),

@@ -2,12 +2,13 @@
 
 import { byId, el } from "./dom.js";
 import { sessionDrafts } from "./drafts.js";
-import { state } from "./state.js";
+import { report, state } from "./state.js";
 import { summaryOf } from "./summary.js";
 import { form, quiet, refusalOf, submit, textBox } from "./widgets.js";
 
 export function composer() {
   const { session } = state;
+  if (report) return session.queued.map(queued);
   const drafts = sessionDrafts();
   if (session.is_over)
     return [

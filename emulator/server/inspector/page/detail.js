@@ -2,16 +2,17 @@
 
 import { adjust, view } from "./address.js";
 import { byId, el } from "./dom.js";
+import { fieldsOf } from "./fields.js";
 import { outcomeOf, reasonOf } from "./requests.js";
 import { marked } from "./rows.js";
-import { state, threadById } from "./state.js";
-import { asText, ownFields, peerOf, summaryOf, textOf, toolOf } from "./summary.js";
+import { otherRows, state, threadById } from "./state.js";
+import { actorOf, asText, ownFields, peerOf, summaryOf, textOf, toolOf } from "./summary.js";
 import { exactTime, json, link, quiet, toggle } from "./widgets.js";
 
 export function selectedRow() {
   if (!view.event) return null;
   const isSelected = (row) => row.key === view.event;
-  return [...state.requests.values()].find(isSelected) ?? state.history.rows.find(isSelected);
+  return otherRows().find(isSelected) ?? state.history.rows.find(isSelected);
 }
 
 export function detail() {
@@ -19,9 +20,7 @@ export function detail() {
   if (!row) return null;
   const { event, request } = row;
   const when = exactTime(event?.processed_at);
-  const facts = request
-    ? ["client", outcomeOf(request)]
-    : [threadById(row.thread_id).label, peerOf(event), when];
+  const facts = [actorOf(row), request && outcomeOf(request), event && peerOf(event), when];
   const links = row.related.map((other) => link(`Go to ${other.type}`, () => returnTo(other)));
   return [
     el(
@@ -29,31 +28,30 @@ export function detail() {
       { class: `detail-head is-${row.kind}` },
       el("h2", {}, row.type),
       el("span", { class: "facts" }, facts.filter(Boolean).join(" · ")),
-      toggle("JSON", view.raw, () => adjust({ raw: view.raw ? null : "1" })),
+      !row.note && toggle("JSON", view.raw, () => adjust({ raw: view.raw ? null : "1" })),
       link("Close", () => returnTo(null), { subject: "the detail" }),
     ),
     el(
       "div",
       { class: "detail-body", key: row.key },
-      view.raw
-        ? raw(row)
-        : request
-          ? ofRequest(request)
-          : row.call
-            ? ofCall(row.call)
-            : ofEvent(row),
-      event &&
-        el(
-          "div",
-          { class: "detail-foot" },
-          el("code", {}, asText(event.id)),
-          row.cross_posted && quiet("Also on the primary stream"),
-          !row.cross_posted && !threadById(row.thread_id).is_public && quiet("No client sees it"),
-          links,
-        ),
+      body(row),
+      el("div", { class: "detail-foot" }, event && audience(row), links),
     ),
   ];
 }
+
+function body(row) {
+  if (row.note) return prose(row.note);
+  if (view.raw) return raw(row);
+  if (row.request) return ofRequest(row.request);
+  return row.call ? ofCall(row.call) : ofEvent(row);
+}
+
+const audience = (row) => [
+  el("code", {}, asText(row.event.id)),
+  row.cross_posted && quiet("Also on the primary stream"),
+  !row.cross_posted && !threadById(row.thread_id).is_public && quiet("No client sees it"),
+];
 
 function returnTo(row) {
   adjust({ event: row?.key });
@@ -72,13 +70,10 @@ const sideBySide = (...parts) => el("div", { class: "sides" }, parts);
 
 const prose = (text, kind = "") => text && el("p", { class: `prose ${kind}` }, marked(text));
 
-/** Strings as they read, with their line breaks, and anything else as JSON. */
-export function fields(object) {
-  const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
-  const entries = Object.entries(object ?? {}).filter(([, value]) => value !== undefined);
-  const pairs = entries.map(([key, value]) => [
+function fields(object) {
+  const pairs = fieldsOf(object).map(([key, text]) => [
     el("dt", {}, key),
-    el("dd", {}, marked(shown(value))),
+    el("dd", {}, marked(text)),
   ]);
   return pairs.length > 0 && el("dl", {}, pairs);
 }

@@ -4,8 +4,18 @@ import { closeDialog, dialogFoot, dialogTitle, openDialog } from "./dialog.js";
 import { el } from "./dom.js";
 import { sessionDrafts, worldDrafts } from "./drafts.js";
 import { placeOf } from "./names.js";
-import { state } from "./state.js";
-import { button, form, heading, labelled, options, quiet, refusalOf, submit } from "./widgets.js";
+import { report, state } from "./state.js";
+import {
+  button,
+  count,
+  form,
+  heading,
+  labelled,
+  options,
+  quiet,
+  refusalOf,
+  submit,
+} from "./widgets.js";
 
 const REQUEST_EFFECTS = {
   "500 Internal server error": { status: 500 },
@@ -25,7 +35,8 @@ const CUTS = [
 export function faults() {
   const drafts = worldDrafts("faults");
   const armed = state.world.faults;
-  const items = armed.map(({ target, keys, origin, is_of_session: isOfSession, is_live: isLive }) =>
+  if (report && armed.length === 0) return null;
+  const items = armed.map(({ target, keys, origin, is_of_session: isOfSession, ...fault }) =>
     el(
       "li",
       {},
@@ -33,7 +44,7 @@ export function faults() {
         "div",
         { class: "line" },
         el("code", {}, target),
-        el("span", { class: isLive ? "caution" : "quiet" }, isLive ? "armed" : "spent"),
+        el("span", { class: fault.is_live ? "caution" : "quiet" }, progressOf(fault)),
       ),
       quiet(
         Object.entries(keys)
@@ -60,6 +71,11 @@ export function faults() {
     items.length > 0 && el("ul", {}, items),
     refusalOf(drafts),
   );
+}
+
+function progressOf({ struck, limit, is_live: isLive }) {
+  if (!struck) return isLive ? "armed" : "spent";
+  return limit ? `struck ${struck} of ${limit}` : `struck ${count(struck, "time")}`;
 }
 
 /** The dialog keeps to the session that was on screen when it opened. */

@@ -1,10 +1,11 @@
 // Keeps the state up to date with the world and the session that the address names.
 
-import { adjust, view } from "./address.js";
+import { adjust, NO_FILTERS, view } from "./address.js";
 import { fetchFeed } from "./client.js";
 import { History } from "./history.js";
 import { requestRow } from "./requests.js";
 import { changed, identityOf, onChange, state } from "./state.js";
+import { clockTime } from "./widgets.js";
 
 const BETWEEN_REQUESTS_MS = 40;
 const RETRY_MS = 500;
@@ -27,7 +28,7 @@ export async function follow() {
     const news = await fetchFeed(query, waiting.controller.signal).catch((error) => error);
     if (waiting.controller.signal.aborted) continue;
     waiting = null;
-    if (news instanceof Error) changed({ outage: news.message });
+    if (news instanceof Error) changed({ outage: news });
     else take(news);
     await new Promise((wake) => setTimeout(wake, state.outage ? RETRY_MS : BETWEEN_REQUESTS_MS));
   }
@@ -50,11 +51,12 @@ function take({ rows, requests, ...news }) {
   const [firstUnanswered] = news.world?.unanswered ?? [];
   requestsAfter = firstUnanswered
     ? firstUnanswered - 1
-    : (requests.at(-1)?.number ?? requestsAfter);
-  Object.assign(state, { activeWorld: activeWorld(news), outage: null }, news);
+    : Math.max(requests.at(-1)?.number ?? 0, requestsAfter);
+  const noticed = { activeWorld: activeWorld(news), freshStart: freshStart(news), outage: null };
+  Object.assign(state, noticed, news);
   if (view.session && view.session !== news.session?.id) {
     state.lostSession = view.session;
-    adjust({ session: null, event: null, thread: null });
+    adjust({ session: null, event: null, ...NO_FILTERS });
   } else changed();
 }
 
@@ -62,6 +64,14 @@ function keep(requests) {
   const added = requests.map((request) => [request.number, requestRow(request)]);
   const all = [...new Map([...state.requests, ...added])].sort(([a], [b]) => a - b);
   state.requests = new Map(all.slice(-REQUESTS_KEPT));
+}
+
+function freshStart({ name, server, world }) {
+  const now = clockTime(new Date().toISOString());
+  if (state.server && server !== state.server) return `The server restarted at ${now}.`;
+  const isReplaced = name === state.name && state.world && state.world.identity !== world?.identity;
+  if (!isReplaced) return state.freshStart;
+  return `The world ${name} was ${world ? "reset" : "freed"} at ${now}.`;
 }
 
 function activeWorld({ name, worlds }) {

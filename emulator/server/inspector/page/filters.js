@@ -1,10 +1,10 @@
 // Which rows the view asks for, and the bar that chooses them.
 
-import { adjust, view } from "./address.js";
-import { el } from "./dom.js";
+import { adjust, NO_FILTERS, view } from "./address.js";
+import { byId, el } from "./dom.js";
 import { hasFailed, interleave } from "./requests.js";
-import { state } from "./state.js";
-import { summaryOf } from "./summary.js";
+import { otherRows, state } from "./state.js";
+import { actorOf, summaryOf } from "./summary.js";
 import { link, options, toggle } from "./widgets.js";
 
 const GROUPS = {
@@ -12,7 +12,7 @@ const GROUPS = {
   tools: ["Calls and results", (row) => row.call],
   problems: [
     "Errors and refusals",
-    (row) => row.kind === "error" || row.event?.is_error || (row.request && hasFailed(row.request)),
+    (row) => ["error", "fault", "refused"].includes(row.kind) || row.event?.is_error,
   ],
   requests: ["Requests", (row) => row.request],
 };
@@ -24,6 +24,10 @@ export const searchWords = () =>
     .split(/\s+/)
     .filter(Boolean);
 
+/** It changes whenever the user asks for other rows. */
+export const filterKey = () =>
+  JSON.stringify([view.search, view.thread, view.type, view.routine, view.requests]);
+
 let last = { inputs: [] };
 
 /**
@@ -32,22 +36,9 @@ let last = { inputs: [] };
  */
 export function shownRows() {
   const { history, requests, session } = state;
-  const { search, thread, type, routine } = view;
-  const inputs = [
-    history,
-    history.rows.length,
-    requests,
-    session?.id,
-    search,
-    thread,
-    type,
-    routine,
-    view.requests,
-  ];
+  const inputs = [history, history.rows.length, requests, session?.id, filterKey()];
   if (inputs.some((input, index) => input !== last.inputs[index])) {
-    const own = [...requests.values()].filter(
-      (row) => session && row.request.session_id === session.id,
-    );
+    const own = otherRows().filter((row) => session && row.sessionId === session.id);
     const isWanted = wanted();
     last = { inputs, rows: [] };
     for (const row of interleave(history.rows, own)) {
@@ -79,13 +70,24 @@ const concerns = (row, threadId) =>
 function searchTextOf(row) {
   const values = (value) =>
     value && typeof value === "object" ? Object.values(value).flatMap(values) : [value];
-  row.searchText ??= folded(values([summaryOf(row), row.event ?? row.request]).join("\n"));
-  return row.searchText;
+  const threads = state.session.threads.length; // A new thread can renumber the others' labels.
+  if (row.searched?.threads !== threads) {
+    const parts = [actorOf(row), row.type, summaryOf(row), row.event ?? row.request];
+    row.searched = { threads, text: folded(values(parts).join("\n")) };
+  }
+  return row.searched.text;
 }
 
 export const isFiltered = () => Boolean(view.search || view.thread || view.type);
 
-const clearFilters = () => adjust({ search: null, thread: null, type: null });
+const clearFilters = () => adjust(NO_FILTERS);
+
+function goToFirstResult(event) {
+  const [first] = shownRows();
+  if (event.key !== "Enter" || event.isComposing || !first) return;
+  adjust({ event: first.key });
+  byId("timeline").focus();
+}
 
 export function filterBar() {
   const edits = (key, label) => ({
@@ -107,6 +109,7 @@ export function filterBar() {
       type: "search",
       placeholder: "Search ( / )",
       autocomplete: "off",
+      onkeydown: goToFirstResult,
     }),
     el("select", edits("thread", "Thread"), options([["", "All threads"], ...threads])),
     el(

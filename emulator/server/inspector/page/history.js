@@ -64,7 +64,10 @@ export class History {
     }
   }
 
-  /** The two halves share no id, so they are matched by sender, receiver and content. */
+  /**
+   * The two halves share no id, so they are matched by sender, receiver and content. Even a thread
+   * that is interrupted logs all that was sent to it, in order, so the oldest is the one.
+   */
   #pairMessage(row) {
     const { event, thread_id: thread } = row;
     if (event.type === "agent.thread_message_sent") {
@@ -73,7 +76,7 @@ export class History {
       this.#unreceived.get(key).push(row);
     } else if (event.type === "agent.thread_message_received") {
       const key = JSON.stringify([event.from_session_thread_id, thread, event.content]);
-      const sent = this.#unreceived.get(key)?.pop(); // An interrupt may have dropped earlier ones.
+      const sent = this.#unreceived.get(key)?.shift();
       if (!sent) return;
       this.messages.push([sent, row]);
       relate(sent, row);

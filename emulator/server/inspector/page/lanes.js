@@ -86,7 +86,7 @@ export function drawLanes({ history, shown, lanes, rowHeight, first, end, select
   });
   const dots = shown.slice(first, end).map((row) => {
     const [cx, cy, kind] = [x(row.thread_id), y(row.line), `is-${row.kind}`];
-    if (row.request) return el("path", { class: `dot ${kind}`, d: `M2 ${cy - 5}l7 5l-7 5z` });
+    if (!row.thread_id) return el("path", { class: `dot ${kind}`, d: `M2 ${cy - 5}l7 5l-7 5z` });
     const primary = row.cross_posted && lanes.threads[0].is_primary && x(lanes.threads[0].id);
     return [
       primary &&

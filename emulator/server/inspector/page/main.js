@@ -5,6 +5,7 @@ import { composer, focusComposer } from "./composer.js";
 import { detail } from "./detail.js";
 import { drawDialog } from "./dialog.js";
 import { byId, patch } from "./dom.js";
+import { drawDrawer } from "./drawers.js";
 import { faults } from "./faults.js";
 import { follow } from "./feed.js";
 import { filterBar } from "./filters.js";
@@ -12,9 +13,10 @@ import { holds } from "./holds.js";
 import { emptyState, notices } from "./notices.js";
 import { byHand, playCards } from "./play.js";
 import { problems } from "./problems.js";
+import { browse, findingList, findingText } from "./report.js";
 import { sessionHeading, sessionList } from "./sessions.js";
 import { startForm } from "./start.js";
-import { changed, onChange, state } from "./state.js";
+import { changed, onChange, report, state } from "./state.js";
 import { steadily } from "./steady.js";
 import { threadList } from "./threads.js";
 import { drawTimeline } from "./timeline.js";
@@ -26,8 +28,11 @@ function draw() {
   const regions = {
     top: topBar(),
     notices: notices(),
-    world: world && [startForm(), sessionList(), byHand(), holds(), faults()],
-    empty: state.name && !session && emptyState(),
+    world: report
+      ? [findingList(), world && [sessionList(), holds(), faults()]]
+      : world && [startForm(), sessionList(), byHand(), holds(), faults()],
+    finding: state.finding && findingText(),
+    empty: (report || state.name) && !session && emptyState(),
     heading: session && sessionHeading(),
     filters: session && filterBar(),
     detail: detail(),
@@ -36,13 +41,17 @@ function draw() {
     panels: world && [problems(), session && threadList()],
   };
   for (const [id, content] of Object.entries(regions)) patch(byId(id), content);
-  document.body.dataset.drawer = state.drawer ?? "";
   const title = session ? session.title || session.agent_name : "Managed Agents emulator";
-  document.title = `${waiting.length ? `(${waiting.length}) ` : ""}${title} · Inspector`;
+  document.title = report
+    ? `${report.title} · Report`
+    : `${waiting.length ? `(${waiting.length}) ` : ""}${title} · Inspector`;
+  drawDrawer();
   drawTimeline();
   drawDialog();
   focusComposer();
 }
+
+if (report) browse(); // Before the next listener, which draws what this one has put in the state.
 
 // Drawing can move the focus, whose handlers may change the state: that waits for the next round.
 let [isDrawing, isStale] = [false, false];
@@ -61,12 +70,12 @@ onChange(() => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && state.drawer) changed({ drawer: null });
   if (event.key === "/" && state.session && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
+    changed({ drawer: null });
     byId("search").focus();
   }
 });
 
 changed();
-follow();
+if (!report) follow();

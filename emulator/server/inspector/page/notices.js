@@ -1,9 +1,11 @@
 // What concerns the whole page: the connection, saved files, and where the activity is.
 
 import { go } from "./address.js";
+import { NoAnswer } from "./client.js";
 import { el } from "./dom.js";
-import { changed, state } from "./state.js";
-import { clockTime, count, link, quiet, shortId } from "./widgets.js";
+import { worldDrafts } from "./drafts.js";
+import { changed, report, state } from "./state.js";
+import { clockTime, count, link, quiet, refusalOf, shortId } from "./widgets.js";
 
 const dismissedSaves = new Set();
 
@@ -13,21 +15,26 @@ const notice = (key, tone, words, ...controls) =>
 const goToWorld = (name) => link(`Show ${name}`, () => go({ world: name }));
 
 export function notices() {
-  const { outage, lostSession, activeWorld, saves, session } = state;
+  const { outage, freshStart, lostSession, activeWorld, saves, session } = state;
   const dismiss = (change) => link("Dismiss", () => changed(change));
   const latest = saves.at(-1);
-  const gone = `The session ${shortId(lostSession ?? "")} is gone: the server has restarted, or the world was reset.`;
+  const why = freshStart ? "" : ": the server has restarted, or the world was reset";
+  const gone = lostSession && [
+    `The session ${shortId(lostSession)} is gone${why}.`,
+    session && " This is the newest one.",
+  ];
+  const trouble = outage instanceof NoAnswer ? "does not answer" : `fails (${outage?.message})`;
   return [
-    outage &&
-      notice("outage", "error", `The server does not answer (${outage}). The page keeps trying.`),
+    outage && notice("outage", "error", `The server ${trouble}. The page keeps trying.`),
+    refusalOf(worldDrafts("report")),
     saves.filter((save) => save.problems.length > 0).map(brokenSave),
     latest?.problems.length === 0 && !dismissedSaves.has(latest.saved_at) && goodSave(latest),
-    lostSession &&
+    (freshStart || gone) &&
       notice(
         "lost",
         "",
-        [gone, session && " This is the newest one."],
-        dismiss({ lostSession: null }),
+        [freshStart && `${freshStart} `, gone],
+        dismiss({ freshStart: null, lostSession: null }),
       ),
     activeWorld &&
       session &&
@@ -78,6 +85,7 @@ function goodSave({ file, saved_at: savedAt, warnings, loaded }) {
 
 export function emptyState() {
   const { name, world, worlds } = state;
+  if (report) return el("h2", {}, world ? "No session was created" : "No world was saved");
   const others = worlds.filter((each) => each.name !== name && each.requests > 0).slice(-5);
   const key = name.startsWith("emu-") ? name : "any-key";
   const start = link("New session", () => changed({ drawer: "world" }), {

@@ -1,29 +1,35 @@
 // Playing agents by hand: marking them, and a card for each turn that waits for its next step.
 
 import { actions } from "./client.js";
+import { askFirst } from "./dialog.js";
 import { el } from "./dom.js";
 import { sessionDrafts, worldDrafts } from "./drafts.js";
+import { foldedFields } from "./fields.js";
 import { chosenScenario } from "./start.js";
 import { state, threadById } from "./state.js";
 import { stepsFor } from "./steps.js";
-import { button, form, heading, refusalOf, submit, toggle } from "./widgets.js";
+import { textOf } from "./summary.js";
+import { button, count, form, heading, quiet, refusalOf, submit, toggle } from "./widgets.js";
 
 const LEASE_SECONDS = 5;
+const PARTING_REPORT = 'reports what it last said, or else "Done."';
 
 export function byHand() {
   const drafts = worldDrafts("by hand");
-  const { by_hand: marked } = state.world;
+  const openTurns = new Map(state.world.by_hand.map(({ name, turns }) => [name, turns]));
+  const marked = [...openTurns.keys()];
   const scenario = chosenScenario();
   const playable = (state.session?.threads ?? []).filter((thread) => thread.can_be_played);
   const onScreen = playable.map((thread) => thread.name);
   const names = new Set([...scenario.entries, ...onScreen, ...marked].sort());
   const switches = [...names].map((name) => {
     const isFixed = scenario.outside.includes(name) && !marked.includes(name);
-    const flip = () =>
-      drafts.attempt(name, (to) =>
-        marked.includes(name) ? to.stopPlaying(name) : to.playByHand(name),
-      );
     const label = name === "*" ? "any agent" : name;
+    const stop = () => drafts.attempt(name, (to) => to.stopPlaying(name));
+    const flip = () =>
+      openTurns.has(name)
+        ? stopPlaying(label, openTurns.get(name), stop)
+        : drafts.attempt(name, (to) => to.playByHand(name));
     return button(label, flip, {
       class: "toggle",
       "aria-label": `Play ${label} by hand`,
@@ -41,6 +47,14 @@ export function byHand() {
   );
 }
 
+/** `sessions` has an id for each of the agent's open turns. */
+function stopPlaying(label, sessions, stop) {
+  if (sessions.length === 0) return stop();
+  const turns = `${count(sessions.length, "open turn")} in ${count(new Set(sessions).size, "session")}`;
+  const consequence = `This ends ${turns}. A member that has not reported ${PARTING_REPORT}`;
+  askFirst(`Stop playing ${label}?`, consequence, "Stop playing", stop);
+}
+
 export const playCards = () => state.session.turns.map(card);
 
 function card(turn) {
@@ -48,7 +62,15 @@ function card(turn) {
   const drafts = sessionDrafts(turn.id);
   const steps = stepsFor(turn, drafts, label);
   const chosen = steps[drafts.get("step")] ? drafts.get("step") : Object.keys(steps)[0];
-  const { fields, step, onceTaken } = steps[chosen];
+  const { fields, step, onceTaken, endsTurn } = steps[chosen];
+  const take = () => drafts.attempt("step", (to) => to.step(turn.id, step()), onceTaken);
+  const end = () => drafts.attempt("step", (to) => to.endTurn(turn.id));
+  const askingIfTextIsLost = (action, sent) => () => {
+    const lost = Object.keys(steps).filter((name) => name !== sent && steps[name].unsent);
+    if (lost.length === 0) return action();
+    const consequence = `What you typed under ${lost.join(" and ")} has not been sent, and will be lost.`;
+    askFirst(`End the turn of ${label}?`, consequence, "End turn", action);
+  };
   const tabs = Object.keys(steps).map((name) =>
     toggle(name, name === chosen, () => drafts.set("step", name), {
       "aria-label": `Step of ${label}: ${name}`,
@@ -56,39 +78,36 @@ function card(turn) {
   );
   return form(
     { key: turn.id, class: "card play" },
-    () => drafts.attempt("step", (to) => to.step(turn.id, step()), onceTaken),
+    endsTurn ? askingIfTextIsLost(take, chosen) : take,
     el("p", {}, "You play ", el("strong", {}, label)),
-    seen(turn),
+    foldedFields(seen(turn), drafts, "seen"),
     el("div", { class: "tabs" }, tabs),
     el("div", { class: "fields", key: chosen }, fields),
     refusalOf(drafts),
+    !turn.is_primary && quiet(`If it has told nothing, End turn ${PARTING_REPORT}`),
     el(
       "div",
       { class: "actions" },
-      button("End turn", () => drafts.attempt("step", (to) => to.endTurn(turn.id)), {
-        subject: `as ${label}`,
-      }),
+      button("End turn", askingIfTextIsLost(end), { subject: `as ${label}` }),
       submit(chosen, { subject: `as ${label}`, class: "primary" }),
     ),
   );
 }
 
 /** What the agent knows: its message, and what its calls and tasks have brought back. */
-function seen({ message, results, reports }) {
+function seen({ message, results, reports, unread }) {
   const outcome = ({ denied, is_error: isError }) =>
     denied ? " (denied)" : isError ? " (error)" : "";
-  const entries = [
+  return [
     ["message", message],
-    ...results.map((result) => [result.name + outcome(result), result.text]),
-    ...Object.entries(reports).flatMap(([name, copies]) =>
-      copies.map((report) => [name, report ? report.text || report.ending : "not in yet"]),
-    ),
+    ...results.map((result) => [result.name + outcome(result), textOf(result.content)]),
+    ...Object.entries(reports).flatMap(([name, copies]) => {
+      const read = copies.filter(Boolean).map((report) => report.text || report.ending);
+      const arrived = unread.filter((each) => each === name).map(() => "arrived; Wait reads it");
+      const missing = copies.slice(read.length + arrived.length).map(() => "not in yet");
+      return [...read, ...arrived, ...missing].map((text) => [name, text]);
+    }),
   ];
-  return el(
-    "dl",
-    {},
-    entries.map(([source, text]) => [el("dt", {}, source), el("dd", {}, text)]),
-  );
 }
 
 // A person takes their time, which must not count as a session that is stuck.

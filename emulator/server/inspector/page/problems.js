@@ -1,10 +1,10 @@
-// Refused requests, errors and warnings. Those of other sessions are folded away.
+// Refused requests, cut streams, errors and warnings. Those of other sessions are folded away.
 
 import { adjust, go } from "./address.js";
 import { el } from "./dom.js";
 import { worldDrafts } from "./drafts.js";
-import { hasFailed, outcomeOf, reasonOf } from "./requests.js";
-import { changed, state } from "./state.js";
+import { outcomeOf, reasonOf } from "./requests.js";
+import { changed, otherRows, report, state } from "./state.js";
 import { button, disclosure, heading, line, link, shortId } from "./widgets.js";
 
 const SHOWN = 50;
@@ -25,9 +25,10 @@ function gathered() {
   // A refused request may name a session that never was.
   const isElsewhere = ({ session_id: id, row }) =>
     id !== state.session?.id && (row ? known.has(id) : Boolean(id));
+  const mayPass = (problem) => problem.is_provisional && !report; // In a report, nothing goes on.
   return {
-    here: all.filter((each) => !isElsewhere(each) && !each.is_provisional),
-    provisional: all.filter((each) => !isElsewhere(each) && each.is_provisional),
+    here: all.filter((each) => !isElsewhere(each) && !mayPass(each)),
+    provisional: all.filter((each) => !isElsewhere(each) && mayPass(each)),
     elsewhere: all.filter(isElsewhere),
   };
 }
@@ -35,13 +36,15 @@ function gathered() {
 /** The newest first. A client that retries gets one card. */
 function refusals() {
   const cards = new Map();
-  for (const { key, type, request } of [...state.requests.values()].reverse()) {
-    if (!hasFailed(request)) continue;
-    const [code, message] = [`${outcomeOf(request)} ${type}`, reasonOf(request)];
-    const same = JSON.stringify([code, message, request.session_id]);
-    const level = request.fault ? "warning" : "error";
+  for (const { key, kind, type, request, note, sessionId } of otherRows().reverse()) {
+    if (kind !== "fault" && kind !== "refused") continue;
+    const [code, message] = note
+      ? [type, note]
+      : [`${outcomeOf(request)} ${type}`, reasonOf(request)];
+    const same = JSON.stringify([code, message, sessionId]);
+    const level = kind === "fault" ? "warning" : "error";
     if (!cards.has(same))
-      cards.set(same, { code, message, level, session_id: request.session_id, row: key, times: 0 });
+      cards.set(same, { code, message, level, session_id: sessionId, row: key, times: 0 });
     cards.get(same).times += 1;
   }
   return cards.values();

@@ -3,12 +3,11 @@
 import { el } from "./dom.js";
 import { searchWords } from "./filters.js";
 import { name } from "./names.js";
-import { summaryOf } from "./summary.js";
+import { actorOf, summaryOf } from "./summary.js";
 
 // More than any row shows, and little enough to lay out.
 const LONGEST = 400;
 const BEFORE_MATCH = 12;
-const CLIENT = { label: "client", rest: "client" };
 
 /** What comes before the part of a type that a narrow row keeps. */
 const FAMILY =
@@ -19,7 +18,7 @@ export function rowView(row, label, attributes) {
   return el(
     "div",
     attributes,
-    name(label ?? CLIENT),
+    name(label ?? { label: actorOf(row), rest: actorOf(row) }),
     typeView(row.type),
     el(
       "span",

@@ -29,8 +29,8 @@ function preview({ filename, text, differences }) {
   ];
 }
 
-function download(filename, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/yaml" }));
+export function download(filename, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: filename }).click();
   URL.revokeObjectURL(href);
 }

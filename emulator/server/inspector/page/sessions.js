@@ -5,7 +5,7 @@ import { askFirst } from "./dialog.js";
 import { el } from "./dom.js";
 import { sessionDrafts } from "./drafts.js";
 import { saveAsScenario } from "./saving.js";
-import { state } from "./state.js";
+import { report, state } from "./state.js";
 import {
   button,
   clockTime,
@@ -29,7 +29,7 @@ export function sessionList() {
   return el(
     "div",
     { class: "section", key: "sessions" },
-    heading("Sessions", sessions.length, follow),
+    heading("Sessions", sessions.length, !report && follow),
     el("ul", { id: "sessions" }, sessions.toReversed().map(sessionItem)),
   );
 }
@@ -45,7 +45,7 @@ function sessionItem(session) {
   ];
   const attributes = {
     key: id,
-    class: "session",
+    class: "entry",
     title: id,
     "aria-current": String(id === state.session?.id),
   };
@@ -63,6 +63,7 @@ export function sessionHeading() {
     session.scenario,
     count(history.rows.length, "event"),
     `${count(session.streams, "stream")} open`,
+    session.stalled_streams > 0 && `${session.stalled_streams} stalled`,
   ];
   const archive = () =>
     askFirst(
@@ -79,13 +80,14 @@ export function sessionHeading() {
       line(
         el("h2", { id: "title" }, titleOf(session)),
         el("span", { id: "status", class: `status ${session.status}` }, session.status),
-        world.sessions.at(-1).id !== session.id &&
+        !report &&
+          world.sessions.at(-1).id !== session.id &&
           link("Newer session", () => go({}), { title: "Follow the newest session" }),
       ),
       el(
         "p",
         { id: "subtitle", class: "quiet" },
-        facts.join(" · "),
+        facts.filter(Boolean).join(" · "),
         " · ",
         el("span", { class: "id" }, session.id),
       ),

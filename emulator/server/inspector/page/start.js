@@ -1,6 +1,6 @@
 // Starting a session: a scenario, and an agent that can lead it.
 
-import { go } from "./address.js";
+import { go, NO_FILTERS } from "./address.js";
 import { byId, el } from "./dom.js";
 import { worldDrafts } from "./drafts.js";
 import { state } from "./state.js";
@@ -31,7 +31,7 @@ export function startForm() {
   const show = (session) => {
     byId("compose").focus({ preventScroll: true }); // Off Start, which a second Enter would press.
     state.wantsMessageFor = session?.id;
-    go({ world, session: session?.id });
+    go({ world, session: session?.id, ...NO_FILTERS });
   };
   const start = () =>
     drafts.attempt("start", (to) => to.start({ scenario: scenario.name, ...agent.choice }), show);

@@ -1,6 +1,7 @@
 // The steps that a person can take for an agent: the fields of each, and the step that they make.
 
 import { el } from "./dom.js";
+import { parseExactly } from "./numbers.js";
 import { state } from "./state.js";
 import { options, quiet, textBox } from "./widgets.js";
 
@@ -10,7 +11,12 @@ const VERDICTS = {
   deny: "The policy auto denies it",
 };
 
-/** By the label of its button, each step that this turn allows. */
+const ALL_MEMBERS = "All members";
+
+/**
+ * By the label of its button, each step that this turn allows. `unsent` is the text that has been
+ * typed for a step, and `endsTurn` says that no other step can follow.
+ */
 export function stepsFor(turn, drafts, label) {
   const parts = {
     box: (name, prompt, more) =>
@@ -30,8 +36,9 @@ export function stepsFor(turn, drafts, label) {
     Say: speech("say", "What it says", parts),
     Call: turn.tools.length > 0 && call(turn.tools, parts),
     Delegate: turn.is_primary && turn.roster.length > 0 && delegation(turn, parts),
+    Wait: awaitable(turn).length > 0 && waiting(turn, parts),
     Tell: !turn.is_primary && speech("tell", "What it tells the coordinator", parts),
-    Report: !turn.is_primary && speech("report", "Its report", parts),
+    Report: !turn.is_primary && { ...speech("report", "Its report", parts), endsTurn: true },
     Fail: failure(parts),
   };
   return Object.fromEntries(Object.entries(steps).filter(([, step]) => step));
@@ -41,6 +48,7 @@ function speech(key, prompt, { box, drafts }) {
   const text = drafts.get(key);
   return {
     fields: box(key, prompt, { required: true }),
+    unsent: text,
     step: () => ({ [key]: text }),
     onceTaken: () => drafts.forget(key, text),
   };
@@ -50,13 +58,15 @@ function call(tools, { box, menu, drafts }) {
   const labels = tools.map(({ server, name }) => (server ? `${server} · ${name}` : name));
   const [index, choice] = menu("tool", "Tool", labels);
   const { name, server, kind, description, sample_input: sample, is_auto: isAuto } = tools[index];
-  const [nameKey, inputKey, resultKey] = ["name", "input", "result"].map(
-    (part) => `${part} of ${labels[index]}`,
-  );
+  const own = (part) => `${part} of ${labels[index]}`;
+  const [nameKey, inputKey, resultKey, errorKey] = ["name", "input", "result", "error"].map(own);
   const input = drafts.get(inputKey, JSON.stringify(sample ?? {}, null, 2));
-  const [verdictIndex, verdict] = menu("verdict", "Verdict", Object.values(VERDICTS));
+  const [verdictIndex, verdict] = menu(own("verdict"), "Verdict", Object.values(VERDICTS));
   const runsOnService = kind !== "custom";
+  const typed = [drafts.get(inputKey), drafts.get(resultKey)].join("\n").trim();
   return {
+    unsent: typed !== drafts.get(own("sent")) && typed,
+    onceTaken: () => drafts.set(own("sent"), typed),
     fields: [
       choice,
       quiet(description),
@@ -68,7 +78,7 @@ function call(tools, { box, menu, drafts }) {
       isAuto && verdict,
       runsOnService && [
         box(resultKey, "Result (optional)"),
-        el("label", {}, el("input", drafts.checkbox("is error")), "The result is an error"),
+        el("label", {}, el("input", drafts.checkbox(errorKey)), "The result is an error"),
       ],
     ],
     step: () => ({
@@ -79,7 +89,7 @@ function call(tools, { box, menu, drafts }) {
         expect: isAuto ? Object.keys(VERDICTS)[verdictIndex] : undefined,
         ...(runsOnService && {
           result: drafts.get(resultKey) || undefined,
-          is_error: drafts.get("is error", false),
+          is_error: drafts.get(errorKey, false),
         }),
       },
     }),
@@ -88,7 +98,7 @@ function call(tools, { box, menu, drafts }) {
 
 function parsed(input) {
   try {
-    return JSON.parse(input);
+    return parseExactly(input);
   } catch (error) {
     throw new Error(`The input is not JSON: ${error.message}`);
   }
@@ -112,9 +122,20 @@ function delegation({ roster, threads }, { box, menu, drafts }) {
       box("task", "Task", { required: true }),
       el("label", {}, el("input", drafts.checkbox("wait", true)), "Wait for the report"),
     ],
+    unsent: task,
     step: () => ({ [key]: { agent, task, wait: drafts.get("wait", true) } }),
     onceTaken: () => drafts.forget("task", task),
   };
+}
+
+/** The members whose reports are yet to come, or have come and are yet to be read. */
+const awaitable = ({ reports, unread }) =>
+  Object.keys(reports).filter((name) => reports[name].includes(null) || unread.includes(name));
+
+function waiting(turn, { menu }) {
+  const names = awaitable(turn);
+  const [index, choice] = menu("awaited", "Wait for", [ALL_MEMBERS, ...names]);
+  return { fields: choice, step: () => ({ await: index ? [names[index - 1]] : names }) };
 }
 
 function failure({ box, menu, drafts }) {
@@ -125,13 +146,17 @@ function failure({ box, menu, drafts }) {
     kinds.map((kind) => kind.type),
   );
   const [retryIndex, retry] = menu("retry", "Retry", kinds[index].retries);
+  const message = drafts.get("error message");
   return {
     fields: [type, retry, box("error message", "Message (optional)")],
+    unsent: message,
+    endsTurn: kinds[index].retries[retryIndex] !== "retrying",
+    onceTaken: () => drafts.forget("error message", message),
     step: () => ({
       error: {
         type: kinds[index].type,
         retry: kinds[index].retries[retryIndex],
-        message: drafts.get("error message") || undefined,
+        message: message || undefined,
       },
     }),
   };

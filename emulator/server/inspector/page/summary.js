@@ -6,11 +6,23 @@ import { threadById } from "./state.js";
 export const asText = (value) =>
   typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 
-/** A block that is not text shows as its type. */
 export function textOf(content) {
   if (!Array.isArray(content)) return asText(content ?? "");
-  return content.map((block) => asText(block?.text ?? `[${block?.type}]`)).join("\n");
+  return content.map((block) => asText(block?.text ?? describe(block ?? {}))).join("\n");
 }
+
+/** A block that is not text: its type, its title and source, and whatever text it holds. */
+function describe({ type, title, source, context, content }) {
+  const isText = source?.type === "text";
+  const origin = source?.type ? (source.url ?? source.file_id ?? source.media_type) : source;
+  const joined = (between, parts) => parts.filter(Boolean).map(asText).join(between);
+  const heading = joined(" ", [`[${asText(type)}]`, joined(" · ", [title, !isText && origin])]);
+  return joined("\n", [heading, context, isText && source.data, textOf(content)]);
+}
+
+/** Whose row it is. */
+export const actorOf = (row) =>
+  row.thread_id ? labelOf(row.thread_id) : row.request ? "client" : "explorer";
 
 /** Such as "to reviewer", for either half of a message between threads. */
 export function peerOf(event) {
@@ -25,6 +37,7 @@ export const ownFields = ({ id, type, processed_at, ...own }) => own;
 
 /** `about` says whom or what the row concerns, and `text` what was said. */
 export function summaryOf(row) {
+  if (row.note) return { about: "", text: row.note };
   const [about, text] = row.request ? ofRequest(row.request) : ofEvent(row);
   const oneLine = (words) =>
     [words].flat().filter(Boolean).map(asText).join(" ").replace(/\s+/g, " ");

@@ -3,11 +3,12 @@
 import { adjust, view } from "./address.js";
 import { selectedRow } from "./detail.js";
 import { byId, el, patch } from "./dom.js";
-import { isFiltered, shownRows } from "./filters.js";
+import { filterKey, isFiltered, shownRows } from "./filters.js";
 import { drawLanes, laneNames, layOutLanes } from "./lanes.js";
 import { splitLabels } from "./names.js";
 import { previewView, rowView } from "./rows.js";
 import { state } from "./state.js";
+import { count, link } from "./widgets.js";
 
 // By the room that the lanes leave for text: whole types, short types, or two lines a row.
 const FORMS = [
@@ -17,28 +18,30 @@ const FORMS = [
 ];
 const SPARE_ROWS = 6;
 
-const [timeline, names, track] = ["timeline", "lane-names", "track"].map(byId);
+const [timeline, names, track, news] = ["timeline", "lane-names", "track", "news"].map(byId);
 let layout = null;
 let followsEnd = true;
 let scrolledTo = 0;
+let isSelectionInView = false;
+/** The line from which rows have come below the view, and have not been seen since. */
+let unseenFrom = Infinity;
 
 export function drawTimeline() {
   timeline.hidden = !state.session;
-  if (!state.session) return;
+  if (!state.session) return patch(news);
   const before = layout;
   const anchor = before?.shown[Math.ceil(timeline.scrollTop / before.rowHeight)];
   layout = layOut();
-  const { shown, selected, rowHeight, history, width } = layout;
+  const { shown, selected, rowHeight, history, filters, width } = layout;
 
   if (history !== before?.history) followsEnd = true;
   else if (anchor && !followsEnd && anchor.line !== before.shown.indexOf(anchor)) {
     scrollTo(anchor.line * rowHeight);
   }
-  const mayHaveLeftView =
-    selected !== before?.selected ||
-    width !== before?.width ||
-    shown.length < before.shown.length;
-  if (shown[selected?.line] && mayHaveLeftView) reveal(selected);
+  const isSameList = history === before?.history && filters === before.filters;
+  unseenFrom = isSameList ? Math.min(unseenFrom, before.shown.length) : Infinity;
+  const isNewSight = !isSameList || selected?.key !== before.selected?.key || width !== before.width;
+  if (shown[selected?.line] && (isNewSight || isSelectionInView)) reveal(selected);
   else if (followsEnd && !shown[selected?.line]) scrollTo(timeline.scrollHeight);
   drawRows();
 }
@@ -58,7 +61,8 @@ function layOut() {
   timeline.style.cssText = `--lane: ${lanes.width}px; --lanes: ${lanes.total}px; --row: ${rowHeight}px; --longest: ${longest}ch`;
   track.style.height = `${(shown.length + writers.length + 0.4) * rowHeight}px`;
   patch(names, laneNames(lanes, labels));
-  return { history, labels, lanes, rowHeight, shown, width, writers, selected: selectedRow() };
+  const [filters, selected] = [filterKey(), selectedRow()];
+  return { filters, history, labels, lanes, rowHeight, selected, shown, width, writers };
 }
 
 function drawRows() {
@@ -99,6 +103,21 @@ function drawRows() {
     "aria-activedescendant",
     shown[selected?.line] ? `row-${selected.key}` : "",
   );
+  const top = timeline.scrollTop / rowHeight;
+  const bottom = top + room() / rowHeight;
+  isSelectionInView = selected?.line > top - 0.1 && selected.line + 1 < bottom + 0.1;
+  announceRowsBelow(Math.round(bottom));
+}
+
+function announceRowsBelow(line) {
+  unseenFrom = Math.max(unseenFrom, line);
+  const unseen = layout.shown.length - unseenFrom;
+  const show = () => {
+    select(null);
+    timeline.scrollTop = timeline.scrollHeight;
+    timeline.focus();
+  };
+  patch(news, unseen > 0 && link(count(unseen, "new row"), show, { key: "show", class: "primary" }));
 }
 
 const room = () => timeline.clientHeight - names.offsetHeight;

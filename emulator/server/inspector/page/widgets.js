@@ -1,6 +1,8 @@
 // The small parts that the views share.
 
+import { NoAnswer } from "./client.js";
 import { el } from "./dom.js";
+import { report, state } from "./state.js";
 
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -35,17 +37,21 @@ export const heading = (title, number, ...more) =>
   );
 
 /** Its label and `subject` are its identity, so that a button never turns into another. */
-export function button(label, onclick, { subject, ...attributes } = {}) {
+function anyButton(label, onclick, { subject, ...attributes } = {}) {
   const name = subject && `${label} ${subject}`;
   const own = { key: name ?? label, type: "button", "aria-label": name, onclick };
   return el("button", { ...own, ...attributes }, label);
 }
 
+/** A button that acts. A report has no server to act on, and so has none. */
+export const button = (label, onclick, attributes) =>
+  !report && anyButton(label, onclick, attributes);
+
 export const submit = (label, attributes) => button(label, null, { ...attributes, type: "submit" });
 
 /** A button that only changes the view, and so may be pressed at any pace. */
 export const link = (label, onclick, attributes) =>
-  button(label, onclick, { class: "link", "data-harmless": true, ...attributes });
+  anyButton(label, onclick, { class: "link", "data-harmless": true, ...attributes });
 
 export const toggle = (label, isOn, onclick, attributes) =>
   link(label, onclick, { class: "toggle", "aria-pressed": String(Boolean(isOn)), ...attributes });
@@ -94,6 +100,10 @@ export function disclosure(drafts, label, ...children) {
   return [link(label.text, flip, attributes), isOpen && children];
 }
 
+const unanswered = ({ at }) =>
+  `The server did not answer this at ${clockTime(at)}, and the page will not send it again. ` +
+  (state.outage ? "Try again when the server is back." : "The server is back, so try again.");
+
 /** How the last action on these drafts failed. */
 export function refusalOf(drafts) {
   const { refusal } = drafts;
@@ -103,7 +113,9 @@ export function refusalOf(drafts) {
     : "had no effect";
   const words = refusal.fault
     ? [el("strong", {}, `${refusal.fault}. `), `${refusal.message}. The request ${effect}.`]
-    : refusal.message;
+    : refusal instanceof NoAnswer
+      ? unanswered(refusal)
+      : refusal.message;
   return el(
     "div",
     { class: `notice ${refusal.fault ? "warning" : "error"}`, role: "alert" },

@@ -88,6 +88,6 @@ def test_under_the_policy_auto_the_player_gives_the_verdict(api, inspector, watc
     inspector.field("Verdict: lead").select_option("The policy auto asks the client")
     inspector.field("Name of the tool: lead").fill("search")
     inspector.send("Result (optional): lead", "See the runbook")
-    inspector.press("Allow search for lead")
+    inspector.press("Allow docs · search for lead")
     inspector.shows(".card.play", "See the runbook")
     assert texts(api.history(session), "agent.mcp_tool_result") == ["See the runbook"]
