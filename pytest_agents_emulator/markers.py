@@ -11,8 +11,8 @@ PREFIX_OPTION = "emulator_marker_prefix"
 _HELP = {
     "scenario": "(*paths_or_dicts, fail_on=[], **settings): load scenarios into the emulator.",
     "explore": (
-        "(n, cuts=False, deep=False, may_raise=(), skip=[]): repeat under n seeds, each with its "
-        "own quirks; or with deep=True, search all that can go wrong for at most n runs."
+        "(n, cuts=False, deep=False, may_raise=(), skip=[]): repeat for at most n runs, with "
+        "other orders and quirks; with cut streams too; or with all that can go wrong."
     ),
 }
 

@@ -13,13 +13,12 @@ import click
 
 from emulator.base.errors import OWN_WORDS
 from emulator.base.text import printable
-from emulator.base.wire import Json
 from emulator.engine.log import Event
 from emulator.engine.state import Thread
-from emulator.world.diagnosis.findings import Observer
+from emulator.world.diagnosis.findings import Finding, Observer
 from emulator.world.diagnosis.journal import JournalEntry, StreamCut
 from emulator.world.diagnosis.masking import masked, masked_start
-from emulator.world.diagnosis.timeline import summary
+from emulator.world.diagnosis.summary import summary
 
 _BACKLOG_LINES = 20_000
 _LINE_LENGTH = 2000
@@ -53,11 +52,11 @@ class Console(Observer, logging.Handler):
         self._lines.put(None)
         self._writer.join(_LAST_WORDS_SECONDS)
 
-    def error(self, finding: Json) -> None:
-        self.say(f"error {finding['code']}: {finding['message']}", "red")
+    def error(self, finding: Finding) -> None:
+        self.say(f"error {finding}", "red")
 
-    def warning(self, finding: Json) -> None:
-        self.say(f"warning {finding['code']}: {finding['message']}", "yellow")
+    def warning(self, finding: Finding) -> None:
+        self.say(f"warning {finding}", "yellow")
 
     def emit(self, record: logging.LogRecord) -> None:
         for line in self.format(record).splitlines():

@@ -12,7 +12,7 @@ from emulator.base.wire import Json, encode, text_blocks
 from emulator.server.api.headers import MANAGED_AGENTS, VERSIONS
 from emulator.server.app import App
 from emulator.server.serving import Server
-from emulator.world.diagnosis.timeline import summary
+from emulator.world.diagnosis.summary import summary
 from emulator.world.scenarios.files import read_scenarios
 from emulator.world.world import Setup
 

@@ -11,8 +11,6 @@ from typing import IO
 import click
 
 from emulator.base.text import printable
-from emulator.exploring.plans import Plan
-from emulator.scenario.settings import layer, parse_settings
 from emulator.server.app import App
 from emulator.server.serving import Server
 from emulator.testing import sdk
@@ -38,34 +36,14 @@ class Runner(Observer):
     def is_debugging(self) -> bool:
         return any(word.partition("=")[0] in _DEBUGGERS for word in self._command)
 
-    def run(self, plan: Plan | None, *, quiet: bool = False) -> int:
+    def run(self) -> int:
         """The command's status, or 1 if it succeeded although the verdict is a failure."""
-        planned = parse_settings(plan.settings() if plan else {}, "--replay")
-        app = App(replace(self.setup, overrides=layer(self.setup.overrides, planned)), self.cors)
-        status = self.execute(app, subprocess.DEVNULL if quiet else None)
+        app = App(self.setup, self.cors)
+        status = self.execute(app, None)
         verdict = app.worlds.verdict()  # Only now, since the server's thread has ended.
-        failed = not verdict.passes(self.fail_on)
-        if not quiet and (status or failed or verdict.has_warnings):
+        if status or verdict.has_findings:
             click.echo(verdict.text(self.fail_on, every_world=bool(status)), err=True)
-        return status or int(failed)
-
-    def explore(self, seeds: int, *, cuts: bool) -> int:
-        """Run quietly under each seed. The first to fail is reduced, and run again in the open."""
-
-        def fails(plan: Plan) -> bool:
-            return bool(self.signals) or self.run(plan, quiet=True) != 0
-
-        plans = (Plan.draw(seed, cuts=cuts) for seed in range(1, seeds + 1))
-        failing = next(filter(fails, plans), None)
-        plan = failing and failing.reduced(fails)
-        if self.signals:
-            return 128 + self.signals[0]
-        if plan is None:
-            click.echo(f"emulator: all {seeds} seeds passed", err=True)
-            return 0
-        status = self.run(plan)
-        click.echo(f"emulator: {plan.describe()}. Replay it with: --replay {plan}", err=True)
-        return status or 1
+        return status or int(not verdict.passes(self.fail_on))
 
     def execute(self, app: App, output: Output, wait: Wait = subprocess.Popen.wait) -> int:
         """Serve the app for as long as the command runs."""

@@ -191,7 +191,7 @@ def _result(call: Call, turn: Turn) -> ToolResult:
         failure = ToolResult(text_blocks(str(error)), is_error=True)
         if not turn.moves.heeds(use, failure):
             problem = f'the call failed, and no "if_error" handles that: {error}'
-            session.warn("unhandled_tool_error", f"{use.where}: {problem}")
+            session.warn("unhandled_tool_error", problem, call.thread, use.where)
         return failure
     return ToolResult(text_blocks(text))
 
@@ -202,7 +202,7 @@ def _check_input(thread: Thread, use: ToolUse) -> None:
     schema = next(tool["input_schema"] for tool in tools if tool["name"] == use.name)
     if found := violation(schema, use.input):
         problem = f"the input for {quoted(use.name)} breaks its schema: {found}"
-        thread.session.warn("invalid_input", f"{use.where}: {problem}")
+        thread.session.warn("invalid_input", problem, thread, use.where)
 
 
 def _denial(call: Call) -> str:

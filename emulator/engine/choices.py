@@ -76,6 +76,6 @@ class Choices:
     def quirk(self, quirk: Quirk) -> int:
         return self.ask(QuirkShows(quirk))
 
-    def may_depart(self, kind: type[Point[Any]]) -> bool:
+    def has_policy_for(self, kind: type[Point[Any]]) -> bool:
         """Whether any policy answers such points. If none does, a rule can work in batches."""
         return any(kind in policy.points for policy in self._policies)

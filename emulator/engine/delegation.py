@@ -163,8 +163,10 @@ def _spawn(session: Session, errand: _Errand) -> Thread | None:
     asked = errand.assignment.member
     session.warn(
         "thread_limit",
-        f"{asked.where}: no thread was made for {quoted(asked.name)}: the session has "
+        f"no thread was made for {quoted(asked.name)}: the session has "
         f"{MAX_CHILDREN} children, and idle ones count until they are archived",
+        session.primary,
+        asked.where,
     )
     return None
 

@@ -88,12 +88,14 @@ def _warn_of_mistakes(call: Call, answer: UserAnswer) -> None:
             "wrong_thread_id",
             f"the {subject} names the thread {quoted(answer.session_thread_id or '')}, but "
             f"the call was made by {quoted(thread.name)} ({thread.id})",
+            thread,
         )
     if call.confirmation if isinstance(answer, UserToolConfirmation) else call.client_result:
         thread.session.warn(
             "duplicate_answer",
             f"a second {subject} had no effect; several idles can list one call, so keep track "
             "of the ids that have been answered",
+            thread,
         )
 
 

@@ -44,16 +44,16 @@ def run(runtime: Runtime, steps: int) -> bool:
                     _step(thread)
                     runtime.busy[session] = None
             except Exception as error:
-                abandon(session, report_bug(runtime, error))
+                abandon(session, report_bug(runtime, error, session.id))
         elif not runtime.clock.tick():
             return False
     return True
 
 
-def report_bug(runtime: Runtime, error: Exception) -> str:
+def report_bug(runtime: Runtime, error: Exception, session_id: str | None = None) -> str:
     """Fail the test with the traceback, and return what to tell the client."""
     trace = "".join(traceback.format_exception(error)).rstrip()
-    runtime.findings.error("internal_error", f"this is a bug in the emulator:\n{trace}")
+    runtime.findings.error("internal_error", f"this is a bug in the emulator:\n{trace}", session_id)
     return f"this is a bug in the emulator: {error!r}"
 
 
@@ -87,10 +87,10 @@ def _step(thread: Thread) -> None:
         elif not any(feature.take_step(thread) for feature in session.features):
             _between_requests(thread)
     except ScenarioError as error:
-        session.report_error(error)
+        session.report_error(error, thread)
         stopping.give_up(thread, str(error))
     except Exception as error:
-        session.note_error(problem := report_bug(session.runtime, error))
+        session.note_error(problem := report_bug(session.runtime, error, session.id))
         stopping.give_up(thread, problem)
     status.settle(session)
     calls.begin_second_idle(thread)

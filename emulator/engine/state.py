@@ -10,8 +10,9 @@ from itertools import chain
 from typing import Literal, Protocol, TypeVar, cast
 
 from emulator.base.clock import Clock
-from emulator.base.errors import ScenarioError
+from emulator.base.errors import ScenarioError, Where
 from emulator.base.ids import Ids
+from emulator.base.text import printable
 from emulator.base.wire import Json
 from emulator.engine.choices import Choices
 from emulator.engine.files import FileSystem
@@ -28,9 +29,18 @@ from emulator.schema.common import Status
 class Findings(Protocol):
     """Where the engine reports what a test should hear about."""
 
-    def error(self, code: str, message: str) -> None: ...
+    def error(
+        self,
+        code: str,
+        problem: str,
+        session_id: str | None = None,
+        thread_id: str | None = None,
+        where: Where | None = None,
+    ) -> None: ...
 
-    def warn(self, code: str, message: str) -> None: ...
+    def warn(
+        self, code: str, problem: str, session_id: str, thread_id: str | None, where: Where | None
+    ) -> None: ...
 
 
 @dataclass(eq=False)
@@ -47,6 +57,8 @@ class Runtime:
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
     """Told of each event once, with the thread that it comes from. They must change no session."""
+    on_delivery: Callable[[Thread, list[Event]], None] | None = None
+    """Told of the events of a thread that a stream or a list gives to a client."""
 
     def count_stored(self, size: int) -> None:
         self.bytes_stored += size
@@ -467,15 +479,19 @@ class Session:
     def replace_agent(self, agent: Json) -> None:
         self.primary.agent = agent
 
-    def report_error(self, error: ScenarioError) -> None:
+    def report_error(self, error: ScenarioError, thread: Thread | None = None) -> None:
         self.note_error(f"a scenario error ended a turn: {error}")
-        self.runtime.findings.error("scenario_error", f"{error} (session {self.id})")
+        for each in error.problems:
+            about = (self.id, thread.id if thread else None, each.where)
+            self.runtime.findings.error("scenario_error", printable(each.message), *about)
 
     def note_error(self, description: str | None) -> None:
         self.last_error = description
 
-    def warn(self, code: str, message: str) -> None:
-        self.runtime.findings.warn(code, f"{message} (session {self.id})")
+    def warn(
+        self, code: str, problem: str, thread: Thread | None = None, where: Where | None = None
+    ) -> None:
+        self.runtime.findings.warn(code, problem, self.id, thread.id if thread else None, where)
 
     @property
     def agent(self) -> Json:

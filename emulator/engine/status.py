@@ -245,9 +245,11 @@ def _drop_waiting_turns(primary: Thread) -> None:
         mute = [t for t in turn.awaiting if not t.result or t.result.ending is Ending.STOPPED]
         primary.session.warn(
             "dropped_turn",
-            f"{turn.moves.where}: {quoted(primary.name)} waited for "
+            f"{quoted(primary.name)} waited for "
             f"{', '.join(quoted(task.name) for task in mute)}, which stopped without a report, so "
             "the rest of its turn was dropped",
+            primary,
+            turn.moves.where,
         )
         turns.end(primary, turn)
 

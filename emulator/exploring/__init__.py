@@ -1,1 +1,1 @@
-"""Plans of disorder under which a test is repeated. It knows neither pytest, sockets nor worlds."""
+"""Repeating a test under plans of disorder: the plans, the search, and carrying a plan out."""

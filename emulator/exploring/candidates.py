@@ -9,7 +9,8 @@ import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from emulator.exploring.choices import (
+from emulator.exploring.coverage import Coverage
+from emulator.exploring.plans import (
     CUTS,
     FATAL,
     LATE_SENDS,
@@ -19,10 +20,9 @@ from emulator.exploring.choices import (
     REFUSALS,
     SHUFFLE,
     Choice,
-    DeepPlan,
+    Plan,
 )
-from emulator.exploring.coverage import Coverage
-from emulator.exploring.runs import Opening, Trace
+from emulator.exploring.runs import PointMet, Trace
 
 Choices = list[Choice]
 
@@ -47,14 +47,14 @@ class Candidates:
         self._children = [each for each in self._threads if each.partition("+")[0] != _PRIMARY]
         self._streamed = list(dict.fromkeys(each.thread for each in self._at("connect")))
 
-    def __iter__(self) -> Iterator[DeepPlan]:
+    def __iter__(self) -> Iterator[Plan]:
         # A child whose stream nobody opens would spend its grace in every run.
         unwatched = [
             Choice("at_once", f"start/{child}")
             for child in self._children
             if child not in self._streamed
         ]
-        seen, repeats = {DeepPlan()}, 0
+        seen, repeats = {Plan()}, 0
         for choices in self._in_order():
             if (plan := self._permitted(choices)) not in seen:
                 seen.add(plan)
@@ -83,8 +83,8 @@ class Candidates:
             yield self._single()
             yield self._mixture()
 
-    def _permitted(self, choices: Iterable[Choice]) -> DeepPlan:
-        return DeepPlan.of(choice for choice in choices if choice.kind in self._allowed)
+    def _permitted(self, choices: Iterable[Choice]) -> Plan:
+        return Plan.of(choice for choice in choices if choice.kind in self._allowed)
 
     def _blankets(self) -> Iterator[Choices]:
         children = self._children[:_CHILDREN_SINGLED_OUT]
@@ -167,8 +167,8 @@ class Candidates:
             yield [Choice("terminal", each.name), Choice("slow", each.name), LATE_SENDS]
         yield from self._fatal_on_a_bad_day(threads)
         reachable = (c for c in self._coverage.reached_by if c.kind == "child_ends")
-        openings = [self._coverage.openings[choice.place] for choice in reachable]
-        for each in _first_of_each(openings) if "child_ends" in self._allowed else ():
+        points = [self._coverage.points[choice.place] for choice in reachable]
+        for each in _first_of_each(points) if "child_ends" in self._allowed else ():
             yield self._reaching(Choice("child_ends", each.name))
 
     def _fatal_on_a_bad_day(self, threads: list[str]) -> Iterator[Choices]:
@@ -184,18 +184,18 @@ class Candidates:
     def _single(self) -> Choices:
         """The choice that is least like any that has been tried, those at calls first."""
         coverage = self._coverage
-        tried = [each for each in coverage.tried if each.place in coverage.openings]
+        tried = [each for each in coverage.tried if each.place in coverage.points]
         kinds = Counter(each.kind for each in tried)
         at_point = Counter((_family(each), each.place) for each in tried)
-        on_topic = Counter((_family(each), coverage.openings[each.place].topic) for each in tried)
+        on_topic = Counter((_family(each), coverage.points[each.place].topic) for each in tried)
 
         def likeness(choice: Choice) -> tuple[float, ...]:
-            opening, family = coverage.openings[choice.place], _family(choice)
+            met, family = coverage.points[choice.place], _family(choice)
             return (
                 at_point[family, choice.place],
                 bool(coverage.reached_by[choice].kinds & _COSTLY),
-                not opening.is_critical,
-                on_topic[family, opening.topic],
+                not met.is_critical,
+                on_topic[family, met.topic],
                 kinds[choice.kind] * (5 if choice.kind in _COSTLY else 1),
                 self._dice.random(),
             )
@@ -218,30 +218,30 @@ class Candidates:
 
     def _mixture(self) -> Choices:
         dice, choices = self._dice, []
-        openings = list(self._plain.openings.values())
-        for each in dice.sample(openings, min(len(openings), dice.randint(2, 5))):
+        points = list(self._plain.points.values())
+        for each in dice.sample(points, min(len(points), dice.randint(2, 5))):
             if kinds := [kind for kind in each.kinds if kind not in (*FATAL, *_COSTLY)]:
                 choices.append(Choice(dice.choice(kinds), each.name))
-        fatal = [Choice(k, each.name) for each in openings for k in each.kinds if k in FATAL]
+        fatal = [Choice(k, each.name) for each in points for k in each.kinds if k in FATAL]
         if fatal and dice.random() < 0.3:
             choices.insert(0, dice.choice(fatal))
         choices += [Choice("slow", f"model/{t}") for t in self._threads if dice.random() < 0.35]
         choices += [quirk for quirk in _ALL_QUIRKS if dice.random() < 0.5]
         return [*choices, Choice(SHUFFLE, str(dice.randint(1, 999)))]
 
-    def _at(self, area: str, thread: str | None = None) -> list[Opening]:
-        openings = self._plain.openings.values()
-        return [each for each in openings if each.area == area and thread in (None, each.thread)]
+    def _at(self, area: str, thread: str | None = None) -> list[PointMet]:
+        points = self._plain.points.values()
+        return [each for each in points if each.area == area and thread in (None, each.thread)]
 
-    def _offering(self, kind: str, thread: str) -> list[Opening]:
-        openings = self._at("model", thread) if kind in self._allowed else []
-        return [each for each in openings if kind in each.kinds]
+    def _offering(self, kind: str, thread: str) -> list[PointMet]:
+        points = self._at("model", thread) if kind in self._allowed else []
+        return [each for each in points if kind in each.kinds]
 
 
-def _first_of_each(openings: list[Opening]) -> list[Opening]:
+def _first_of_each(points: list[PointMet]) -> list[PointMet]:
     """One for each route, and for answers apart from other sends."""
-    first: dict[tuple[str, bool], Opening] = {}
-    for each in openings:
+    first: dict[tuple[str, bool], PointMet] = {}
+    for each in points:
         first.setdefault((each.topic, each.is_critical), each)
     return list(first.values())
 

@@ -1,80 +1,126 @@
-"""Shallow exploration: a test under many seeds, each with its own interleaving and quirks."""
+"""The one language of plans: what can happen, where, and how a plan is written."""
 
-import random
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 from emulator.base.text import quoted, suggest
-from emulator.exploring.choices import CUTS, QUIRKS, DeepPlan
+from emulator.engine.choices import Quirk
+from emulator.schema.route_names import ROUTE_NAMES
 
-# A stall is left out: surviving one takes a timeout, and so real time.
-_CUTS = tuple(cut for cut in CUTS if cut != "stall")
-_CUT = re.compile(rf"({'|'.join(_CUTS)})@([0-9]{{1,6}})")
-_LATEST_CUT = 30
+REFUSALS = ("429", "500", "529")
+LOSSES = ("lost_reply", "dropped")
+CUTS = ("eof", "reset", "error", "stall")
+MODEL_FAILURES = ("exhausted", "terminal", "billing", "refused", "out_of_budget")
+FATAL = (*MODEL_FAILURES, "child_ends")
+"""After these, a correct client may have no result."""
+QUIRKS = tuple(quirk.key for quirk in Quirk)
+SHUFFLE, SERIAL = "shuffle", "serial"
+
+KINDS_AT = {
+    "request": (*REFUSALS, *LOSSES, "late", "child_ends"),
+    "connect": (*CUTS, "lag"),
+    "event": (*CUTS, "lag"),
+    "start": ("at_once", "slow"),
+    "model": ("slow", "retried", *MODEL_FAILURES),
+}
+"""By the first part of a point's name."""
+
+_AT_POINTS = tuple(dict.fromkeys(kind for kinds in KINDS_AT.values() for kind in kinds))
+KINDS = (*_AT_POINTS, *QUIRKS, SHUFFLE)
+
+_EXAMPLE = "stale_idle,reset@connect/primary/1"
+_PLACE = re.compile(r"[\w.%+~-]+(/[\w.%+~-]+)*", re.ASCII)
+
+
+def kinds_in_scope(*, cuts: bool, deep: bool) -> set[str]:
+    """The three scopes of a search: orders and quirks, cut streams too, or all that can happen."""
+    # A stall belongs to the deep scope, since only a timeout gets a client over it.
+    cut = {*CUTS} - {"stall"} if cuts else ()
+    return {*KINDS} if deep else {*QUIRKS, SHUFFLE, *cut}
+
+
+def check_skipped(text: str) -> str:
+    """A kind, or a place: a point's name, or its first parts."""
+    area, slash, rest = text.partition("/")
+    if not slash:
+        _check("kind", text, KINDS)
+        return text
+    _check("start of a point's name", area, tuple(KINDS_AT))
+    if area == "request":
+        _check("route", rest.partition("/")[0], ROUTE_NAMES)
+    if not _PLACE.fullmatch(text):
+        raise ValueError(f"{quoted(text)} is not the name of a point")
+    return text
+
+
+def is_under(name: str, place: str) -> bool:
+    return f"{name}/".startswith(f"{place}/")
+
+
+def _check(noun: str, word: str, known: tuple[str, ...]) -> None:
+    if word not in known:
+        raise ValueError(f"unknown {noun} {quoted(word)}; {suggest(word, known)}")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Written as `kind@place`."""
+
+    kind: str
+    place: str = ""
+    """A point's name, or its first parts for all points under them. For `shuffle`, the seed."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        kind, _, place = text.partition("@")
+        _check("kind", kind, (*KINDS, SERIAL))
+        if kind == SHUFFLE:
+            if not re.fullmatch("[0-9]{1,18}", place):
+                raise ValueError(f"expected a seed, as in shuffle@7, not {quoted(text)}")
+        elif kind in _AT_POINTS:
+            areas = [area for area, kinds in KINDS_AT.items() if kind in kinds]
+            if (area := place.partition("/")[0]) not in areas:
+                raise ValueError(f"{kind} cannot happen at {quoted(area)}; {suggest(area, areas)}")
+            if not _PLACE.fullmatch(place):
+                raise ValueError(f"{quoted(place)} is not the name of a point")
+        elif place:
+            raise ValueError(f"{kind} holds for the whole run, so leave out {quoted('@' + place)}")
+        return cls(kind, place)
+
+    def __str__(self) -> str:
+        return f"{self.kind}@{self.place}" if self.place else self.kind
+
+    def covers(self, name: str) -> bool:
+        return is_under(name, self.place)
+
+
+LATE_SENDS = Choice("late", "request/sessions.events.send")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Written as `7:stale_idle,reset@5`, where the stream is reset after its fifth event."""
+    """One word that a shell leaves alone. At a point, the first choice that fits wins."""
 
-    seed: int
-    disorders: tuple[str, ...] = ()
-
-    @classmethod
-    def draw(cls, seed: int, *, cuts: bool) -> "Plan":
-        dice = random.Random(seed)
-        disorders = [name for name in QUIRKS if dice.random() < 0.5]
-        for _ in range(dice.randint(1, 2) if cuts else 0):
-            disorders.append(f"{dice.choice(_CUTS)}@{dice.randint(0, _LATEST_CUT)}")
-        return cls(seed, tuple(dict.fromkeys(disorders)))
+    choices: tuple[Choice, ...] = ()
 
     @classmethod
-    def parse(cls, text: str) -> "Plan":
-        seed, _, rest = text.partition(":")
-        if not re.fullmatch("[0-9]{1,18}", seed):
-            raise ValueError(f"expected a plan such as 7:stale_idle,reset@5, not {quoted(text)}")
-        disorders = tuple(filter(None, rest.split(",")))
-        for name in disorders:
-            if name not in QUIRKS and not _CUT.fullmatch(name):
-                raise ValueError(f"unknown quirk {quoted(name)}; {suggest(name, QUIRKS)}")
-        return cls(int(seed), disorders)
+    def of(cls, choices: Iterable[Choice]) -> Self:
+        return cls(tuple(dict.fromkeys(choices)))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if ":" in text:
+            raise ValueError(f"expected a plan such as {_EXAMPLE}, not {quoted(text)}")
+        return cls.of(map(Choice.parse, filter(None, text.split(","))))
 
     def __str__(self) -> str:
-        return f"{self.seed}:{','.join(self.disorders)}".rstrip(":")
+        return ",".join(map(str, self.choices))
 
-    def settings(self) -> dict[str, Any]:
-        quirks, faults = {}, []
-        for name in self.disorders:
-            if cut := _CUT.fullmatch(name):
-                after = {"after": int(cut[2])} if int(cut[2]) else {}
-                faults.append({"stream": "*", "cut": cut[1], "optional": True, **after})
-            else:
-                quirks[name] = True
-        return {"seed": self.seed, "quirks": quirks, "faults": faults}
+    @property
+    def kinds(self) -> set[str]:
+        return {choice.kind for choice in self.choices}
 
-    def describe(self) -> str:
-        needed = ", ".join(self.disorders) or "no quirk and no fault"
-        return f"seed {self.seed} fails, with {needed}"
-
-    def reduced(self, fails: Callable[["Plan"], bool]) -> "Plan":
-        """The fewest disorders under which it still fails.
-
-        A failing run may be a hang that takes `stuck_after` to end, so the likeliest answers, none
-        and a single one, are tried first.
-        """
-        for few in [(), *((each,) for each in self.disorders)]:
-            if few == self.disorders or fails(replace(self, disorders=few)):
-                return replace(self, disorders=few)
-        plan = self
-        for disorder in self.disorders:
-            rest = tuple(each for each in plan.disorders if each != disorder)
-            if len(rest) > 1 and fails(replace(plan, disorders=rest)):
-                plan = replace(plan, disorders=rest)
-        return plan
-
-
-def parse_any(text: str) -> Plan | DeepPlan:
-    """A plan that either kind of exploration has printed."""
-    return DeepPlan.parse(text) if DeepPlan.is_meant_by(text) else Plan.parse(text)
+    def plus(self, *choices: Choice) -> Self:
+        return self.of((*self.choices, *choices))

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from emulator.exploring.choices import FATAL, Choice, DeepPlan
+from emulator.exploring.plans import FATAL, Choice, Plan
 
 
 @dataclass(frozen=True)
 class Run:
-    plan: DeepPlan
+    plan: Plan
     is_careful: bool = True
     """Whether to wait longer for quiet, which is slower and repeats better."""
     short_wait: float | None = None
@@ -17,7 +17,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Opening:
+class PointMet:
     """A point that a run has met, and what could have happened there."""
 
     name: str
@@ -34,7 +34,7 @@ class Opening:
 
 
 @dataclass
-class Happening:
+class FiredChoice:
     """A choice that fired."""
 
     choice: Choice
@@ -46,8 +46,8 @@ class Happening:
 
 @dataclass
 class Trace:
-    openings: dict[str, Opening] = field(default_factory=dict)
-    happenings: list[Happening] = field(default_factory=list)
+    points: dict[str, PointMet] = field(default_factory=dict)
+    fired: list[FiredChoice] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
     """What else the emulator did that the story should tell."""
     longest_silence: float = 0
@@ -55,13 +55,13 @@ class Trace:
 
     @property
     def was_fatal(self) -> bool:
-        return any(each.choice.kind in FATAL for each in self.happenings)
+        return any(each.choice.kind in FATAL for each in self.fired)
 
     def merge(self, other: "Trace") -> None:
         """Add that of another world in the same run."""
-        told = {each.choice for each in self.happenings}
-        self.openings |= other.openings
-        self.happenings += [each for each in other.happenings if each.choice not in told]
+        told = {each.choice for each in self.fired}
+        self.points |= other.points
+        self.fired += [each for each in other.fired if each.choice not in told]
         self.asides += [each for each in other.asides if each not in self.asides]
         self.longest_silence = max(self.longest_silence, other.longest_silence)
         self.hung |= other.hung
@@ -96,5 +96,5 @@ class Attempt:
 
     @property
     def unmet(self) -> list[Choice]:
-        met = {each.cause for each in self.trace.happenings}
+        met = {each.cause for each in self.trace.fired}
         return [choice for choice in self.run.plan.choices if choice not in met]

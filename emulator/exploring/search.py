@@ -1,4 +1,4 @@
-"""Deep exploration of one test, a run at a time. Whoever runs the test drives it."""
+"""The exploration of one test, a run at a time. Whoever runs the test drives the search."""
 
 import itertools
 from collections.abc import Generator, Iterable, Iterator
@@ -7,16 +7,16 @@ from typing import TypeVar
 
 from emulator.exploring import telling
 from emulator.exploring.candidates import Candidates
-from emulator.exploring.choices import (
+from emulator.exploring.coverage import Coverage
+from emulator.exploring.plans import (
     FATAL,
-    KINDS,
     LATE_SENDS,
     SERIAL,
     Choice,
-    DeepPlan,
+    Plan,
     check_skipped,
+    kinds_in_scope,
 )
-from emulator.exploring.coverage import Coverage
 from emulator.exploring.runs import Attempt, Outcome, Run
 from emulator.exploring.shrinking import shrink
 
@@ -48,6 +48,8 @@ class Search:
         self,
         runs: int,
         *,
+        cuts: bool = False,
+        deep: bool = True,
         skip: Iterable[str] = (),
         fatal: bool = False,
         first: Iterable[str] = (),
@@ -56,14 +58,17 @@ class Search:
     ) -> None:
         """Raises ValueError for what cannot be skipped, or a `replay` that is no plan."""
         self._runs, self._skipped = runs, tuple(map(check_skipped, skip))
-        self._missing_option = None if fatal else fatal_option
-        self._allowed = {*KINDS} - {*self._skipped, *(() if fatal else FATAL)}
+        self._missing_option = fatal_option if deep and not fatal else None
+        self._allowed = kinds_in_scope(cuts=cuts, deep=deep) - {
+            *self._skipped,
+            *(() if fatal else FATAL),
+        }
         self._first = [plan for plan in map(_remembered, first) if self._permits(plan)]
         self._coverage = Coverage()
         self._trusts_short_waits = True
         self.number = 1
         self.result: Result | None = None
-        self._steps = self._explore() if replay is None else self._replay(DeepPlan.parse(replay))
+        self._steps = self._explore() if replay is None else self._replay(Plan.parse(replay))
         self.run = next(self._steps)
 
     def record(self, outcome: Outcome) -> None:
@@ -73,25 +78,25 @@ class Search:
         except StopIteration as end:
             self.result = end.value
 
-    def _replay(self, plan: DeepPlan) -> Steps[Result]:
+    def _replay(self, plan: Plan) -> Steps[Result]:
         attempt = yield from self._attempt(Run(plan))
         shown = str(plan) if attempt.failed else None
         return Result(not attempt.failed, attempt.number, shown, telling.replayed(attempt))
 
     def _explore(self) -> Steps[Result]:
-        plain = yield from self._attempt(Run(DeepPlan()))
+        plain = yield from self._attempt(Run(Plan()))
         if plain.failed:
             return Result(False, plain.number, None, telling.FAILS_PLAINLY)
-        if not plain.trace.openings:
+        if not plain.trace.points:
             return Result(True, plain.number, None, telling.NOTHING_TO_EXPLORE)
 
-        plans: Iterator[DeepPlan] = itertools.chain(self._first, self._candidates(plain))
+        plans: Iterator[Plan] = itertools.chain(self._first, self._candidates(plain))
         unsteady: list[Attempt] = []
         last_run = self._runs
         while self.number < last_run and (plan := next(plans, None)):
             found, steady = yield from self._try(plan)
             if found.failed:
-                plain_again = yield from self._attempt(Run(DeepPlan()))
+                plain_again = yield from self._attempt(Run(Plan()))
                 if plain_again.failed:
                     return Result(False, plain_again.number, None, telling.FAILS_WHEN_REPEATED)
             if steady:
@@ -114,7 +119,7 @@ class Search:
     def _candidates(self, plain: Attempt) -> Candidates:
         return Candidates(plain.trace, self._coverage, self._allowed)
 
-    def _try(self, plan: DeepPlan) -> Steps[tuple[Attempt, Attempt | None]]:
+    def _try(self, plan: Plan) -> Steps[tuple[Attempt, Attempt | None]]:
         """The run under this plan, and if it failed, a smaller one that fails every time."""
         is_last = self.number + 1 == self._runs  # No run is left to clear a suspicion.
         wait = self._short_wait if self._trusts_short_waits and not is_last else None
@@ -134,7 +139,7 @@ class Search:
         """The last of several failures in a row under a shrunk plan, if any plan is that steady."""
         forms = dict.fromkeys([_as_fired(found), _as_planned(found)])
         pins: list[list[Choice]] = [] if SERIAL in found.run.plan.kinds else [[]]
-        pins += [[each] for each in _TIE_BREAKERS if self._permits(DeepPlan((each,)))]
+        pins += [[each] for each in _TIE_BREAKERS if self._permits(Plan((each,)))]
         for pinned, form in itertools.product(pins, forms):
             if (choices := (yield from self._shrink(form, pinned))) is None:
                 continue
@@ -142,14 +147,14 @@ class Search:
                 if not (yield from self._fails(choices)):
                     break
             else:
-                proof = yield from self._attempt(Run(DeepPlan.of(choices)))
+                proof = yield from self._attempt(Run(Plan.of(choices)))
                 if proof.failed:
                     return proof
                 if found.is_only_suspect:
                     return None
         return None
 
-    def _shrink(self, plan: DeepPlan, pinned: list[Choice]) -> Steps[list[Choice] | None]:
+    def _shrink(self, plan: Plan, pinned: list[Choice]) -> Steps[list[Choice] | None]:
         """None if it does not fail again. Without what is pinned, a run could fail by luck."""
         choices = [each for each in plan.choices if each not in pinned]
         if not (yield from self._fails([*choices, *pinned])):
@@ -158,7 +163,7 @@ class Search:
         return [*fewest, *pinned]
 
     def _fails(self, choices: Iterable[Choice]) -> Steps[bool]:
-        attempt = yield from self._attempt(Run(DeepPlan.of(choices), short_wait=self._short_wait))
+        attempt = yield from self._attempt(Run(Plan.of(choices), short_wait=self._short_wait))
         return attempt.failed
 
     def _attempt(self, run: Run) -> Steps[Attempt]:
@@ -172,23 +177,23 @@ class Search:
     def _short_wait(self) -> float:
         return max(_SHORTEST_WAIT, 2.5 * self._coverage.longest_silence)
 
-    def _permits(self, plan: DeepPlan) -> bool:
+    def _permits(self, plan: Plan) -> bool:
         return bool(plan.choices) and plan.kinds <= {*self._allowed, SERIAL}
 
 
-def _remembered(text: str) -> DeepPlan:
+def _remembered(text: str) -> Plan:
     """A cache may hold a plan that another release wrote, which is no mistake of the user's."""
     try:
-        return DeepPlan.parse(text)
+        return Plan.parse(text)
     except ValueError:
-        return DeepPlan()
+        return Plan()
 
 
-def _as_fired(attempt: Attempt) -> DeepPlan:
+def _as_fired(attempt: Attempt) -> Plan:
     """With a choice for each single point, where the plan may have had one for many."""
-    return DeepPlan.of(each.choice for each in attempt.trace.happenings)
+    return Plan.of(each.choice for each in attempt.trace.fired)
 
 
-def _as_planned(attempt: Attempt) -> DeepPlan:
+def _as_planned(attempt: Attempt) -> Plan:
     unmet = attempt.unmet
-    return DeepPlan.of(each for each in attempt.run.plan.choices if each not in unmet)
+    return Plan.of(each for each in attempt.run.plan.choices if each not in unmet)

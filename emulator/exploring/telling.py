@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from emulator.exploring.choices import FATAL, KINDS_AT, QUIRKS, SHUFFLE
 from emulator.exploring.coverage import Coverage
+from emulator.exploring.plans import FATAL, KINDS_AT, QUIRKS, SHUFFLE
 from emulator.exploring.runs import Attempt
 
 FAILS_PLAINLY = "The test fails with nothing going wrong, so it was not explored."
@@ -22,11 +22,11 @@ def failed(attempt: Attempt, found_in: int) -> str:
 
 
 def unsteady(attempt: Attempt) -> str:
-    opening = (
+    headline = (
         f"Run {attempt.number} failed, but not every replay does, even with one request at a time. "
         "Look for a race within the client or the test. In that run:"
     )
-    return _story(opening, attempt)
+    return _story(headline, attempt)
 
 
 def replayed(attempt: Attempt) -> str:
@@ -42,7 +42,7 @@ def covered(
     left_out = {*skipped, *(FATAL if missing_option else ())}
     seen = Counter(choice.kind for choice in coverage.reached_by if choice.kind not in left_out)
     tried = Counter(choice.kind for choice in coverage.tried)
-    points = coverage.openings.keys() & {choice.place for choice in coverage.tried}
+    points = coverage.points.keys() & {choice.place for choice in coverage.tried}
 
     def counts(*areas: str) -> Iterable[str]:
         kinds = dict.fromkeys(kind for area in areas for kind in KINDS_AT[area])
@@ -50,7 +50,7 @@ def covered(
 
     lines = [
         f"{runs} {'run' if runs == 1 else 'runs'} passed, and tried {len(points)} of the "
-        f"{len(coverage.openings)} points seen.",
+        f"{len(coverage.points)} points seen.",
         _listed("requests", counts("request")),
         _listed("streams", counts("event")),
         _listed("threads", counts("start", "model")),
@@ -63,11 +63,11 @@ def covered(
     return "\n".join(filter(None, lines))
 
 
-def _story(opening: str, attempt: Attempt) -> str:
-    stories = [each.story for each in attempt.trace.happenings] + attempt.trace.asides
+def _story(headline: str, attempt: Attempt) -> str:
+    stories = [each.story for each in attempt.trace.fired] + attempt.trace.asides
     if len(stories) > _TOLD:
         stories[_TOLD:] = [f"and {len(stories) - _TOLD} more"]
-    lines = [opening, *(f"  - {each}" for each in stories or ["nothing went wrong"])]
+    lines = [headline, *(f"  - {each}" for each in stories or ["nothing went wrong"])]
     if failure := attempt.outcome.failure:
         headline, _, _ = failure.partition("\n")
         lines.append(f"Then {headline}.")

@@ -90,6 +90,10 @@ class WebhookSend(Params):
     vault_id: Text | None = None
 
 
+class FailOn(Params):
+    fail_on: list[Text] = Field(default=[])
+
+
 class VerdictQuery(Params):
     fail_on: str = ""
     scope: Literal["server", "world"] = "server"

@@ -6,13 +6,12 @@ from typing import Any
 import pytest
 
 from emulator.base.text import quoted, suggest
-from emulator.exploring.choices import DeepPlan, check_skipped
-from emulator.exploring.plans import Plan, parse_any
+from emulator.exploring.plans import Plan, check_skipped
 from emulator.schema.explorations import DEFAULT_RUNS
 
-_DEFAULT_SEEDS = 20
+_DEFAULT_SHALLOW_RUNS = 20
 _KEYS = ("n", "cuts", "deep", "may_raise", "skip")
-_USAGE = "explore takes a number of seeds, and optionally cuts=True"
+_USAGE = "explore takes a number of runs, and optionally cuts=True"
 
 
 @dataclass(frozen=True)
@@ -24,18 +23,15 @@ class ExploreOptions:
     skip: tuple[str, ...] = ()
 
 
-def read_marker(marker: pytest.Mark | None) -> ExploreOptions:
+def read_marker(marker: pytest.Mark | None, config: pytest.Config) -> ExploreOptions:
+    try:
+        Plan.parse(config.getoption("emulator_replay") or "")
+    except ValueError as error:
+        raise pytest.UsageError(f"--emulator-replay: {error}") from None
     try:
         return _read(marker.args, dict(marker.kwargs)) if marker else ExploreOptions()
     except ValueError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
-
-
-def replayed_plan(config: pytest.Config) -> Plan | DeepPlan | None:
-    try:
-        return parse_any(text) if (text := config.getoption("emulator_replay")) else None
-    except ValueError as error:
-        raise pytest.UsageError(f"--emulator-replay: {error}") from None
 
 
 def _read(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> ExploreOptions:
@@ -44,13 +40,12 @@ def _read(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> ExploreOption
             raise ValueError(f"{_USAGE} or deep=True, not {quoted(key)}; {suggest(key, _KEYS)}")
     if type(deep := keywords.get("deep", False)) is not bool:
         raise ValueError(f"explore: deep is True or False, not {deep!r}")
-    default = arguments[0] if arguments else DEFAULT_RUNS if deep else _DEFAULT_SEEDS
+    default = arguments[0] if arguments else DEFAULT_RUNS if deep else _DEFAULT_SHALLOW_RUNS
     runs = keywords.get("n", default)
     if len(arguments) > 1 or type(runs) is not int or runs < 1:
         raise ValueError(f"{_USAGE} or deep=True")
-    for key in ("may_raise", "skip"):
-        if key in keywords and not deep:
-            raise ValueError(f"explore: {key} goes with deep=True")
+    if "may_raise" in keywords and not deep:
+        raise ValueError("explore: may_raise goes with deep=True")
     may_raise = _several(keywords.get("may_raise"))
     for each in may_raise:
         if not (isinstance(each, type) and issubclass(each, Exception)):

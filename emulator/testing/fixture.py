@@ -12,27 +12,14 @@ from functools import partial
 
 import pytest
 
-from emulator.base.wire import Json
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections
-from emulator.testing.deep_marker import DeepTest
+from emulator.testing.explored_test import ExploredTest
 from emulator.testing.handle import Emulator
 from emulator.testing.in_process import DebuggerAware, local_server
 from emulator.testing.scenario_marker import failing_the_test, read_markers
 from emulator.world.world import World
-
-
-class _TestObserver(DebuggerAware):
-    """Spares most tests a call for the diagnosis, which would double the fixture's cost."""
-
-    has_news = False
-
-    def error(self, finding: Json) -> None:
-        self.has_news = True
-
-    def expectation(self) -> None:
-        self.has_news = True
 
 
 @dataclass
@@ -41,7 +28,6 @@ class FixtureWorld:
 
     emulator: Emulator
     fail_on: list[str]
-    observer: _TestObserver
 
     def raise_from_functions(self) -> None:
         __tracebackhide__ = True
@@ -50,26 +36,17 @@ class FixtureWorld:
 
     def problems(self) -> str:
         """Why the test fails, even if the application swallowed every sign of it."""
-        # A function's last step may be on its way, and the call waits for it.
-        if not (self.fail_on or self.observer.has_news or self.emulator._functions):
-            return ""
-        diagnosis = self.emulator.diagnosis()
-        for each in diagnosis["warnings"]:
+        judgement = self.emulator._call("POST", "judgement", fail_on=self.fail_on)
+        for each in judgement["warnings"]:
             # A test that missed its fault or its scenario has not tested what it set out to.
-            if (
-                each["code"] in ("unused_fault", "unused_match")
-                and each["code"] not in self.fail_on
-            ):
+            if each["code"] in ("unused_fault", "unused_match"):
                 warnings.warn(pytest.PytestWarning(f"emulator: {each['message']}"), stacklevel=1)
-        fatal = [each for each in diagnosis["warnings"] if each["code"] in self.fail_on]
-        return "\n".join(
-            f"emulator: {f['code']}: {f['message']}" for f in diagnosis["errors"] + fatal
-        )
+        return "\n".join(f"emulator: {f['code']}: {f['message']}" for f in judgement["failures"])
 
 
 class SharedServer:
     def __init__(self, config: pytest.Config) -> None:
-        self.observer = _TestObserver()
+        self.observer = DebuggerAware()
         self._cleanup = ExitStack()
         self._server = self._cleanup.enter_context(local_server(self.observer))
         self._connections = Connections(self._server.url)
@@ -90,19 +67,18 @@ class SharedServer:
 
     @contextmanager
     def world_for(
-        self, item: pytest.Item, markers: list[pytest.Mark], deep: DeepTest | None
+        self, item: pytest.Item, markers: list[pytest.Mark], deep: ExploredTest | None
     ) -> Iterator[FixtureWorld]:
         key = self._fixed_key or _new_key()
         self._warn_of_real_clients()
         is_fork = self._server.is_inherited
-        self.observer.has_news = is_fork  # A fork's observer hears nothing.
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
             prepare = partial(self._prepare, emulator, item, markers, deep)
             emulator._start = partial(prepare, over_http=True)
             try:
                 if is_fork:  # Only a socket reaches the parent's server.
                     emulator._call("POST", "reset")
-                yield FixtureWorld(emulator, prepare(over_http=is_fork), self.observer)
+                yield FixtureWorld(emulator, prepare(over_http=is_fork))
             finally:
                 if deep:
                     deep.end("failed")  # If the test was never called.
@@ -116,7 +92,7 @@ class SharedServer:
         emulator: Emulator,
         item: pytest.Item,
         markers: list[pytest.Mark],
-        deep: DeepTest | None,
+        deep: ExploredTest | None,
         *,
         over_http: bool,
     ) -> list[str]:

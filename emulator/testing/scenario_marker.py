@@ -13,14 +13,13 @@ import pytest
 
 from emulator.base.errors import ScenarioError
 from emulator.base.text import suggest
+from emulator.judging.judge import warning_codes
 from emulator.scenario.bundles import bundle_of
 from emulator.scenario.loading import Source
 from emulator.scenario.settings import parse_settings
 from emulator.testing.control_client import EmulatorError, as_received
-from emulator.testing.explore_marker import plan_for
 from emulator.testing.handle import Emulator
 from emulator.testing.scenario_sources import ScenarioSource, chains_for, is_path
-from emulator.world.verdict import warning_codes
 from emulator.world.world import World
 
 
@@ -55,10 +54,9 @@ def read_markers(item: pytest.Item, markers: list[pytest.Mark]) -> Start:
         fail_on = sorted(warning_codes([named] if isinstance(named, str) else map(str, named)))
     except (TypeError, ValueError) as error:
         raise EmulatorError(f"fail_on: {error}") from None
-    plan = plan_for(item)
     scenarios = [_locate(each, item) for marker in markers for each in marker.args]
     chains = chains_for(scenarios, folder=item.path.parent)
-    return Start([settings, plan.settings()] if plan else [settings], chains, fail_on)
+    return Start([settings], chains, fail_on)
 
 
 @contextmanager

@@ -126,8 +126,8 @@ class Armed:
 
 
 class Faults:
-    def __init__(self, runtime: Runtime, on_armed: Callable[[], None]) -> None:
-        self._runtime, self._on_armed = runtime, on_armed
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self.armed: list[Armed] = []
         self._was_cleared = False
 
@@ -152,7 +152,6 @@ class Faults:
         is_own = bool(scenario and scenario.document.match)
         self.armed += [Armed(each, holds, name, session, is_own, is_from_setup) for each in faults]
         self.armed.sort(key=lambda each: not each.is_from_setup)
-        self._on_armed()
 
     def disarm(self, scenario: str) -> None:
         """What its faults have begun goes on, unlike after `clear`."""

@@ -60,7 +60,7 @@ class World:
         self.findings = Findings(setup.observer)
         self.journal = Journal()
         self.runtime = Runtime(self.clock, self.findings, listeners=[setup.observer.event])
-        self.faults = Faults(self.runtime, setup.observer.expectation)
+        self.faults = Faults(self.runtime)
         self.library = Library(
             self.account, self.faults, setup.catalog, setup.defaults, setup.overrides
         )
@@ -95,8 +95,6 @@ class World:
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
         self.library.load(scenario, overrides)
-        if scenario.document.match:
-            self.setup.observer.expectation()
 
     def load_chain(
         self,

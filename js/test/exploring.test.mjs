@@ -51,7 +51,7 @@ test("a test that outlasts its hang is left behind, and the server's verdict is 
 test("after a fatal choice a test may throw what it names, but may fail no assertion", async () => {
   /** @param {() => unknown} end */
   function exhausted(end) {
-    const options = { scenarios, replay: "deep:exhausted@model", mayRaise: Error };
+    const options = { scenarios, replay: "exhausted@model", mayRaise: Error };
     return Emulator.explore(options, async (emulator) => {
       await ask(emulator);
       await emulator.waitFor("session.status_idle");

@@ -55,7 +55,7 @@ def test_run_explores_twenty_seeds_and_replays_one(shell):
 def test_run_explores_deeply_and_finds_that_the_suite_does_not_retry(shell):
     output = shell.run(the("explore", on="exploring.md").strip() + " || echo status $?")
     assert "  - the sessions.create got a 500\n" in output
-    assert output.endswith("--replay deep:500@request/sessions.create/1\nstatus 22\n")
+    assert output.endswith("--replay 500@request/sessions.create/1\nstatus 22\n")
 
 
 def test_an_exported_session_is_imported_and_served(shell, api, monkeypatch):

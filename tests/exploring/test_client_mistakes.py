@@ -7,7 +7,6 @@ import pytest
 from review_bot import Review
 
 from emulator import Emulator
-from emulator.exploring.plans import Plan
 from tests.exploring import careless
 from tests.harness.api import ROOT, SCENARIOS
 
@@ -69,25 +68,6 @@ def test_a_mistake_is_caught_and_the_example_client_is_not(server, client, condi
         refused = client == "GivesUpAfterARefusedResult"
         tolerated = "verdict Review: Ask . Tests: 12 passed." if refused else None
         assert objection(server.url, Review, **conditions) == tolerated
-
-
-@pytest.mark.parametrize(
-    "client",
-    [
-        "Plain",
-        "TakesAnyEndTurnForSuccess",
-        "ReadsOnlyTheFirstPage",
-        "AnswersWhatEachIdleLists",
-        "LooksUpAChildsCallsAtItsIdle",
-        "ArchivesAtOnce",
-    ],
-)
-def test_exploration_finds_a_mistake_that_a_plain_run_does_not_within_20_seeds(server, client):
-    def fails(plan):
-        return objection(server.url, getattr(careless, client), stuck_after=2, **plan.settings())
-
-    assert not objection(server.url, getattr(careless, client))
-    assert any(fails(Plan.draw(seed, cuts=client == "Plain")) for seed in range(1, 21))
 
 
 def test_the_example_client_survives_the_shipped_bad_day(emulator):

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from emulator.exploring.choices import FATAL, KINDS_AT, Choice
-from emulator.exploring.runs import Happening, Opening, Outcome, Trace
+from emulator.exploring.plans import FATAL, KINDS_AT, Choice
+from emulator.exploring.runs import FiredChoice, Outcome, PointMet, Trace
 from emulator.exploring.search import Search
 
 CALL = "event/primary/agent.tool_use/bash/1"
@@ -19,14 +19,14 @@ POINTS = [
 
 
 def trace_of(plan):
-    trace = Trace(happenings=[Happening(c, c, str(c)) for c in plan.choices if "/" not in str(c)])
-    trace.happenings = [each for each in trace.happenings if each.choice.place not in KINDS_AT]
+    trace = Trace(fired=[FiredChoice(c, c, str(c)) for c in plan.choices if "/" not in str(c)])
+    trace.fired = [each for each in trace.fired if each.choice.place not in KINDS_AT]
     for name, thread, topic in POINTS:
         kinds = KINDS_AT[name.partition("/")[0]]
-        trace.openings[name] = Opening(name, kinds, thread, topic, name == CALL)
+        trace.points[name] = PointMet(name, kinds, thread, topic, name == CALL)
         for cause in [c for c in plan.choices if c.kind in kinds and c.covers(name)][:1]:
             fired = Choice(cause.kind, name)
-            trace.happenings.append(Happening(fired, cause, f"the story of {fired}"))
+            trace.fired.append(FiredChoice(fired, cause, f"the story of {fired}"))
     return trace
 
 
@@ -36,7 +36,7 @@ def explore(fails=lambda fired, run: False, runs=100, **options):
     while not search.result:
         done.append(search.run)
         trace = trace_of(search.run.plan)
-        failure = fails({str(each.choice) for each in trace.happenings}, search.run)
+        failure = fails({str(each.choice) for each in trace.fired}, search.run)
         trace.hung, trace.longest_silence = failure == "hang", 1.2 * (failure == "back-off")
         failure = failure and failure != "back-off"
         search.record(Outcome(trace, "the test failed" if failure else None))
@@ -90,14 +90,14 @@ def test_each_thread_fails_in_each_way_before_single_points_are_tried():
 def test_a_failure_shrinks_to_the_choices_that_it_needs_and_tells_their_story():
     needed = {"stale_idle", "slow@model/child/2"}
     result, runs = explore(lambda fired, _: needed <= fired)
-    assert result.plan == "deep:stale_idle,slow@model/child/2"
+    assert result.plan == "stale_idle,slow@model/child/2"
     assert "  - the story of slow@model/child/2\nThen the test failed." in result.text
     assert str(runs[result.run - 1].plan) == result.plan
 
 
 def test_a_plan_that_failed_before_comes_right_after_the_plain_run():
-    plan = "deep:error@event/primary/agent.message/17"
-    result, runs = explore(lambda fired, _: plan[5:] in fired, first=["deep:gone", plan])
+    plan = "error@event/primary/agent.message/17"
+    result, runs = explore(lambda fired, _: plan in fired, first=["gone", plan])
     assert (str(runs[1].plan), result.plan) == (plan, plan)
     _, runs = explore(runs=2, first=[plan], skip=["error"])
     assert str(runs[1].plan) != plan
@@ -105,7 +105,7 @@ def test_a_plan_that_failed_before_comes_right_after_the_plain_run():
 
 def test_a_hang_is_shrunk_with_short_waits_and_confirmed_once_with_the_full_one():
     result, runs = explore(lambda fired, _: "retried@model/child/1" in fired and "hang")
-    assert result.plan == "deep:retried@model/child/1"
+    assert result.plan == "retried@model/child/1"
     assert [run.short_wait for run in runs] == [
         None,
         *[1] * 6,
@@ -114,7 +114,7 @@ def test_a_hang_is_shrunk_with_short_waits_and_confirmed_once_with_the_full_one(
         None,
         None,
     ]
-    assert [str(run.plan) for run in runs[-2:]] == [result.plan, "deep:"]
+    assert [str(run.plan) for run in runs[-2:]] == [result.plan, ""]
 
 
 def test_a_client_that_recovers_after_the_short_wait_is_no_hang():
@@ -141,7 +141,7 @@ def test_a_failure_that_a_replay_lacks_is_sought_with_one_request_at_a_time():
         return is_lucky or {"serial", f"reset@{CALL}"} <= fired
 
     result, _ = explore(races)
-    assert result.plan == f"deep:reset@{CALL},serial"
+    assert result.plan == f"reset@{CALL},serial"
 
 
 def test_a_failure_that_never_repeats_still_fails_and_says_so():
@@ -151,7 +151,7 @@ def test_a_failure_that_never_repeats_still_fails_and_says_so():
 
 
 def test_a_replay_names_the_points_that_it_never_met():
-    result, runs = explore(replay=f"deep:eof@{CALL},eof@connect/nobody/1")
+    result, runs = explore(replay=f"eof@{CALL},eof@connect/nobody/1")
     assert (result.passed, len(runs)) == (True, 1)
     assert result.text.endswith("never met the point of: eof@connect/nobody/1")
 

@@ -148,7 +148,7 @@ class Rig:
 
     @property
     def warnings(self):
-        return [warning["code"] for warning in self.world.findings.warnings]
+        return [warning.code for warning in self.world.findings.warnings]
 
     @property
     def error(self):

@@ -15,7 +15,7 @@ from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.workflows import Workflows
 from emulator.engine.status import UNKNOWN_EVENT
 from emulator.engine.views import thread_view
-from emulator.world import report
+from emulator.judging import report
 from tests.harness.conformance import conform_event
 from tests.harness.events import (
     END,

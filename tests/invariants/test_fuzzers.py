@@ -4,7 +4,7 @@ import pytest
 from fuzzing import run_case
 from fuzzing.tally import Tally
 
-from emulator.world import report
+from emulator.judging import report
 
 
 @pytest.mark.parametrize(

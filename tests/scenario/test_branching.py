@@ -3,7 +3,7 @@
 import pytest
 
 from emulator.base.errors import ScenarioError
-from emulator.world import report
+from emulator.judging import checks
 from tests.harness.events import allow, deny, result
 from tests.harness.rig import scenario_from
 
@@ -24,8 +24,8 @@ def inputs(played):
 
 
 def warnings(played):
-    found = report.warnings(played.world)
-    return [(each["code"], each["message"].split(" (session")[0]) for each in found]
+    found = checks.warnings(played.world)
+    return [(each.code, each.description) for each in found]
 
 
 def test_a_call_repeats_with_fresh_input_until_its_result_matches(rig):

@@ -64,8 +64,8 @@ def test_one_in_a_step_after_a_sleep_ends_the_turn_on_the_stream(rig, monkeypatc
     assert "a bug in the emulator: KeyError('planted')" in session.error
     assert added[-1]["stop_reason"] == {"type": "retries_exhausted"}
     [error] = session.world.findings.errors
-    assert error["code"] == "internal_error"
-    assert "in planted\n" in error["message"]
+    assert error.code == "internal_error"
+    assert "in planted\n" in error.message
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from emulator.world import report
+from emulator.judging import checks
 from tests.harness.events import allow, interrupt, message
 from tests.harness.teams import TEAM
 
@@ -9,7 +9,7 @@ ASKING = "agents: {a: {config: ASKS, script: [tool: [bash, bash]]}}"
 
 
 def codes(session):
-    return [warning["code"] for warning in report.warnings(session.world)]
+    return [warning.code for warning in checks.warnings(session.world)]
 
 
 def test_an_orderly_client_gets_no_warning(rig):
@@ -73,8 +73,8 @@ def test_a_careless_answer(rig, answers, code):
 
 def test_unused_turn(rig):
     session = rig("agents:\n a:\n  turns:\n  - script: []\n  - script: []")
-    expected = {"code": "unused_turn", "message": 'test.yaml:5: no message took this turn of "a"'}
-    assert report.warnings(session.world) == [expected]
+    expected = 'unused_turn: test.yaml:5: no message took this turn of "a"'
+    assert list(map(str, checks.warnings(session.world))) == [expected]
 
 
 @pytest.mark.parametrize(("retries", "expected"), [("0", []), ("1", ["duplicate_message"])])

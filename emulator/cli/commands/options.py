@@ -42,7 +42,7 @@ def _own_url() -> str:
 
 
 def _warning_codes(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> frozenset[str]:
-    from emulator.world.verdict import warning_codes
+    from emulator.judging.judge import warning_codes
 
     try:
         return warning_codes(words)

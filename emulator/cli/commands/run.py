@@ -26,12 +26,12 @@ class _WithCommand(click.Command):
     "--explore",
     type=click.IntRange(1),
     metavar="N",
-    help="Repeats it under N seeds, or for N runs.",
+    help="Repeats it for at most N runs.",
 )
 @option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
-@option("--deep", is_flag=True, help="Searches all that can go wrong, in place of seeds.")
+@option("--deep", is_flag=True, help="Searches all that can go wrong.")
 @option(
-    "--skip", multiple=True, metavar="KIND", help="Leaves this kind or point out of a deep search."
+    "--skip", multiple=True, metavar="KIND", help="Leaves this kind or point out of the search."
 )
 @option(
     "--may-exit",
@@ -59,8 +59,6 @@ def run(
     The status is also 1 if the command succeeds although a scenario failed or a session was stuck.
     """
     from emulator.cli.runner import Runner
-    from emulator.exploring.choices import DeepPlan
-    from emulator.exploring.plans import Plan, parse_any
 
     if not command:
         raise click.UsageError("give the command after --, as in: run scenarios -- npm test")
@@ -68,27 +66,26 @@ def run(
         raise click.UsageError("--cuts goes with --explore")
     if deep and not (explore or replay):
         raise click.UsageError("--deep goes with --explore")
-    if (skip or may_exit) and not (deep or replay):
-        raise click.UsageError(f"{'--skip' if skip else '--may-exit'} goes with --deep")
-    try:
-        plan = parse_any(replay) if replay else None
-    except ValueError as error:
-        raise click.UsageError(f"--replay: {error}") from None
+    if skip and not (explore or replay):
+        raise click.UsageError("--skip goes with --explore")
+    if may_exit and not (deep or replay):
+        raise click.UsageError("--may-exit goes with --deep")
     runner = Runner(read_setup(paths, settings), command, cors, fail_on)
-    if isinstance(plan, DeepPlan) or (deep and not isinstance(plan, Plan)):
-        from emulator.cli.deep import DeepRunner
-        from emulator.exploring.search import Search
+    if not (explore or replay):
+        sys.exit(runner.run())
+    from emulator.cli.exploring import DeepRunner
+    from emulator.exploring.search import Search
 
-        kinds = [kind.strip() for each in skip for kind in each.split(",")]
-        try:
-            search = Search(
-                explore or 1,
-                skip=kinds,
-                fatal=bool(may_exit),
-                replay=replay or None,
-                fatal_option="--may-exit",
-            )
-        except ValueError as error:
-            raise click.UsageError(f"--skip: {error}") from None
-        sys.exit(DeepRunner(runner, may_exit).explore(search, is_replay=bool(plan)))
-    sys.exit(runner.explore(explore, cuts=cuts) if explore and not plan else runner.run(plan))
+    try:
+        search = Search(
+            explore or 1,
+            cuts=cuts,
+            deep=deep,
+            skip=[kind.strip() for each in skip for kind in each.split(",")],
+            fatal=bool(may_exit),
+            replay=replay or None,
+            fatal_option="--may-exit",
+        )
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    sys.exit(DeepRunner(runner, may_exit).explore(search, is_replay=bool(replay)))

@@ -88,7 +88,7 @@ class Patience(Feature):
     def close_stream(self, thread: Thread, cursor: Cursor, *, was_cut: bool = False) -> None:
         """A stream that a fault has cut is no sign of a mistake: the client may yet catch up."""
         for code, message in () if was_cut else self.stream_warnings(thread, cursor):
-            self.session.warn(code, message)
+            self.session.warn(code, message, thread)
         self._awaited.discard(cursor)
         self._caught_up.discard(cursor)
         cursor.close()

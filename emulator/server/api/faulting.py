@@ -58,11 +58,13 @@ async def choose(driver: Driver, route: str, request: Request, body: bytes) -> S
         # The scenario that a first message chooses may have a fault for that very request.
         world.choose_by_message(record, parse_body(EventSend, body).events)
     choices = world.choices_at(session_id)
-    if route == "sessions.create" and (choices.may_depart(RequestArrives) or world.library.may_arm):
+    if route == "sessions.create" and (
+        choices.has_policy_for(RequestArrives) or world.library.may_arm
+    ):
         loaded = chooser.scenario_for(parse_body(SessionCreate, body))
         choices = world.sessions.choices_for(loaded.scenario, world.library.settings(loaded))
     session = record.session if record else None
-    if not choices.may_depart(RequestArrives):
+    if not choices.has_policy_for(RequestArrives):
         return None
     arrives = RequestArrives(route, session, _envelope(request, body))
     while isinstance(fault := choices.ask(arrives), Parked) and not driver.closed:

@@ -93,7 +93,7 @@ class EventStream(StreamingResponse):
             yield frame({"type": "error", "error": error}, name="error")
 
     def _read(self) -> tuple[list[Event], Fault | None]:
-        may_be_cut = self._session.choices.may_depart(EventWasStreamed)
+        may_be_cut = self._session.choices.has_policy_for(EventWasStreamed)
         events = self._cursor.read(1 if may_be_cut else _EVENTS_PER_WRITE)
         self._delivered += len(events)
         if not events:

@@ -2,18 +2,13 @@
 
 import asyncio
 
-from starlette.responses import PlainTextResponse, Response
-
-from emulator.base.errors import OWN_WORDS, ApiError, Problem, ScenarioError
+from emulator.base.errors import ApiError, Problem, ScenarioError
 from emulator.base.wire import Json
 from emulator.schema.bundles import Push
-from emulator.schema.control import VERDICT_FAILED, VerdictQuery
 from emulator.server.control.bundles import read_bundle
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
 from emulator.world.scenarios.files import build_checked
-from emulator.world.verdict import PASSED, failures_of, warning_codes
-from emulator.world.world import World
 
 routes = Router()
 
@@ -46,20 +41,3 @@ async def push(worlds: Worlds, body: Push) -> Json:
     await worlds.run_to_rest()
     warnings = sorted({warning for scenario in scenarios for warning in scenario.warnings})
     return {"names": [each.name for each in scenarios], "warnings": list(map(str, warnings))}
-
-
-@routes.add("verdict", "GET /_emulator/verdict")
-def give_verdict(worlds: Worlds, world: World, query: VerdictQuery) -> Response:
-    """In text even when it fails, since its reader is someone who looks at the log of a job."""
-    try:
-        fail_on = warning_codes([query.fail_on])
-    except ValueError as error:
-        raise ApiError(hint=f"fail_on: {error}") from None
-    if query.scope == "server":
-        verdict = worlds.verdict()
-        passes, text = verdict.passes(fail_on), verdict.text(fail_on)
-    else:
-        failures = failures_of(world, fail_on)
-        passes, text = not failures, "\n".join(failures or [f"{OWN_WORDS}{PASSED}"])
-    status = 200 if passes else VERDICT_FAILED
-    return PlainTextResponse(f"{text}\n", status, {"x-content-type-options": "nosniff"})

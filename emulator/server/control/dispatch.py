@@ -10,6 +10,7 @@ from emulator.server.control import (
     bundles,
     explorations,
     inspecting,
+    judging,
     playing,
     services,
     steering,
@@ -28,6 +29,7 @@ _GROUPS = (
     playing,
     services,
     all_worlds,
+    judging,
     explorations,
     inspector,
 )

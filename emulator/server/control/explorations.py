@@ -1,4 +1,4 @@
-"""The control routes with which a test runner in any language explores one test deeply."""
+"""The control routes with which a test runner in any language explores one test."""
 
 import secrets
 from dataclasses import asdict, dataclass
@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 from emulator.base.errors import ApiError
 from emulator.base.text import printable, quoted
 from emulator.base.wire import Json
+from emulator.exploring.explored_world import ExploredWorld
+from emulator.exploring.outcomes import judge
 from emulator.exploring.search import Search
 from emulator.schema.explorations import ExplorationCreate, RunEnd
+from emulator.server.control.judging import read_fail_on
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
-from emulator.world.exploration.judging import judge
-from emulator.world.exploration.run import ExploredRun
-from emulator.world.verdict import warning_codes
 from emulator.world.world import World
 
 # A runner that dies leaves its exploration behind, so the oldest make way.
@@ -25,7 +25,7 @@ routes = Router()
 @dataclass
 class _Exploration:
     search: Search
-    under_way: ExploredRun | None = None
+    under_way: ExploredWorld | None = None
 
     def view(self) -> Json:
         return {"plan": str(self.search.run.plan), "run": self.search.number}
@@ -55,7 +55,7 @@ def begin(worlds: Worlds, world: World, exploration_id: str) -> Json:
         raise ApiError(status=409, hint="each run needs a fresh world: use a new key, or reset it")
     if exploration.under_way:
         exploration.under_way.end()
-    exploration.under_way = ExploredRun(world, exploration.search.run, is_whole_test=True)
+    exploration.under_way = ExploredWorld(world, exploration.search.run, is_whole_test=True)
     return exploration.view()
 
 
@@ -70,10 +70,7 @@ def end(worlds: Worlds, exploration_id: str, body: RunEnd) -> Json:
     exploration = _find(worlds, exploration_id)
     if exploration.under_way is None:
         raise ApiError(status=409, hint="no run is under way; begin one first")
-    try:
-        fail_on = warning_codes(body.fail_on)
-    except ValueError as error:
-        raise ApiError(hint=f"fail_on: {error}") from None
+    fail_on = read_fail_on(body.fail_on)
     search, number = exploration.search, exploration.search.number
     outcome = judge([exploration.under_way], body.outcome, fail_on)
     exploration.under_way = None

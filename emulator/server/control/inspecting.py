@@ -7,6 +7,7 @@ from starlette.responses import PlainTextResponse, Response
 from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
 from emulator.base.wire import Json
+from emulator.judging import report, timeline
 from emulator.schema.control import (
     EventSelector,
     EventWait,
@@ -21,7 +22,6 @@ from emulator.schema.route_names import ROUTE_NAMES
 from emulator.server.control import selection, spelling
 from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
-from emulator.world import report, timeline
 from emulator.world.diagnosis.journal import JournalEntry
 from emulator.world.world import World
 

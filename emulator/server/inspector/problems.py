@@ -1,15 +1,12 @@
 """Every error and warning of a world, each with the session that it is about."""
 
-import re
-
 from emulator.base.wire import Json
-from emulator.world import report
-from emulator.world.diagnosis.findings import finding
+from emulator.judging import checks
+from emulator.world.diagnosis.findings import Finding
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 _NEWEST_SHOWN = 200
-_SESSION = re.compile(r"\bsesn_\w+")
 # The other warnings about the present state, such as an open call, are a session's normal course.
 _CLIENT_MISTAKES = ("late_stream", "send_before_stream")
 
@@ -17,9 +14,9 @@ _CLIENT_MISTAKES = ("late_stream", "send_before_stream")
 def findings(world: World, record: SessionRecord | None) -> list[Json]:
     """The oldest first, and the errors last."""
     scenario = record.scenario if record else world.library.preferred.scenario
-    warnings = [finding("scenario", str(problem)) for problem in scenario.warnings]
+    warnings = [Finding("scenario", each.message, where=each.where) for each in scenario.warnings]
     recorded = world.findings.warnings
-    present = [each for each in report.warnings(world) if each not in recorded]
+    present = [each for each in checks.warnings(world) if each not in recorded]
     return [
         *(_view(each, "warning") for each in [*warnings, *recorded[-_NEWEST_SHOWN:]]),
         *(_view(each, "warning", is_present=True) for each in present[-_NEWEST_SHOWN:]),
@@ -27,12 +24,11 @@ def findings(world: World, record: SessionRecord | None) -> list[Json]:
     ]
 
 
-def _view(found: Json, level: str, *, is_present: bool = False) -> Json:
-    session_id = next(iter(_SESSION.findall(found["message"])), None)
+def _view(found: Finding, level: str, *, is_present: bool = False) -> Json:
     return {
-        "code": found["code"],
-        "is_provisional": is_present and found["code"] not in _CLIENT_MISTAKES,
+        "code": found.code,
+        "is_provisional": is_present and found.code not in _CLIENT_MISTAKES,
         "level": level,
-        "message": found["message"].removesuffix(f" (session {session_id})"),
-        "session_id": session_id,
+        "message": found.description,
+        "session_id": found.session_id,
     }

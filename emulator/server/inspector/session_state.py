@@ -7,11 +7,11 @@ from emulator.engine import admission, permissions, views
 from emulator.engine.players import ToolUse
 from emulator.engine.state import Call, Session, Thread, ThreadKind
 from emulator.engine.turns import unread_reports
+from emulator.judging.report import thread_state
 from emulator.schema.events import UserMessage
 from emulator.schema.parsing import parse
 from emulator.world.outside.menu import menu
 from emulator.world.outside.turns import OutsideTurn
-from emulator.world.report import thread_state
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import canonical
 from emulator.engine import scheduler
+from emulator.judging import report
 from emulator.server.web.webhook_client import WebhookClient
-from emulator.world import report
 from emulator.world.world import World
 
 T = TypeVar("T")

@@ -8,11 +8,11 @@ from emulator.base import limits
 from emulator.base.clock import monotonic
 from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
+from emulator.judging.verdict import Verdict
 from emulator.scenario.model import Scenario
 from emulator.server.web.driver import Driver
 from emulator.server.web.saves import Save
 from emulator.world.saving.inheritance import Inheritance
-from emulator.world.verdict import Verdict
 from emulator.world.world import Setup, World
 
 WORLD_PREFIX = "emu-"

@@ -1,5 +1,8 @@
 """Scenario errors and warnings, kept for the test that caused them."""
 
+from dataclasses import dataclass
+
+from emulator.base.errors import Where
 from emulator.base.text import printable
 from emulator.base.wire import Json
 from emulator.engine.log import Event
@@ -27,20 +30,70 @@ WARNING_CODES = (
     "unused_turn",
     "wrong_thread_id",
 )
+_ERROR_CODES = ("internal_error", "scenario_error", "stuck")
 _KEPT = 1000
 
 
+@dataclass(frozen=True)
+class Finding:
+    """An error or a warning. One without a session may concern any."""
+
+    code: str
+    problem: str
+    session_id: str | None = None
+    thread_id: str | None = None
+    where: Where | None = None
+
+    @property
+    def is_error(self) -> bool:
+        return self.code in _ERROR_CODES
+
+    @property
+    def description(self) -> str:
+        """The place and the problem, with no secret and nothing that would steer a terminal."""
+        lines = masked(self.problem).split("\n")
+        if self.where:
+            lines[0] = f"{self.where}: {lines[0]}"
+        return "\n".join(map(printable, lines))
+
+    @property
+    def message(self) -> str:
+        text = self.description
+        is_named = self.session_id is None or self.session_id in text
+        return text if is_named else f"{text} (session {self.session_id})"
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
+
+    def view(self) -> Json:
+        return {
+            "code": self.code,
+            "message": self.message,
+            "session_id": self.session_id,
+            "thread_id": self.thread_id,
+            "where": self.where and printable(str(self.where)),
+        }
+
+
+def warning(
+    code: str,
+    problem: str,
+    session_id: str | None = None,
+    thread_id: str | None = None,
+    where: Where | None = None,
+) -> Finding:
+    """A warning is one line, whatever a name in it holds."""
+    return Finding(code, printable(problem), session_id, thread_id, where)
+
+
 class Observer:
-    """Whoever runs the server. It hears of all worlds, also of those that are later reset."""
+    """Whoever runs the server, and so hears of all worlds, also of those that are later reset."""
 
-    def error(self, finding: Json) -> None:
+    def error(self, finding: Finding) -> None:
         pass
 
-    def warning(self, finding: Json) -> None:
+    def warning(self, finding: Finding) -> None:
         pass
-
-    def expectation(self) -> None:
-        """A world now has something that its test should meet: a fault, or a `match`."""
 
     def request(self, entry: JournalEntry) -> None:
         pass
@@ -56,14 +109,12 @@ class Observer:
         return False
 
 
-def finding(code: str, message: str) -> Json:
-    return {"code": code, "message": "\n".join(map(printable, masked(message).split("\n")))}
-
-
 class Findings:
+    """The errors and the warnings that a world has recorded."""
+
     def __init__(self, observer: Observer) -> None:
-        self.errors: list[Json] = []
-        self.warnings: list[Json] = []
+        self.errors: list[Finding] = []
+        self.warnings: list[Finding] = []
         self.are_private = False
         self._observer = observer
 
@@ -71,18 +122,32 @@ class Findings:
         """Tell neither the server's observer nor its verdict."""
         self.are_private, self._observer = True, Observer()
 
-    def error(self, code: str, message: str) -> None:
-        if new := _keep(self.errors, finding(code, message)):
+    def error(
+        self,
+        code: str,
+        problem: str,
+        session_id: str | None = None,
+        thread_id: str | None = None,
+        where: Where | None = None,
+    ) -> None:
+        if _is_new(self.errors, new := Finding(code, problem, session_id, thread_id, where)):
             self._observer.error(new)
 
-    def warn(self, code: str, message: str) -> None:
-        if new := _keep(self.warnings, finding(code, printable(message))):
+    def warn(
+        self,
+        code: str,
+        problem: str,
+        session_id: str | None = None,
+        thread_id: str | None = None,
+        where: Where | None = None,
+    ) -> None:
+        if _is_new(self.warnings, new := warning(code, problem, session_id, thread_id, where)):
             self._observer.warning(new)
 
 
-def _keep(findings: list[Json], new: Json) -> Json | None:
-    if new in findings:
-        return None
-    findings.append(new)
-    del findings[:-_KEPT]
-    return new
+def _is_new(findings: list[Finding], new: Finding) -> bool:
+    """Add the finding, unless the list has it already."""
+    if is_new := new not in findings:
+        findings.append(new)
+        del findings[:-_KEPT]
+    return is_new

@@ -1,12 +1,9 @@
 """The part of a world that a test asks about: all of it, one session, or a scenario's sessions."""
 
-import re
 from collections.abc import Iterable
 
-from emulator.base.wire import Json
+from emulator.world.diagnosis.findings import Finding
 from emulator.world.diagnosis.journal import JournalEntry
-
-_SESSION_ID = re.compile(r"sesn_01[0-9A-Za-z]{22}")
 
 
 class Selection:
@@ -20,11 +17,6 @@ class Selection:
     def requests(self, entries: Iterable[JournalEntry]) -> list[JournalEntry]:
         return [entry for entry in entries if self.has(entry.session_id)]
 
-    def findings(self, findings: list[Json], *, also_general: bool) -> list[Json]:
-        """A finding about a session names it. One that names none may concern them all."""
-
-        def is_selected(finding: Json) -> bool:
-            named = _SESSION_ID.findall(finding["message"])
-            return any(map(self.has, named)) if named else also_general
-
-        return findings if self._ids is None else list(filter(is_selected, findings))
+    def errors(self, errors: list[Finding]) -> list[Finding]:
+        """An error without a session may concern any."""
+        return [each for each in errors if each.session_id is None or self.has(each.session_id)]

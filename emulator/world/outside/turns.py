@@ -100,8 +100,7 @@ class OutsideTurn(Moves):
             self._ending = error if problem else End()
             self._go_on()
         elif problem:
-            session = self.thread.session
-            session.runtime.findings.error("scenario_error", f"{error} (session {session.id})")
+            self.thread.session.report_error(error, self.thread)
 
     def let_go(self) -> None:
         """Nobody plays it any more, so it ends when it next needs a step."""

@@ -120,7 +120,7 @@ class Watchdog:
         lines = waits.explain(session) if session else []
         diagnosis = "\n".join([headline, *lines, *more, *self._faults.outages(session)])
         self.times_stuck.update([None, record.id, record.scenario.name] if record else [None])
-        self._findings.error("stuck", diagnosis)
+        self._findings.error("stuck", diagnosis, record.id if record else None)
         return f"stuck: {diagnosis}"
 
     def _lull(self, record: SessionRecord) -> _Lull:

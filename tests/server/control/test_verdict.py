@@ -5,9 +5,9 @@ import pytest
 
 from emulator import Emulator, EmulatorError
 from emulator.base.clock import Clock
+from emulator.judging.verdict import Verdict
 from emulator.server.app import App
 from emulator.server.serving import Server
-from emulator.world.verdict import Verdict
 from emulator.world.world import Setup, World
 from tests.harness.api import Api, refused
 from tests.harness.commands import invoke

@@ -4,10 +4,10 @@ import pytest
 
 from emulator.base.clock import Clock
 from emulator.base.errors import ApiError
+from emulator.judging import report
 from emulator.scenario.loading import Source, build
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
-from emulator.world import report
 from emulator.world.faults import Envelope, RequestArrives
 from emulator.world.world import Setup, World
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from emulator.base.errors import ApiError
 from emulator.engine.choices import Point, Policy
+from emulator.exploring.policies.points import Points
+from emulator.exploring.policies.quiet import Quiet
+from emulator.exploring.policies.requests import RequestChoices
+from emulator.exploring.policies.streams import StreamChoices
+from emulator.exploring.policies.threads import ThreadChoices
+from emulator.exploring.policies.whole_run import WholeRunChoices
 from emulator.exploring.runs import Run, Trace
-from emulator.world.exploration.chooser import Chooser
-from emulator.world.exploration.quiet import Quiet
-from emulator.world.exploration.requests import RequestChoices
-from emulator.world.exploration.streams import StreamChoices
-from emulator.world.exploration.threads import ThreadChoices
-from emulator.world.exploration.whole_run import WholeRunChoices
 from emulator.world.faults import RequestArrives
 from emulator.world.world import World
 
@@ -23,20 +23,20 @@ _IDLE_BEFORE_TIMEOUT = 0.25
 _TIMEOUTS_AT = (0.5, 0.65, 0.8)
 
 
-class ExploredRun:
+class ExploredWorld:
     """The policy that a world's sessions and requests ask first. It also ends hangs."""
 
     def __init__(self, world: World, run: Run, *, is_whole_test: bool) -> None:
         """If the world is all of a test, silence is a hang even with no stream and no poll."""
         self.world, self._run, self._is_whole_test = world, run, is_whole_test
-        self._chooser = chooser = Chooser(run)
+        self._points = points = Points(run)
         self._quiet = quiet = Quiet(world, run.is_careful, self._watch)
-        self._streams = StreamChoices(chooser, quiet, world.faults)
+        self._streams = StreamChoices(points, quiet, world.faults)
         policies: list[Policy] = [
-            RequestChoices(chooser, quiet, world),
+            RequestChoices(points, quiet, world),
             self._streams,
-            ThreadChoices(chooser, quiet),
-            WholeRunChoices(chooser),
+            ThreadChoices(points, quiet),
+            WholeRunChoices(points),
         ]
         self._policies = {point: policy for policy in policies for point in policy.points}
         self._timeouts = Counter[int]()
@@ -64,17 +64,17 @@ class ExploredRun:
     @property
     def hang(self) -> str | None:
         errors = self.world.findings.errors
-        return next((each["message"] for each in errors if each["code"] == "stuck"), None)
+        return next((each.message for each in errors if each.code == "stuck"), None)
 
     def end(self) -> Trace:
         self._has_ended = True
         self._quiet.stop()
-        self._chooser.trace.hung = self.hang is not None
-        return self._chooser.trace
+        self._points.trace.hung = self.hang is not None
+        return self._points.trace
 
     def _watch(self) -> bool:
         """Called every few milliseconds, until it returns False."""
-        world, quiet, trace = self.world, self._quiet, self._chooser.trace
+        world, quiet, trace = self.world, self._quiet, self._points.trace
         if self.hang:
             return False
         self.limit = self._limit()
@@ -89,7 +89,7 @@ class ExploredRun:
         if silence >= limit:
             world.watchdog.give_up_on_world(limit, list(world.sessions))
             return False
-        if trace.happenings and self._is_timeout_due() and self._streams.time_out():
+        if trace.fired and self._is_timeout_due() and self._streams.time_out():
             self._timeouts[quiet.changes] += 1
         return True
 

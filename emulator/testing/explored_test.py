@@ -1,4 +1,4 @@
-"""`@pytest.mark.explore(deep=True)`: one item, run as often as the server's search directs."""
+"""`@pytest.mark.explore`: one item, run as often as the server's search directs."""
 
 import hashlib
 import signal
@@ -28,7 +28,7 @@ class _Judged:
     result: dict[str, Any] | None
 
 
-class DeepTest:
+class ExploredTest:
     def __init__(self, item: pytest.Function, options: ExploreOptions) -> None:
         self._item, self._options = item, options
         self._replay: str | None = item.config.getoption("emulator_replay")
@@ -50,6 +50,8 @@ class DeepTest:
                 "POST",
                 "explorations",
                 runs=options.runs,
+                cuts=options.cuts,
+                deep=options.deep,
                 skip=options.skip,
                 fatal=bool(options.may_raise),
                 first=[remembered] if remembered else [],

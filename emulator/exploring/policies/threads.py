@@ -11,9 +11,9 @@ from emulator.engine.players import Action
 from emulator.engine.spans import ModelAnswers
 from emulator.engine.state import Pause, Thread, ThreadKind
 from emulator.engine.stopping import Fail, Refuse
-from emulator.exploring.choices import MODEL_FAILURES
-from emulator.world.exploration.chooser import Chooser, nth
-from emulator.world.exploration.quiet import Quiet, Rank
+from emulator.exploring.plans import MODEL_FAILURES
+from emulator.exploring.policies.points import Points, nth
+from emulator.exploring.policies.quiet import Quiet, Rank
 
 TERMINAL_ERROR = Fail("unknown_error", "terminal")
 
@@ -30,8 +30,8 @@ _MISHAPS: dict[str, tuple[Action, str]] = {
 class ThreadChoices:
     points = (Grace, CatchesUp, Latency, ModelAnswers)
 
-    def __init__(self, chooser: Chooser, quiet: Quiet) -> None:
-        self._chooser, self._quiet = chooser, quiet
+    def __init__(self, points: Points, quiet: Quiet) -> None:
+        self._points, self._quiet = points, quiet
         self._starts: dict[Thread, tuple[int, str | None]] = {}
         """What was chosen for a start, with when the thread's status last changed before it."""
         self._hasty: set[Thread] = set()
@@ -59,10 +59,10 @@ class ThreadChoices:
         rested_at = thread.lifecycle.updated_at
         if thread in self._starts and self._starts[thread][0] == rested_at:
             return self._starts[thread][1]
-        chooser, kind = self._chooser, None
-        opening = chooser.meet(["start", chooser.label(thread)], kinds, thread, "start")
-        if chosen := chooser.choose(opening):
-            kind, start = chosen.choice.kind, f"the {nth(chosen)}start of {chooser.title(thread)}"
+        points, kind = self._points, None
+        met = points.meet(["start", points.label(thread)], kinds, thread, "start")
+        if chosen := points.choose(met):
+            kind, start = chosen.choice.kind, f"the {nth(chosen)}start of {points.title(thread)}"
             chosen.story = f"{start} was slow"
             if kind == "at_once":
                 self._hasty.add(thread)
@@ -75,19 +75,19 @@ class ThreadChoices:
         if thread in self._retrying:  # No new point, so later requests keep their names.
             self._retrying.remove(thread)
             return None
-        chooser, phase = self._chooser, "after_report" if after_report else ""
-        parts, mishaps = ["model", chooser.label(thread), phase], ["retried", *_failures(thread)]
+        points, phase = self._points, "after_report" if after_report else ""
+        parts, mishaps = ["model", points.label(thread), phase], ["retried", *_failures(thread)]
         has_company = thread.is_primary and bool(thread.session.open_tasks)
-        opening = chooser.meet(
+        met = points.meet(
             parts, ["slow", *mishaps], thread, phase or "work", is_critical=has_company
         )
-        request = f"model request of {chooser.title(thread)}"
+        request = f"model request of {points.title(thread)}"
         request += " after its report" if after_report else ""
         # It may be slow, and then fail.
-        if slow := chooser.choose(opening, ["slow"]):
+        if slow := points.choose(met, ["slow"]):
             slow.story = f"the {nth(slow)}{request} was slow"
             self._slow.add(thread)
-        if not (chosen := chooser.choose(opening, mishaps)):
+        if not (chosen := points.choose(met, mishaps)):
             return None
         mishap, fate = _MISHAPS[chosen.choice.kind]
         chosen.story = f"the {nth(chosen)}{request} {fate}"
@@ -96,10 +96,10 @@ class ThreadChoices:
         return mishap
 
     def _lingers(self, thread: Thread) -> bool:
-        chooser = self._chooser
-        opening = chooser.meet(["model", chooser.label(thread), "end"], ["slow"], thread, "end")
-        if chosen := chooser.choose(opening):
-            chosen.story = f"the {nth(chosen)}idle of {chooser.title(thread)} was slow to come"
+        points = self._points
+        met = points.meet(["model", points.label(thread), "end"], ["slow"], thread, "end")
+        if chosen := points.choose(met):
+            chosen.story = f"the {nth(chosen)}idle of {points.title(thread)} was slow to come"
         return bool(chosen)
 
     def _park(self, thread: Thread) -> Pause:
@@ -115,7 +115,7 @@ def _failures(thread: Thread) -> list[str]:
     session, kinds = thread.session, list(MODEL_FAILURES)
     if session.feature(Budget).limit is None:
         kinds.remove("out_of_budget")
-    # It idles the session, and no recording shows that happening while children run.
+    # It idles the session, and no recording shows that fired while children run.
     if thread.is_primary and any(child.is_active or child.has_work for child in session.children):
         kinds.remove("billing")
     return kinds

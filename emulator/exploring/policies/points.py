@@ -7,15 +7,15 @@ from urllib.parse import quote
 from emulator.base.errors import Where
 from emulator.base.text import printable, quoted
 from emulator.engine.state import Thread
-from emulator.exploring.choices import Choice, is_under
-from emulator.exploring.runs import Happening, Opening, Run, Trace
+from emulator.exploring.plans import Choice, is_under
+from emulator.exploring.runs import FiredChoice, PointMet, Run, Trace
 from emulator.scenario.faults import Fault
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
 _POINTS_OF_A_NAME = 50
 
 
-class Chooser:
+class Points:
     """A name is an area, what tells the point from its neighbours, and a count for all of that."""
 
     def __init__(self, run: Run) -> None:
@@ -47,7 +47,7 @@ class Chooser:
         topic: str,
         *,
         is_critical: bool = False,
-    ) -> Opening | None:
+    ) -> PointMet | None:
         """Count this point. None if nothing is to happen here, under any plan."""
         stem = "/".join(filter(None, parts))
         self._counts[stem] += 1
@@ -55,29 +55,29 @@ class Chooser:
         is_skipped = any(is_under(name, each) for each in self._skipped)
         if not kinds or is_skipped or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
-        self.trace.openings[name] = opening = Opening(name, tuple(kinds), label, topic, is_critical)
-        return opening
+        self.trace.points[name] = met = PointMet(name, tuple(kinds), label, topic, is_critical)
+        return met
 
-    def choose(self, opening: Opening | None, among: Sequence[str] = ()) -> Happening | None:
+    def choose(self, met: PointMet | None, among: Sequence[str] = ()) -> FiredChoice | None:
         """What the plan has for it, of its kinds or of these. The caller writes the story."""
-        if opening is None:
+        if met is None:
             return None
         for cause in self._plan.choices:
-            if cause.kind in (among or opening.kinds) and cause.covers(opening.name):
-                self.trace.happenings.append(Happening(Choice(cause.kind, opening.name), cause, ""))
-                return self.trace.happenings[-1]
+            if cause.kind in (among or met.kinds) and cause.covers(met.name):
+                self.trace.fired.append(FiredChoice(Choice(cause.kind, met.name), cause, ""))
+                return self.trace.fired[-1]
         return None
 
     def for_whole_run(self, kind: str, story: str) -> Choice | None:
         """The plan's choice of this kind, which is told the first time that it matters."""
         choice = next((each for each in self._plan.choices if each.kind == kind), None)
-        if choice and all(each.cause != choice for each in self.trace.happenings):
-            self.trace.happenings.append(Happening(choice, choice, story))
+        if choice and all(each.cause != choice for each in self.trace.fired):
+            self.trace.fired.append(FiredChoice(choice, choice, story))
         return choice
 
 
-def planned_fault(happening: Happening, **keys: object) -> Fault:
-    return Fault.model_construct(None, where=Where(str(happening.choice), 0), **keys)
+def planned_fault(fired: FiredChoice, **keys: object) -> Fault:
+    return Fault.model_construct(None, where=Where(str(fired.choice), 0), **keys)
 
 
 def word(text: str) -> str:
@@ -85,8 +85,8 @@ def word(text: str) -> str:
     return quote(text[:80], safe="", errors="replace")
 
 
-def nth(happening: Happening) -> str:
+def nth(fired: FiredChoice) -> str:
     """Its count as a word that goes before a noun, and nothing for the first."""
-    count = int(happening.choice.place.rpartition("/")[2])
+    count = int(fired.choice.place.rpartition("/")[2])
     ending = "th" if count in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(count % 10, "th")
     return "" if count == 1 else f"{count}{ending} "

@@ -15,12 +15,12 @@ from pydantic_core import from_json
 from emulator.engine import pauses, status, turns
 from emulator.engine.features.patience import Patience
 from emulator.engine.state import Call, Session, Thread, ThreadKind
-from emulator.exploring.choices import LOSSES, REFUSALS, SERIAL
-from emulator.exploring.runs import Happening
+from emulator.exploring.plans import LOSSES, REFUSALS, SERIAL
+from emulator.exploring.policies.points import Points, nth, planned_fault, word
+from emulator.exploring.policies.quiet import Quiet, Rank, Spot
+from emulator.exploring.policies.threads import TERMINAL_ERROR
+from emulator.exploring.runs import FiredChoice
 from emulator.scenario.faults import ANY, Fault
-from emulator.world.exploration.chooser import Chooser, nth, planned_fault, word
-from emulator.world.exploration.quiet import Quiet, Rank, Spot
-from emulator.world.exploration.threads import TERMINAL_ERROR
 from emulator.world.faults import Envelope, Parked, RequestArrives
 from emulator.world.world import World
 
@@ -40,12 +40,12 @@ class _Subject(NamedTuple):
 class RequestChoices:
     points = (RequestArrives,)
 
-    def __init__(self, chooser: Chooser, quiet: Quiet, world: World) -> None:
-        self._chooser, self._quiet, self._world = chooser, quiet, world
+    def __init__(self, points: Points, quiet: Quiet, world: World) -> None:
+        self._points, self._quiet, self._world = points, quiet, world
         self._admitted, self._decided = WeakSet[Envelope](), WeakSet[Envelope]()
         self._last_point: dict[Hashable, int] = {}
         """For each request, how many changes there had been when it was last a point."""
-        self._owed: dict[Hashable, Happening] = {}
+        self._owed: dict[Hashable, FiredChoice] = {}
         """The requests that were made to fail, until they come again."""
         self._before_lost_create: set[str] | None = None
 
@@ -57,7 +57,7 @@ class RequestChoices:
         subject = _subject(point, envelope)
         likeness = (point.route, envelope.path, frozenset(envelope.query), envelope.body)
         identity = (likeness, envelope.query.get("page"))
-        if envelope not in self._admitted and self._chooser.for_whole_run(SERIAL, _ONE_AT_A_TIME):
+        if envelope not in self._admitted and self._points.for_whole_run(SERIAL, _ONE_AT_A_TIME):
             self._admitted.add(envelope)
             order = (self._quiet.times_asked(identity), "/".join(self._parts(point, subject)))
             return self._waiting_at(self._quiet.park(Rank.ADMISSION, order=order))
@@ -75,14 +75,14 @@ class RequestChoices:
         self._last_point[likeness] = self._quiet.changes
         parts, kinds = self._parts(point, subject), self._kinds(point.route, envelope, subject)
         is_call = subject.call is not None
-        opening = self._chooser.meet(parts, kinds, subject.thread, point.route, is_critical=is_call)
-        chosen = self._chooser.choose(opening)
+        met = self._points.meet(parts, kinds, subject.thread, point.route, is_critical=is_call)
+        chosen = self._points.choose(met)
         if chosen and chosen.choice.kind in (*REFUSALS, *LOSSES):
             self._owed[identity] = chosen
         return self._carry_out(chosen, point.route, subject) if chosen else None
 
     def _parts(self, point: RequestArrives, subject: _Subject) -> list[str]:
-        label = self._chooser.label(subject.thread) if subject.thread else ""
+        label = self._points.label(subject.thread) if subject.thread else ""
         tool = subject.call.use.name if subject.call else ""
         return ["request", point.route, label, word(subject.event_type), word(tool)]
 
@@ -99,14 +99,16 @@ class RequestChoices:
             kinds.append("child_ends")
         return kinds
 
-    def _carry_out(self, chosen: Happening, route: str, subject: _Subject) -> Fault | Parked | None:
+    def _carry_out(
+        self, chosen: FiredChoice, route: str, subject: _Subject
+    ) -> Fault | Parked | None:
         kind, request = chosen.choice.kind, self._describe(chosen, route, subject)
         if kind == "late":
             chosen.story = f"{request} was served late"
             return self._waiting_at(self._quiet.park(Rank.LATE_REQUEST))
         if kind == "child_ends" and (child := subject.thread):
             chosen.story = (
-                f"{self._chooser.title(child)} failed and terminated just before {request}"
+                f"{self._points.title(child)} failed and terminated just before {request}"
             )
             pauses.resume(child)
             turns.perform(TERMINAL_ERROR, child, None)
@@ -126,13 +128,13 @@ class RequestChoices:
         chosen.story = f"{request} took effect, but its reply was lost to a 500"
         return planned_fault(chosen, status=500, applied=True, retry_after=0)
 
-    def _describe(self, chosen: Happening, route: str, subject: _Subject) -> str:
+    def _describe(self, chosen: FiredChoice, route: str, subject: _Subject) -> str:
         words = f"the {nth(chosen)}{word(subject.event_type) or route}"
         if subject.call:
-            title = self._chooser.title(subject.call.thread)
+            title = self._points.title(subject.call.thread)
             return f'{words} for the call of {title} to "{word(subject.call.use.name)}"'
-        if subject.thread and self._chooser.label(subject.thread) != "primary":
-            return f"{words} for {self._chooser.title(subject.thread)}"
+        if subject.thread and self._points.label(subject.thread) != "primary":
+            return f"{words} for {self._points.title(subject.thread)}"
         return words
 
     def _waiting_at(self, spot: Spot) -> Parked:

@@ -30,9 +30,7 @@ class Replay:
         self.api = api
         api.load(scenario)
         api.control("settings", json=settings)
-        self.path = (
-            "explorations/" + api.control("explorations", json={"replay": f"deep:{plan}"})["id"]
-        )
+        self.path = "explorations/" + api.control("explorations", json={"replay": f"{plan}"})["id"]
         api.control(f"{self.path}/begin")
 
     def session(self, **fields):

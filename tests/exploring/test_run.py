@@ -22,7 +22,7 @@ COMMAND = ["--", sys.executable, "-S", "-c", NEVER_RETRIES]
 def test_run_explores_a_command_deeply_and_shows_only_the_run_that_matters():
     outcome = invoke("run", "--explore", 20, "--deep", *COMMAND, 0)
     assert (outcome.exit_code, outcome.stdout) == (3, "got 500\n")
-    assert outcome.stderr.endswith("Replay it with: --replay deep:500@request/agents.list/1\n")
+    assert outcome.stderr.endswith("Replay it with: --replay 500@request/agents.list/1\n")
     replayed = invoke("run", "--replay", outcome.stderr.split()[-1], "--may-exit", 3, *COMMAND, 0)
     assert replayed.exit_code == 3
     assert "the client gave up, although nothing fatal had happened" in replayed.stderr
@@ -36,7 +36,7 @@ def test_run_says_what_a_pass_covered():
 
 
 def test_nothing_happens_at_a_point_that_is_skipped():
-    options = ["--replay", "deep:500@request", "--skip", "request/agents.list"]
+    options = ["--replay", "500@request", "--skip", "request/agents.list"]
     assert invoke("run", *options, *COMMAND, 0).exit_code == 0
 
 
@@ -52,7 +52,7 @@ def test_run_ends_a_command_that_falls_silent():
         (["--deep"], "--deep goes with --explore"),
         (["--explore", 2, "--skip", "stall"], "--skip goes with --deep"),
         (["--explore", 2, "--deep", "--skip", "stal"], 'did you mean "stall"'),
-        (["--replay", "deep:eof"], "expected one of: connect, event"),
+        (["--replay", "eof"], "expected one of: connect, event"),
     ],
 )
 def test_run_refuses_options_that_do_not_fit(options, problem):

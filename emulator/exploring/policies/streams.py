@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from emulator.base.errors import Where
 from emulator.engine.log import Cursor, Event
 from emulator.engine.state import Thread
-from emulator.exploring.choices import CUTS
-from emulator.exploring.runs import Happening
+from emulator.exploring.plans import CUTS
+from emulator.exploring.policies.points import Points, nth, planned_fault, word
+from emulator.exploring.policies.quiet import Quiet, Rank
+from emulator.exploring.runs import FiredChoice
 from emulator.scenario.faults import Fault
-from emulator.world.exploration.chooser import Chooser, nth, planned_fault, word
-from emulator.world.exploration.quiet import Quiet, Rank
 from emulator.world.faults import EventWasStreamed, Faults, Parked, StreamIsOpen
 
 # What the Python SDK declares when its user has set no timeout.
@@ -33,7 +33,7 @@ class _Connection:
     cursor: Cursor
     read_timeout: float | None
     """Only one that the client has set itself."""
-    pending: Happening | None = None
+    pending: FiredChoice | None = None
     """What was chosen, and has not taken effect yet."""
     has_timed_out: bool = False
 
@@ -44,8 +44,8 @@ class _Connection:
 class StreamChoices:
     points = (StreamIsOpen, EventWasStreamed)
 
-    def __init__(self, chooser: Chooser, quiet: Quiet, faults: Faults) -> None:
-        self._chooser, self._quiet, self._faults = chooser, quiet, faults
+    def __init__(self, points: Points, quiet: Quiet, faults: Faults) -> None:
+        self._points, self._quiet, self._faults = points, quiet, faults
         self._connections: dict[Cursor, _Connection] = {}
         self._cuts_in_a_row = Counter[Thread]()
 
@@ -69,11 +69,11 @@ class StreamChoices:
             each.has_timed_out = True
             each.cursor.notify()
             aside = (
-                f"the emulator closed the stream of {self._chooser.title(each.thread)}, in place "
+                f"the emulator closed the stream of {self._points.title(each.thread)}, in place "
                 f"of the client's read timeout of {each.read_timeout:g} s"
             )
-            if aside not in self._chooser.trace.asides:
-                self._chooser.trace.asides.append(aside)
+            if aside not in self._points.trace.asides:
+                self._points.trace.asides.append(aside)
         return bool(waiting)
 
     def _open(self) -> list[_Connection]:
@@ -81,28 +81,28 @@ class StreamChoices:
         return list(self._connections.values())
 
     def _connect(self, point: StreamIsOpen) -> _Connection:
-        thread, timeout, chooser = point.thread, point.read_timeout, self._chooser
+        thread, timeout, points = point.thread, point.read_timeout, self._points
         is_own = timeout is not None and timeout < _DEFAULT_READ_TIMEOUT
         connection = _Connection(thread, point.cursor, timeout if is_own else None)
         self._connections[point.cursor] = connection
-        parts = ["connect", chooser.label(thread)]
-        if chosen := chooser.choose(chooser.meet(parts, self._kinds(thread), thread, "connect")):
-            stream = f"the {nth(chosen)}stream of {chooser.title(thread)}"
+        parts = ["connect", points.label(thread)]
+        if chosen := points.choose(points.meet(parts, self._kinds(thread), thread, "connect")):
+            stream = f"the {nth(chosen)}stream of {points.title(thread)}"
             chosen.story = f"{stream} {_FATES[chosen.choice.kind]} before its first event"
         self._note(connection, chosen)
         return connection
 
     def _after_event(self, connection: _Connection, event: Event) -> None:
-        thread, chooser = connection.thread, self._chooser
+        thread, points = connection.thread, self._points
         is_call = event.type.endswith("tool_use")
         self._quiet.note_streamed(is_call=is_call)
         del self._cuts_in_a_row[thread]
         about, words = self._subject(thread, event)
-        parts = ["event", chooser.label(thread), word(event.type), about]
-        opening = chooser.meet(parts, self._kinds(thread), thread, event.type, is_critical=is_call)
-        if chosen := chooser.choose(opening):
+        parts = ["event", points.label(thread), word(event.type), about]
+        met = points.meet(parts, self._kinds(thread), thread, event.type, is_critical=is_call)
+        if chosen := points.choose(met):
             chosen.story = (
-                f"the stream of {chooser.title(thread)} {_FATES[chosen.choice.kind]} right after "
+                f"the stream of {points.title(thread)} {_FATES[chosen.choice.kind]} right after "
                 f"the {nth(chosen)}{word(event.type)}{words}"
             )
         self._note(connection, chosen)
@@ -115,14 +115,14 @@ class StreamChoices:
         other = next(filter(None, map(thread.session.threads.get, ids)), thread)
         if other is thread:
             return "", ""
-        return self._chooser.label(other), f" for {self._chooser.title(other)}"
+        return self._points.label(other), f" for {self._points.title(other)}"
 
     def _kinds(self, thread: Thread) -> tuple[str, ...]:
         if self._faults.are_due(lambda fault: fault.stream is not None):
             return ()  # The test's own faults come first.
         return (*CUTS, "lag") if self._cuts_in_a_row[thread] < _CUTS_IN_A_ROW else ("lag",)
 
-    def _note(self, connection: _Connection, chosen: Happening | None) -> None:
+    def _note(self, connection: _Connection, chosen: FiredChoice | None) -> None:
         connection.pending = chosen
         if chosen and chosen.choice.kind in CUTS:
             self._cuts_in_a_row[connection.thread] += 1

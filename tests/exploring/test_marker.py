@@ -24,7 +24,7 @@ SENDS_TWICE = """
     def test_next(once):
         assert Path("module.log").read_text().endswith("set up\\n")
 """
-PLAN = "--emulator-replay=deep:lost_reply@request/sessions.events.send/primary/user.message/1"
+PLAN = "--emulator-replay=lost_reply@request/sessions.events.send/primary/user.message/1"
 
 
 def test_a_failure_is_one_item_with_a_story_a_replay_and_a_place_in_the_cache(pytester):
@@ -79,7 +79,7 @@ VERDICTS = """
 
 
 def test_after_a_fatal_choice_only_what_may_raise_names_passes_and_never_an_assertion(pytester):
-    plan = "--emulator-replay=deep:refused@model/primary/1,eof@connect/nobody"
+    plan = "--emulator-replay=refused@model/primary/1,eof@connect/nobody"
     outcome = project(pytester, VERDICTS).runpytest(*ALONE, "-rf", plan)
     outcome.assert_outcomes(passed=3, failed=3)
     outcome.stdout.fnmatch_lines(
@@ -147,7 +147,7 @@ def test_each_way_of_ending_is_reported_once(pytester):
     outcome.assert_outcomes(passed=3, failed=2, skipped=1, errors=2)
     outcome.stdout.fnmatch_lines(
         [
-            "A teardown failed. Replay it with: --emulator-replay=deep:500@request",
+            "A teardown failed. Replay it with: --emulator-replay=500@request",
             "*no database",
             "*_ test_fails_plainly _*",
             "The test fails with nothing going wrong, so it was not explored.",

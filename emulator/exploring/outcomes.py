@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 from emulator.base.text import printable, quoted
-from emulator.base.wire import Json
+from emulator.exploring.explored_world import ExploredWorld
 from emulator.exploring.runs import Outcome, Trace
-from emulator.world import report
-from emulator.world.exploration.run import ExploredRun
+from emulator.judging.judge import Judgement, findings_of
+from emulator.world.diagnosis.findings import Finding
 from emulator.world.world import World
 
 Ending = Literal["passed", "raised", "failed"]
@@ -17,17 +17,17 @@ Ending = Literal["passed", "raised", "failed"]
 _ABOUT_SCRIPTS = ("scenario_error", "dropped_turn")
 
 
-def judge(runs: Sequence[ExploredRun], ending: Ending, fail_on: Collection[str]) -> Outcome:
+def judge(runs: Sequence[ExploredWorld], ending: Ending, fail_on: Collection[str]) -> Outcome:
     """End these worlds' part in the run. A command may have used several."""
     trace, worlds = Trace(), [run.world for run in runs]
     for run in runs:
         trace.merge(run.end())
-    errors = [each for world in worlds for each in world.findings.errors]
-    used = [world for world in worlds if world.journal.entries]
-    warnings = [each for world in used for each in report.warnings(world)]
+    used = (world for world in worlds if world.journal.entries or world.findings.errors)
+    findings = [each for world in used for each in findings_of(world)]
     if trace.was_fatal:
-        errors = [each for each in errors if not _is_about_scripts(each)]
-        warnings = [each for each in warnings if not _is_about_scripts(each)]
+        findings = [each for each in findings if not _is_about_scripts(each)]
+    judgement = Judgement.of(findings, fail_on)
+    errors = [each for each in judgement.failures if each.is_error]
 
     failure = None
     if errors:
@@ -41,18 +41,18 @@ def judge(runs: Sequence[ExploredRun], ending: Ending, fail_on: Collection[str])
     elif ending == "raised":
         if running := ", ".join(_running(worlds)):
             failure = f"the client gave up, as it may, but left {running} running"
-    elif fatal := [each for each in warnings if each["code"] in fail_on]:
+    elif fatal := judgement.failures:
         failure = _listed("there was a warning that fails the test", fatal)
-    codes = frozenset(() if trace.was_fatal else (each["code"] for each in warnings))
+    codes = frozenset(() if trace.was_fatal else (each.code for each in judgement.warnings))
     return Outcome(trace, failure, codes)
 
 
-def _is_about_scripts(finding: Json) -> bool:
-    return finding["code"] in _ABOUT_SCRIPTS or str(finding["code"]).startswith("unused_")
+def _is_about_scripts(finding: Finding) -> bool:
+    return finding.code in _ABOUT_SCRIPTS or finding.code.startswith("unused_")
 
 
-def _listed(headline: str, findings: list[Json]) -> str:
-    lines = (f"emulator: {each['code']}: {each['message']}" for each in findings)
+def _listed(headline: str, findings: list[Finding]) -> str:
+    lines = (f"emulator: {each}" for each in findings)
     return "\n".join([headline, *lines])
 
 

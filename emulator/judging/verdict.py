@@ -9,29 +9,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from emulator.base.errors import OWN_WORDS
-from emulator.base.text import counted, printable, quoted, suggest
-from emulator.world import report
-from emulator.world.diagnosis.findings import WARNING_CODES
+from emulator.base.text import counted, printable, quoted
+from emulator.judging import report
+from emulator.judging.judge import Judgement, findings_of
+from emulator.world.diagnosis.findings import Finding
 from emulator.world.world import World
 
 PASSED = "no scenario error or stuck session"
 # Beyond these, findings and worlds are only counted, so a server's age costs no memory.
 _FINDINGS_OF_A_CODE, _REPORTS = 10, 5
-
-
-def warning_codes(words: Iterable[str]) -> frozenset[str]:
-    """Each word is a code, `all`, or several with commas. Raises ValueError for an unknown one."""
-    codes = {code.strip() for word in words for code in word.split(",")} - {""}
-    known = {"all", *WARNING_CODES}
-    if unknown := min(codes - known, default=None):
-        raise ValueError(printable(f"no warning {quoted(unknown)}; {suggest(unknown, known)}"))
-    return frozenset(WARNING_CODES if "all" in codes else codes)
-
-
-def failures_of(world: World, fail_on: Collection[str]) -> list[str]:
-    """Why the test that has used this world fails."""
-    fatal = (each for each in report.warnings(world) if each["code"] in fail_on)
-    return [f"{OWN_WORDS}{f['code']}: {f['message']}" for f in [*world.findings.errors, *fatal]]
 
 
 @dataclass(frozen=True)
@@ -52,13 +38,13 @@ def _worth_keeping(reports: list[_Report]) -> list[_Report]:
 
 
 class Verdict:
-    """What is kept of each world that is added. Which warnings count is decided when it is read."""
+    """A tally of many worlds. Which warnings count is decided when the tally is read."""
 
     def __init__(self) -> None:
         self._worlds = 0
-        self._errors: Counter[str] = Counter()
-        self._warnings: Counter[str] = Counter()
-        self._examples: dict[str, list[str]] = {}
+        self._counts = Counter[str]()
+        self._examples: dict[str, list[tuple[Finding, str]]] = {}
+        """By code, each with the title of its world."""
         self._reports: list[_Report] = []
 
     def add(self, world: World, *, is_live: bool = False) -> None:
@@ -68,17 +54,16 @@ class Verdict:
         if not (errors or journal):
             return  # No client has used it, so nothing in it was meant to happen yet.
         self._worlds += 1
-        warnings = report.warnings(world)
-        self._errors.update(each["code"] for each in errors)
-        self._warnings.update(each["code"] for each in warnings)
+        findings = findings_of(world)
+        self._counts.update(each.code for each in findings)
         title = f"world {printable(quoted(world.name))}"
-        for each in [*errors, *warnings]:
-            examples = self._examples.setdefault(each["code"], [])
+        for each in findings:
+            examples = self._examples.setdefault(each.code, [])
             if len(examples) < _FINDINGS_OF_A_CODE:
-                examples.append(f"{each['code']}: in {title}, {each['message']}")
+                examples.append((each, title))
 
         # A report is written only if it will be kept, which is a bounded number of times.
-        codes = frozenset(each["code"] for each in [*errors, *warnings])
+        codes = frozenset(each.code for each in findings)
         is_suspect = bool(codes - {"unused_turn"}) or any(entry.error for entry in journal)
         rank = (bool(errors), is_suspect, is_live)
         is_among_best = len(self._reports) < _REPORTS or rank > self._reports[_REPORTS - 1].rank
@@ -108,23 +93,26 @@ class Verdict:
     def _summary(self, fail_on: Collection[str]) -> str:
         """One example of each warning, the findings that fail it, and a last line of totals."""
         failures, lines = self._failures(fail_on), []
-        for code, count in sorted(self._warnings.items()):
+        for code, count in sorted(self._counts.items()):
             if code not in failures:
                 more = f" (and {count - 1} more)" if count > 1 else ""
-                lines.append(f"warning {self._examples[code][0]}{more}")
+                lines.append(f"warning {self._told(code)[0]}{more}")
         for code, count in sorted(failures.items()):
-            lines += self._examples[code]
+            lines += self._told(code)
             if untold := count - len(self._examples[code]):
                 lines.append(f"{code}: and {untold} more")
         return "\n".join(OWN_WORDS + line for line in [*lines, self._totals(failures)])
 
     @property
-    def has_warnings(self) -> bool:
-        return bool(self._warnings)
+    def has_findings(self) -> bool:
+        return bool(self._counts)
+
+    def _told(self, code: str) -> list[str]:
+        return [f"{code}: in {title}, {each.message}" for each, title in self._examples[code]]
 
     def _failures(self, fail_on: Collection[str]) -> Counter[str]:
-        chosen = {code: count for code, count in self._warnings.items() if code in fail_on}
-        return self._errors + Counter(chosen)
+        judgement = Judgement.of((examples[0][0] for examples in self._examples.values()), fail_on)
+        return Counter({each.code: self._counts[each.code] for each in judgement.failures})
 
     def _totals(self, failures: Counter[str]) -> str:
         if not self._worlds:

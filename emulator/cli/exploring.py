@@ -10,14 +10,14 @@ import click
 
 from emulator.base.clock import monotonic
 from emulator.cli.runner import Runner
+from emulator.exploring.explored_world import STUCK_AFTER, ExploredWorld
+from emulator.exploring.outcomes import Ending, judge
 from emulator.exploring.runs import Outcome, Run
 from emulator.exploring.search import Search
+from emulator.judging import report
 from emulator.server.app import App
 from emulator.server.web.driver import Driver
 from emulator.server.web.worlds import Worlds
-from emulator.world import report
-from emulator.world.exploration.judging import Ending, judge
-from emulator.world.exploration.run import STUCK_AFTER, ExploredRun
 from emulator.world.world import Setup
 
 _WORLDS_SHOWN = 5
@@ -30,13 +30,13 @@ class _ExploredWorlds(Worlds):
     def __init__(self, setup: Setup, run: Run) -> None:
         super().__init__(setup)
         self._run = run
-        self.runs: list[ExploredRun] = []
+        self.runs: list[ExploredWorld] = []
         self.used_at = monotonic()
 
     def get(self, key: str) -> Driver:
         driver, self.used_at = super().get(key), monotonic()
         if not driver.world.sessions.first_policies:
-            self.runs.append(ExploredRun(driver.world, self._run, is_whole_test=False))
+            self.runs.append(ExploredWorld(driver.world, self._run, is_whole_test=False))
         return driver
 
 
@@ -126,7 +126,7 @@ class DeepRunner:
         return outcome, _Shown(1 if minder.has_ended_it else status, printed, reports)
 
 
-def _reports(runs: list[ExploredRun]) -> str:
+def _reports(runs: list[ExploredWorld]) -> str:
     """Of the worlds that were used, those with an error first."""
     used = [each.world for each in runs if each.world.journal.entries]
     used.sort(key=lambda world: not world.findings.errors)

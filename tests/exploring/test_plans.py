@@ -2,23 +2,21 @@ import shlex
 
 import pytest
 
-from emulator.exploring.choices import Choice, DeepPlan
-from emulator.exploring.plans import Plan, parse_any
+from emulator.exploring.plans import Choice, Plan
+from emulator.exploring.policies.points import word
 from emulator.exploring.shrinking import shrink
-from emulator.world.exploration.chooser import word
 
 
-def test_a_plan_reads_back_as_it_was_written_and_an_old_one_as_before():
-    text = "deep:stale_idle,shuffle@7,serial,500@request,eof@event/reviewer+2/agent.message/1"
-    assert str(parse_any(text)) == text
-    assert parse_any("7:stale_idle,reset@5") == Plan(7, ("stale_idle", "reset@5"))
+def test_a_plan_reads_back_as_it_was_written():
+    text = "stale_idle,shuffle@7,serial,500@request,eof@event/reviewer+2/agent.message/1"
+    assert str(Plan.parse(text)) == text
 
 
 @pytest.mark.parametrize("name", ["Code Reviewer", "a,b@c/d", "$(x); 'y'", "審査", "\x1b[0m"])
 def test_no_name_makes_a_plan_need_quoting(name):
-    plan = DeepPlan.of([Choice("slow", f"model/{word(name)}/1")])
+    plan = Plan.of([Choice("slow", f"model/{word(name)}/1")])
     assert shlex.quote(str(plan)) == str(plan)
-    assert DeepPlan.parse(str(plan)) == plan
+    assert Plan.parse(str(plan)) == plan
 
 
 def test_a_place_covers_whole_parts_of_a_name():
@@ -30,17 +28,17 @@ def test_a_place_covers_whole_parts_of_a_name():
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        ("deep:stal@connect/primary/1", 'unknown kind "stal"; did you mean "stall"'),
-        ("deep:eof@evnt/primary", 'eof cannot happen at "evnt"; did you mean "event"'),
-        ("deep:slow", "expected one of: model, start"),
-        ("deep:slow@model//1", "is not the name of a point"),
-        ("deep:page_size@request", 'leave out "@request"'),
-        ("deep:shuffle", "expected a seed"),
+        ("stal@connect/primary/1", 'unknown kind "stal"; did you mean "stall"'),
+        ("eof@evnt/primary", 'eof cannot happen at "evnt"; did you mean "event"'),
+        ("slow", "expected one of: model, start"),
+        ("slow@model//1", "is not the name of a point"),
+        ("page_size@request", 'leave out "@request"'),
+        ("shuffle", "expected a seed"),
     ],
 )
 def test_a_bad_plan_is_refused_with_the_cause(text, problem):
     with pytest.raises(ValueError, match=problem):
-        parse_any(text)
+        Plan.parse(text)
 
 
 @pytest.mark.parametrize("needed", [{0}, {63}, {5, 40}, {1, 2, 33}])

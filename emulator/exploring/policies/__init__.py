@@ -1,0 +1,1 @@
+"""The policies that answer a world's choices as a plan directs."""

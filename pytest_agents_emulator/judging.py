@@ -1,0 +1,31 @@
+"""The hooks that fail a test for what its world has found, and that add the world's report."""
+
+from collections.abc import Generator
+from contextlib import nullcontext
+
+import pytest
+
+from pytest_agents_emulator import stash
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    explored = item.stash.get(stash.EXPLORED, None)
+    with explored.judging() if explored else nullcontext():
+        try:
+            yield
+        finally:  # What an agent's function has raised is the cause of the test's own failure.
+            if world := item.stash.get(stash.WORLD, None):
+                world.raise_from_functions()
+    if not explored and world and (problems := world.problems()):
+        pytest.fail(problems, pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and (world := item.stash.get(stash.WORLD, None)):
+        report.sections.append(("emulator", world.emulator.report()))
+    return report
