@@ -182,7 +182,7 @@ def test_a_stalled_stream_with_the_sdks_default_timeout_is_a_hang(api):
 
 
 def test_waiting_on_a_session_that_has_finished_is_a_hang_that_the_server_keeps_to_itself(api):
-    replay = Replay(api, "", stuck_after=0.3)
+    replay = Replay(api, "stale_idle", stuck_after=0.3)
     session = replay.session(initial_events=[message()])
     with replay.stream(session) as stream:
         assert "has nothing more to do" in refused(list, stream)[1]

@@ -181,7 +181,7 @@ def test_pytest_timeout_starts_afresh_for_each_run(pytester):
         ("deep=True, may_rase=OSError", 'did you mean "may_raise"'),
         ("deep=True, skip=['stal']", 'unknown kind "stal"; did you mean "stall"'),
         ("deep=True, may_raise='OSError'", "may_raise takes classes of exception"),
-        ("skip=['stall']", "skip goes with deep=True"),
+        ("may_raise=OSError", "may_raise goes with deep=True"),
     ],
 )
 def test_a_bad_marker_is_refused_with_the_cause(pytester, arguments, problem):

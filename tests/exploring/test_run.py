@@ -50,7 +50,7 @@ def test_run_ends_a_command_that_falls_silent():
     ("options", "problem"),
     [
         (["--deep"], "--deep goes with --explore"),
-        (["--explore", 2, "--skip", "stall"], "--skip goes with --deep"),
+        (["--skip", "stall"], "--skip goes with --explore"),
         (["--explore", 2, "--deep", "--skip", "stal"], 'did you mean "stall"'),
         (["--replay", "eof"], "expected one of: connect, event"),
     ],

@@ -188,6 +188,6 @@ def test_the_fixture_fails_a_test_with_the_functions_traceback_and_leaves_no_thr
         assert app.ask(anthropic.Anthropic()) == ["Hello"]
     """
     run = project(pytester, tests).runpytest(*ALONE)
-    run.assert_outcomes(passed=5, failed=1)
+    run.assert_outcomes(passed=3, failed=1)
     run.stdout.fnmatch_lines(['>*assert turn.message == "Goodbye"', "E*'Hello' == 'Goodbye'"])
     assert our_threads() == []

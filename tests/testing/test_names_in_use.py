@@ -212,7 +212,7 @@ def test_a_prefix_frees_the_markers_and_ours_work_under_it(pytester, run):
     """
     outcome = run(tests, "-v")
     outcome.assert_outcomes(passed=2)
-    outcome.stdout.fnmatch_lines(["*test_theirs[[]0[]] PASSED*", "*test_ours[[]*[]] PASSED*"])
+    outcome.stdout.fnmatch_lines(["*test_theirs[[]0[]] PASSED*", "*test_ours PASSED*"])
     outcome.stdout.no_fnmatch_line("*If the marker*")
 
 

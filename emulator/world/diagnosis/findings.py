@@ -66,13 +66,7 @@ class Finding:
         return f"{self.code}: {self.message}"
 
     def view(self) -> Json:
-        return {
-            "code": self.code,
-            "message": self.message,
-            "session_id": self.session_id,
-            "thread_id": self.thread_id,
-            "where": self.where and printable(str(self.where)),
-        }
+        return {"code": self.code, "message": self.message}
 
 
 def warning(
