@@ -25,7 +25,7 @@ class Ruling:
 
 def evaluate(agent: Json, call: ToolUse) -> Ruling:
     kind, config = _declaration(agent, call)
-    policy = config.get("permission_policy", {"type": "always_allow"})["type"]
+    policy = _policy(config)
     if not config.get("enabled", True):
         ruling, cause = Ruling(kind, "deny", None), "it is disabled"
     elif policy == "auto":
@@ -41,6 +41,14 @@ def evaluate(agent: Json, call: ToolUse) -> Ruling:
             f"{ruling.permission}: {cause}",
         )
     return ruling
+
+
+def policy_of(agent: Json, call: ToolUse) -> str:
+    return _policy(_declaration(agent, call)[1])
+
+
+def _policy(config: Json) -> str:
+    return str(config.get("permission_policy", {"type": "always_allow"})["type"])
 
 
 def _declaration(agent: Json, call: ToolUse) -> tuple[ToolKind, Json]:

@@ -18,6 +18,7 @@ from emulator.base.wire import Json, text_of
 from emulator.engine.tasks import Delegations, TaskResult
 
 Permission = Literal["allow", "ask", "deny"]
+Shape = Literal["many_rounds", "auto_approval", "several_blocks"]
 Verdict = Literal["satisfied", "needs_revision", "failed"]
 
 
@@ -91,6 +92,16 @@ class Grade:
     """It plays the agent's turn after this verdict, in place of the agent's usual player."""
 
 
+class Manner(Protocol):
+    """What a player that has no script leaves to the session's choices. See `manner`."""
+
+    def shapes(
+        self, applicable: tuple[Shape, ...], usual: frozenset[Shape]
+    ) -> frozenset[Shape]: ...
+
+    def answers_at_length(self) -> bool: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Seen:
     """What a turn has seen. The results of its calls come through `Moves.see`."""
@@ -99,9 +110,11 @@ class Seen:
     thread_id: str
     agent: Json
     is_primary: bool
+    is_subagent: bool
     is_revision: bool
     """The message repeats an outcome's description, because the grader wants more."""
     delegations: Delegations
+    manner: Manner
 
     def reports(self, name: str) -> list[TaskResult | None]:
         """One for each task of this name, or None where it has not come in yet."""

@@ -1,12 +1,14 @@
 """What an agent says and thinks, with its previews."""
 
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
+from unicodedata import east_asian_width
 
 from emulator.base import limits
-from emulator.base.wire import Json, text_blocks, text_of
+from emulator.base.wire import Json
 from emulator.engine import pauses, routing, spans
 from emulator.engine.choices import Quirk
 from emulator.engine.log import PREVIEW, Event
@@ -16,6 +18,7 @@ from emulator.engine.state import Draft, ModelRequest, Thread, Turn
 from emulator.engine.turns import perform
 
 _PIECE_LENGTH = 12
+_LONGEST_WORD = 64
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Say(Action):
     text: str
     before_pause: bool = False
     """The next action is a pause. The text is previewed at once, and stored after that."""
+    block_starts: tuple[int, ...] = ()
+    """The places in the text at which a new content block starts."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +61,15 @@ def _say(action: Say, thread: Thread, turn: Turn) -> None:
     text = turn.last_said = action.text
     spans.write(thread, text)
     event_id, pieces = thread.session.ids.new("sevt"), []
-    if thread.log.is_previewed or _writes_slowly(thread):
+    blocks = [text[start:end] for start, end in pairwise([0, *action.block_starts, len(text)])]
+    is_slow = _writes_slowly(thread)
+    if thread.log.is_previewed or is_slow:
         event = {"type": "agent.message", "id": event_id}
         _preview(thread, {"type": "event_start", "event": event})
-        pieces = _pieces(text)
+        pieces = _pieces(blocks, _words if is_slow else _even_pieces)
         if thread.session.choices.quirk(Quirk.SHED_DELTAS):
             del pieces[len(pieces) // 2 :]
-    thread.request.draft = Draft(event_id, text, deque(pieces), action.before_pause)
+    thread.request.draft = Draft(event_id, blocks, deque(pieces), action.before_pause)
     _write_on(thread, thread.request, thread.request.draft)
 
 
@@ -85,17 +92,16 @@ def replay(thread: Thread) -> Iterator[Event]:
     """All that a stream would have had from the thread's start, with previews."""
     for event in thread.log.history:
         if event.type in ("agent.message", "agent.thinking"):
-            yield from _whole_preview(
-                event.type, event.data["id"], text_of(event.data.get("content", []))
-            )
+            blocks = [each["text"] for each in event.data.get("content", []) if "text" in each]
+            yield from _whole_preview(event.type, event.data["id"], blocks)
         yield event
     if thread.request and (draft := thread.request.draft):
-        yield from _whole_preview("agent.message", draft.id, draft.text)
+        yield from _whole_preview("agent.message", draft.id, draft.blocks)
 
 
-def _whole_preview(event_type: str, event_id: str, text: str) -> Iterator[Event]:
+def _whole_preview(event_type: str, event_id: str, blocks: list[str]) -> Iterator[Event]:
     yield Event({"type": "event_start", "event": {"type": event_type, "id": event_id}}, PREVIEW)
-    yield from (Event(_delta(event_id, piece), PREVIEW) for piece in _pieces(text))
+    yield from (Event(_delta(event_id, *piece), PREVIEW) for piece in _pieces(blocks, _even_pieces))
 
 
 def _writes_slowly(thread: Thread) -> bool:
@@ -106,27 +112,38 @@ def _write_on(thread: Thread, request: ModelRequest, draft: Draft) -> None:
     """Preview the draft, and store it unless a pause comes first."""
     if draft.pieces:
         count = 1 if _writes_slowly(thread) else len(draft.pieces)
-        _preview(thread, *[_delta(draft.id, draft.pieces.popleft()) for _ in range(count)])
+        _preview(thread, *[_delta(draft.id, *draft.pieces.popleft()) for _ in range(count)])
         pauses.take_time(thread, Moment.WRITING)
     if thread.pause is None and not draft.before_pause:
         request.draft = None
-        message = {"type": "agent.message", "id": draft.id, "content": text_blocks(draft.text)}
-        routing.publish(thread, message)
+        content = [{"type": "text", "text": block} for block in draft.blocks]
+        routing.publish(thread, {"type": "agent.message", "id": draft.id, "content": content})
 
 
-def _pieces(text: str) -> list[str]:
+def _pieces(blocks: list[str], cut: Callable[[str], Iterable[str]]) -> list[tuple[int, str]]:
+    pieces = ((index, piece) for index, block in enumerate(blocks) for piece in cut(block))
+    return list(islice(pieces, limits.MESSAGE_DELTAS))
+
+
+def _even_pieces(text: str) -> Iterable[str]:
     if text.isascii() and "\r" not in text:  # Each code point is then a character.
-        starts = range(0, len(text), _PIECE_LENGTH)[: limits.MESSAGE_DELTAS]
-        return [text[start : start + _PIECE_LENGTH] for start in starts]
+        return (text[start : start + _PIECE_LENGTH] for start in range(0, len(text), _PIECE_LENGTH))
     import regex  # It is slow to import, and to run.
 
     # `\X` is a character as a reader sees it, so no piece ends inside an accent or an emoji.
-    pieces = regex.finditer(rf"\X{{1,{_PIECE_LENGTH}}}", text)
-    return [piece[0] for piece in islice(pieces, limits.MESSAGE_DELTAS)]
+    return (piece[0] for piece in regex.finditer(rf"\X{{1,{_PIECE_LENGTH}}}", text))
 
 
-def _delta(event_id: str, text: str) -> Json:
-    delta = {"type": "content_delta", "index": 0, "content": {"type": "text", "text": text}}
+def _words(text: str) -> Iterator[str]:
+    """Each word with the space before it. Data, and scripts without spaces, are cut evenly."""
+    for found in re.finditer(r"\s*\S+|\s+", text):
+        word = found[0]
+        is_word = len(word.strip()) <= _LONGEST_WORD and "W" not in map(east_asian_width, word)
+        yield from [word] if is_word else _even_pieces(word)
+
+
+def _delta(event_id: str, index: int, text: str) -> Json:
+    delta = {"type": "content_delta", "index": index, "content": {"type": "text", "text": text}}
     return {"type": "event_delta", "event_id": event_id, "delta": delta}
 
 

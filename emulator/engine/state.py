@@ -197,10 +197,15 @@ class Draft:
     """A message that is being written, and that an interrupt would lose. Changed by `speech`."""
 
     id: str
-    text: str
-    pieces: deque[str]
-    """Those that have not been previewed yet."""
+    blocks: list[str]
+    pieces: deque[tuple[int, str]]
+    """The pieces that have not been previewed yet, each with the index of its block."""
     before_pause: bool
+
+    @property
+    def previewed(self) -> str:
+        text = "".join(self.blocks)
+        return text[: len(text) - sum(len(piece) for _, piece in self.pieces)]
 
 
 @dataclass(eq=False, slots=True)

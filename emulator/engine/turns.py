@@ -5,6 +5,7 @@ from functools import singledispatch
 
 from emulator.engine import routing
 from emulator.engine.log import Event
+from emulator.engine.manner import ThreadManner
 from emulator.engine.players import Action, Player, Seen
 from emulator.engine.state import (
     Message,
@@ -14,6 +15,7 @@ from emulator.engine.state import (
     Session,
     TaskMessage,
     Thread,
+    ThreadKind,
     Turn,
     UserInput,
 )
@@ -110,7 +112,16 @@ def begin(
     player: Player | None = None,
 ) -> None:
     delegations = Delegations(thread.agenda.delegations)
-    seen = Seen(message, thread.id, thread.agent, thread.is_primary, is_revision, delegations)
+    seen = Seen(
+        message,
+        thread.id,
+        thread.agent,
+        thread.is_primary,
+        thread.kind is ThreadKind.SUBAGENT,
+        is_revision,
+        delegations,
+        ThreadManner(thread),
+    )
     thread.agenda.turns.append(Turn(seen, (player or thread.player).begin(seen), task))
 
 

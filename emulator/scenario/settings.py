@@ -74,6 +74,7 @@ class Timing(Part):
     grace: Duration = 1.0
     child_grace: Duration = 0.25
     stuck_after: Duration | None = None
+    words_per_second: Annotated[int, integer(1, 10_000)] = 10
 
     short_key = "mode"
 

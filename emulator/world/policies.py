@@ -4,6 +4,7 @@ import random
 
 from emulator.engine.choices import Choices, Policy, QuirkShows
 from emulator.engine.features.patience import CatchesUp, Grace
+from emulator.engine.manner import AnswersAtLength
 from emulator.engine.pauses import Latency, Moment
 from emulator.engine.scheduler import NextThread
 from emulator.engine.state import Thread
@@ -17,7 +18,6 @@ _LATENCIES = {
     Moment.READING: (0.07, 0.163),
     Moment.MODEL_REQUEST: (0.6, 0.6),
     Moment.THINKING: (0.6, 0.6),
-    Moment.WRITING: (0.2, 0.2),
     Moment.AFTER_REQUEST: (0.1, 0.1),
     Moment.SENDING: (0.27, 0.117),
     Moment.TOOL: (1.0, 1.0),
@@ -37,7 +37,7 @@ def choices_for(settings: Settings, *first: Policy) -> Choices:
     if settings.timing.mode == "patient":
         policies.append(_Patient(settings.timing))
     if settings.timing.mode == "realistic":
-        policies.append(_Realistic())
+        policies.append(_Realistic(settings.timing))
     return Choices(*policies)
 
 
@@ -74,10 +74,17 @@ class _Patient:
 
 
 class _Realistic:
-    points = (Latency,)
+    points = (Latency, AnswersAtLength)
 
-    def answer(self, point: Latency) -> float:
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
+
+    def answer(self, point: Latency | AnswersAtLength) -> float | bool:
+        if isinstance(point, AnswersAtLength):
+            return True
         thread, moment = point.thread, point.moment
+        if moment is Moment.WRITING:
+            return 1 / self._timing.words_per_second
         if moment is Moment.START and unread_reports(thread):
             return _START_FOR_REPORT
         if moment is Moment.MODEL_REQUEST and thread.request and thread.request.after_report:

@@ -132,4 +132,4 @@ def _call(call: Call) -> Json:
 def _preview(thread: Thread) -> str | None:
     """As much of the message that it is writing as a stream with deltas has had."""
     draft = thread.request.draft if thread.request else None
-    return draft.text[: len(draft.text) - sum(map(len, draft.pieces))] if draft else None
+    return draft.previewed if draft else None
