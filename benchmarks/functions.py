@@ -1,11 +1,13 @@
-"""What a step costs when a function takes it."""
+"""What agents cost when functions play them."""
 
+import os
 import threading
 from collections.abc import Iterator
 from functools import partial
-from time import perf_counter
+from time import perf_counter, process_time
 
 from benchmarks import calls, servers
+from benchmarks.load import Connection
 from benchmarks.table import Row, interleaved
 from emulator import Emulator, Turn
 
@@ -41,3 +43,26 @@ def _milliseconds_a_step(emulator: Emulator, steps: int) -> list[float]:
     if len(emulator.events("agent.message", session=session.id)) != steps // 2:
         raise RuntimeError(f"the function did not take its steps:\n{emulator.report()}")
     return taken
+
+
+def waiting_sessions(count: int) -> float:
+    """Sessions start one by one, wait at a hold, and end. The result is CPU time, of both sides."""
+    ended = threading.Semaphore(0)
+    with Emulator(servers.SCENARIO) as emulator:
+
+        @emulator.agent("worker")
+        def worker(turn: Turn) -> None:
+            turn.hold("gate")
+            turn.say("Done.")
+            ended.release()
+
+        server = servers.Server(os.getpid(), int(emulator.url.rpartition(":")[2]))
+        with Connection(server) as connection:
+            connection.call(calls.create_session())  # The first imports the routes.
+            start = process_time()
+            for _ in range(count):
+                connection.call(calls.create_session(with_turn=True))
+            emulator.release("gate")
+            if not all(ended.acquire(timeout=60) for _ in range(count)):
+                raise RuntimeError(f"a function did not end:\n{emulator.report()}")
+            return (process_time() - start) * 1000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from benchmarks import calls, servers, workloads
+from benchmarks import calls, functions, servers, workloads
 from benchmarks.load import Connection, request
 from benchmarks.new_worlds import new_worlds
 from benchmarks.ratios import Ratio, tenfold
@@ -31,6 +31,7 @@ RATIOS = {
     "single-answers": tenfold("calls answered one by one", 100, workloads.calls_answered_singly),
     "memories": tenfold("memories", 200, workloads.memories),
     "memory-histories": tenfold("memories' histories", 200, workloads.memory_histories),
+    "waiting-functions": tenfold("sessions that wait in functions", 20, functions.waiting_sessions),
 }
 """The rows that only compare two times. Each can be measured alone, by its name."""
 

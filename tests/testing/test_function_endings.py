@@ -116,6 +116,19 @@ def test_a_function_at_a_breakpoint_is_not_stuck_and_outlasts_waits(
 # Mistakes
 
 
+class UnprintableError(Exception):
+    def __str__(self):
+        raise NotImplementedError
+
+
+def fail(error):
+    raise error
+
+
+async def play_async(turn):
+    turn.say("Never said")
+
+
 @pytest.mark.parametrize(
     ("function", "raised", "problem"),
     [
@@ -124,6 +137,10 @@ def test_a_function_at_a_breakpoint_is_not_stuck_and_outlasts_waits(
         (lambda turn: turn.sleep("soon"), EmulatorError, "sleep: expected a duration"),
         (lambda turn: [turn.refuse(), turn.say("More")], EmulatorError, '"helper" has ended'),
         (lambda turn: "Hello", EmulatorError, "pass it to turn.say"),
+        (lambda turn: play_async(turn), EmulatorError, "play_async.*whose body never runs"),
+        (lambda turn: (turn.say(each) for each in "ab"), EmulatorError, "whose body never runs"),
+        (lambda turn: fail(ValueError("half \ud83d a pair")), ValueError, "a pair"),
+        (lambda turn: fail(UnprintableError()), UnprintableError, None),
     ],
 )
 def test_what_a_function_raises_is_raised_when_the_handle_closes(

@@ -103,7 +103,7 @@ class OutsideTurn(Moves):
             self.thread.session.report_error(error, self.thread)
 
     def let_go(self) -> None:
-        """Nobody plays it any more, so it ends when it next needs a step."""
+        """Nobody plays the turn any more, so it ends when it next needs a step."""
         self.end(None, self.where)
         self._change("stopped")
 
@@ -156,28 +156,47 @@ class OutsideTurn(Moves):
 
     def _change(self, state: State) -> None:
         self._state, self.is_overdue = state, False
-        self._turns.changes += 1
+        self._turns.note_change(self)
 
 
 class OutsideTurns:
-    """Those of one world."""
+    """A world's turns that are played from outside."""
 
     def __init__(self) -> None:
         self.changes = 0
-        """It grows with every change, which tells the inspector when to look again."""
+        """A count of changes, which tells the inspector when to look again."""
         self._open: dict[str, OutsideTurn] = {}
+        self._ready: dict[str, OutsideTurn] = {}
+        """The open turns that need a step. Every request looks at these, and not at all."""
         self._over: dict[str, OutsideTurn] = {}
 
     def add(self, turn: OutsideTurn) -> None:
         self._open[turn.id] = turn
         self.changes += 1
 
+    def note_change(self, turn: OutsideTurn) -> None:
+        self.changes += 1
+        self._ready.pop(turn.id, None)
+        if turn.state == "ready":
+            self._ready[turn.id] = turn
+        elif turn.is_over:
+            self._retire(turn)
+
     def open(self) -> list[OutsideTurn]:
-        for turn in [each for each in self._open.values() if each.is_over]:
-            self._over[turn.id] = self._open.pop(turn.id)
-            if len(self._over) > _OVER_KEPT:
-                del self._over[next(iter(self._over))]
-        return list(self._open.values())
+        return self._not_over(self._open)
+
+    def _not_over(self, turns: dict[str, OutsideTurn]) -> list[OutsideTurn]:
+        """A turn gets no notice when its session is archived."""
+        for turn in [each for each in turns.values() if each.is_over]:
+            self._retire(turn)
+        return list(turns.values())
+
+    def _retire(self, turn: OutsideTurn) -> None:
+        self._open.pop(turn.id, None)
+        self._ready.pop(turn.id, None)
+        self._over[turn.id] = turn
+        if len(self._over) > _OVER_KEPT:
+            del self._over[next(iter(self._over))]
 
     def get(self, turn_id: str) -> OutsideTurn:
         if turn := self._open.get(turn_id) or self._over.get(turn_id):
@@ -185,14 +204,12 @@ class OutsideTurns:
         raise ApiError(status=404, hint=f"no turn {quoted(turn_id)}; GET /turns lists those open")
 
     def untaken(self, outsider: Outsider) -> OutsideTurn | None:
-        offered = (turn for turn in self.open() if turn.state == "ready" and not turn.is_taken)
+        offered = (turn for turn in self._not_over(self._ready) if not turn.is_taken)
         return next((turn for turn in offered if turn.played_by() is outsider), None)
 
     def deciding(self) -> list[OutsideTurn]:
-        """Those whose program is about to send a step."""
-        if not self._open:  # Every request asks.
-            return []
-        ready = (turn for turn in self.open() if turn.state == "ready")
+        """The turns whose program is about to send a step."""
+        ready = self._not_over(self._ready)
         return [turn for turn in ready if turn.has_program and not turn.is_overdue]
 
 
