@@ -408,8 +408,15 @@ class Feature:
     def session_idled(self) -> None:
         pass
 
-    def session_ending(self) -> None:
+    def check_closing(self) -> None:
+        """The client asks to archive or delete the idle session. A feature may refuse."""
+
+    def session_ending(self, *, has_failed: bool) -> None:
         pass
+
+    def keeps_running(self) -> bool:
+        """Whether the session stays `running` through its threads' retries and failures."""
+        return False
 
     def pause_reason(self) -> Json | None:
         """The stop reason, while no new model request may start."""
@@ -517,7 +524,13 @@ class Session:
         for thread in self.running:
             if thread.status == "running":
                 return "running"
-        return "rescheduling" if self.running else "idle"
+        if not self.running:
+            return "idle"
+        return "running" if self.is_kept_running else "rescheduling"
+
+    @property
+    def is_kept_running(self) -> bool:
+        return any(feature.keeps_running() for feature in self.features)
 
     @property
     def pause_reason(self) -> Json | None:

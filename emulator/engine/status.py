@@ -79,7 +79,11 @@ def rest(thread: Thread, reason: Json | None = None, details: Json | None = None
     for feature in session.features:
         feature.thread_rested(thread)
     leaves_children = thread.is_primary and session.running and lifecycle.stop_reason == END_TURN
-    if leaves_children and session.choices.quirk(Quirk.EARLY_END_TURN):
+    if (
+        leaves_children
+        and not session.is_kept_running
+        and session.choices.quirk(Quirk.EARLY_END_TURN)
+    ):
         _publish_idle(session, END_TURN)
         session.lifecycle.announced = _MISLEADING
 
@@ -87,6 +91,9 @@ def rest(thread: Thread, reason: Json | None = None, details: Json | None = None
 def break_off(thread: Thread) -> None:
     """Go idle as after a billing error: with a session idle on its own stream, and nothing else."""
     session, lifecycle = thread.session, thread.lifecycle
+    if thread.is_primary and session.is_kept_running:
+        rest(thread, RETRIES_EXHAUSTED)
+        return
     _change(thread, Change.REST)
     lifecycle.stop_reason, lifecycle.stop_details = RETRIES_EXHAUSTED, None
     idle = {"type": "session.status_idle", "stop_reason": RETRIES_EXHAUSTED, "stop_details": None}
@@ -156,6 +163,8 @@ def abandon(session: Session) -> None:
 
 
 def settle(session: Session) -> None:
+    for feature in session.features:
+        feature.settling()
     lifecycle, status = session.lifecycle, session.status
     if status != lifecycle.settled:
         lifecycle.previous, lifecycle.settled = lifecycle.settled, status
@@ -164,8 +173,6 @@ def settle(session: Session) -> None:
         _last_idle_is_stale(session) and session.choices.quirk(Quirk.STALE_IDLE)
     ):
         _repeat_last_idle(session)
-    for feature in session.features:
-        feature.settling()
     if status == "rescheduling" and lifecycle.announced != status:
         _publish_session_status(session, status, {"type": "session.status_rescheduled"})
     if status == "idle" and lifecycle.announced is not None:

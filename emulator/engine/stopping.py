@@ -98,7 +98,7 @@ def _exhaust(thread: Thread, *, breaks_off: bool = False) -> None:
 
 def _terminate_session(session: Session) -> None:
     for feature in session.features:
-        feature.session_ending()
+        feature.session_ending(has_failed=True)
     for child in session.children:
         if child.status != "terminated":
             stop_for_good(child)
@@ -230,16 +230,20 @@ def _busy_status(session: Session, shown: Status) -> Status | None:
 
 
 def _close_session(session: Session, last_event: str) -> None:
+    for feature in session.features:
+        feature.check_closing()
     routing.stream_only(session, last_event)
     status.close_session(session)
     for feature in session.features:  # After the streams have ended, so only the history shows it.
-        feature.session_ending()
+        feature.session_ending(has_failed=False)
 
 
 # What they have in common
 
 
 def stop_for_good(child: Thread) -> None:
+    if child.kind is ThreadKind.WORKFLOW:
+        _discard_calls(child)
     if child.is_active or child.open_calls:
         _halt(child)
         status.rest(child)
@@ -248,12 +252,16 @@ def stop_for_good(child: Thread) -> None:
 
 def terminate(child: Thread, result: TaskResult = STOPPED) -> None:
     """Its open calls get no result."""
-    for turn in child.agenda.waiting:
-        for call in turn.calls:
-            calls.discard(call)
+    _discard_calls(child)
     _drop(child, child.unfinished_turns, result)
     turns.abandon_inbox(child, user_input=True)
     status.terminate(child)
+
+
+def _discard_calls(child: Thread) -> None:
+    for turn in child.agenda.waiting:
+        for call in turn.calls:
+            calls.discard(call)
 
 
 def _halt(thread: Thread) -> None:

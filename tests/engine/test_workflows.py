@@ -1,6 +1,10 @@
 import pytest
 
 from emulator.base.errors import ApiError
+from emulator.engine.choices import Choices
+from emulator.engine.features.workflows import RunFails
+from emulator.engine.spans import ModelAnswers
+from emulator.engine.stopping import Fail, Refuse
 from tests.harness.events import (
     CREATED,
     END,
@@ -19,6 +23,7 @@ from tests.harness.events import (
     texts,
     types,
 )
+from tests.harness.policies import Once
 
 
 def running(worker="report: Found", phase="", plan="", copies=1):
@@ -167,3 +172,102 @@ def test_a_run_is_reported_paused_even_while_the_primary_runs(rig):
         scenario.replace("say: <<reports.audit>>", "hold: h"), session={"budget": budget(50)}
     )
     assert (run_events(session.events())[-1], session.session.status) == ("status_idle", "running")
+
+
+def with_primary(steps, worker):
+    return running(worker, plan="wait: false").replace("say: <<reports.audit>>", steps)
+
+
+def session_statuses(session):
+    prefix = "session.status_"
+    return [each.removeprefix(prefix) for each in session.types() if each.startswith(prefix)]
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        running("error: {type: model_overloaded_error, retry_after: 5s}"),
+        with_primary("error: billing_error", "sleep: 5s"),
+        with_primary("error: {retry: exhausted}", "sleep: 5s"),
+        with_primary("refuse", "sleep: 5s"),
+    ],
+    ids=["its thread retries", "billing", "exhausted", "refusal"],
+)
+def test_a_running_run_keeps_the_session_running(rig, scenario):
+    session = rig(scenario, quirks=["early_end_turn"])
+    assert (session.record.read()["status"], session_statuses(session)) == ("running", ["running"])
+    session.advance(5)
+    assert (session_statuses(session), ending(session)) == (
+        ["running", "idle"],
+        {"type": "completed"},
+    )
+
+
+def test_beside_a_running_run_the_only_idle_after_a_billing_error_is_requires_action(rig):
+    session = rig(with_primary("error: billing_error", "tool: bash"))
+    idles = session.events(type="session.status_idle")
+    assert [each["stop_reason"]["type"] for each in idles] == ["requires_action"]
+
+
+@pytest.mark.parametrize("tool", ["bash", "lookup"])
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda session: session.advance(3600),
+        lambda session: session.send(message("stop")),
+        lambda session: session.world.sessions.archive(session.record),
+    ],
+    ids=["timeout", "stop", "archive"],
+)
+def test_an_open_call_gets_no_result_when_its_run_ends(rig, tool, end):
+    scenario = running(f"tool: {tool}", plan="timeout: 1h")
+    session = rig(scenario, session={"async_tools": {"type": "enabled"}})
+    end(session)
+    assert session.types("w")[-1] == TERMINATED
+    assert not [each for each in session.types("w") + session.types() if each.endswith("_result")]
+
+
+def test_a_run_fails_with_unknown_error_when_an_error_terminates_the_session(rig):
+    session = rig(with_primary("error: {retry: terminal}", "hold: h"))
+    assert run_events(session.events())[-2:] == ["error", "status_ended"]
+    assert (ending(session)["type"], ending(session)["error"]["type"]) == ("error", "unknown_error")
+
+
+def test_every_run_pauses_at_the_budget_although_its_thread_waits_for_the_client(rig):
+    scenario = """
+        agents:
+          lead:
+            script:
+              - workflow: {name: one, wait: false, phases: [{name: A, delegate: {w: x}}]}
+              - workflow: {name: two, wait: false, phases: [{name: A, delegate: {w: x}}]}
+              - hold: h
+              - usage: {output_tokens: 50000}
+          w: {config: ASKS, script: [tool: bash]}
+    """
+    session = rig(scenario, session={"budget": budget(50)})
+    assert run_events(session.release("h")) == ["status_idle"] * 2
+    assert session.stop_reason["type"] == "requires_action"
+    assert run_events(session.send(*map(allow, session.open_ids()))) == []
+    assert run_events(session.update(budget=None)).count("status_ended") == 2
+
+
+@pytest.mark.parametrize(("moment", "worker"), [("phase_end", "say: x"), ("call", "tool: bash")])
+def test_a_policy_can_fail_a_run(rig, moment, worker):
+    session = rig(running(worker), send=None)
+    session.session.choices = Choices(Once(RunFails, "lead", "program_error", moment=moment))
+    session.send(message())
+    assert ending(session)["error"]["type"] == "program_error"
+    assert (session.said(), session.stop_reason) == (
+        ["The workflow's program failed."],
+        {"type": "end_turn"},
+    )
+
+
+@pytest.mark.parametrize(
+    "mishap", [Fail("unknown_error", "terminal"), Fail("billing_error"), Refuse()]
+)
+def test_a_policy_can_fail_a_runs_thread_which_is_then_run_once_more(rig, mishap):
+    session = rig(running(), send=None)
+    session.session.choices = Choices(Once(ModelAnswers, "w", mishap))
+    session.send(message())
+    assert (len(session.threads("w")), session.said()) == (2, ["completed"])

@@ -100,7 +100,7 @@ class Outcomes(Feature):
     def session_idled(self) -> None:
         self._owes_usage = False
 
-    def session_ending(self) -> None:
+    def session_ending(self, *, has_failed: bool) -> None:
         self._heartbeat.cancel()
 
     def needs_primary(self) -> bool:

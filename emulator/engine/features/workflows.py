@@ -2,11 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
+from typing import Literal
 
 from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.wire import Json
 from emulator.engine import delegation, roster, routing, spans, status, stopping, turns
-from emulator.engine.features.budgets import BUDGET_REACHED
+from emulator.engine.choices import Point
 from emulator.engine.players import Action, Member
 from emulator.engine.state import (
     Feature,
@@ -24,6 +25,26 @@ MAX_THREADS_AT_ONCE = 64
 MAX_THREADS = 1000
 _ATTEMPTS = 2
 _ENDINGS = {"completed": Ending.REPORTED, "stopped": Ending.STOPPED, "error": Ending.FAILED}
+
+RunError = Literal["program_error", "timeout_error", "thread_limit_error", "unknown_error"]
+_ERRORS: dict[RunError, str] = {
+    "program_error": "The workflow's program failed.",
+    "timeout_error": "The workflow run reached its time limit.",
+    "thread_limit_error": f"A workflow run has at most {MAX_THREADS} agents.",
+    "unknown_error": "An unknown error occurred.",
+}
+
+
+@dataclass(frozen=True)
+class RunFails(Point[RunError | None]):
+    """The error with which a run ends at this moment, if any."""
+
+    thread: Thread
+    """The primary, whose agent started the run."""
+    run_name: str
+    moment: Literal["call", "phase_end"]
+    """One of the run's threads has begun to wait for the client, or a phase's have all ended."""
+    orderly = None
 
 
 @dataclass(frozen=True)
@@ -101,17 +122,25 @@ class Workflows(Feature):
         run.begin()
 
     def thread_terminated(self, thread: Thread) -> None:
-        for run in self._runs:
-            if run.id == thread.workflow_run_id:
-                run.note_ended(thread)
+        if run := self._run_of(thread):
+            run.note_ended(thread)
 
     def settling(self) -> None:
         for run in self.open_runs:
-            run.follow_budget()
+            run.settle()
 
-    def session_ending(self) -> None:
+    def session_ending(self, *, has_failed: bool) -> None:
         for run in self.open_runs:
-            run.end({"type": "stopped"})
+            if has_failed:
+                run.fail("unknown_error")
+            else:
+                run.end({"type": "stopped"})
+
+    def keeps_running(self) -> bool:
+        return any(not run.is_paused for run in self.open_runs)
+
+    def _run_of(self, thread: Thread) -> "WorkflowRun | None":
+        return next((run for run in self._runs if run.id == thread.workflow_run_id), None)
 
 
 @dataclass(eq=False, slots=True)
@@ -135,7 +164,8 @@ class WorkflowRun:
         self._queued: deque[_Job] = deque()
         self._under_way: dict[Thread, tuple[_Job, Task]] = {}
         """With the task of this attempt. The job's own has a result only after its last."""
-        self._spawned, self._is_paused = 0, False
+        self._spawned, self.is_paused = 0, False
+        self._calls_met: set[str] = set()
         self._deadline = session.clock.after(workflow.timeout, self._time_out)
 
     def begin(self) -> None:
@@ -154,17 +184,26 @@ class WorkflowRun:
             job.task.close(result)
         self._advance()
 
-    def follow_budget(self) -> None:
-        threads = self._under_way
-        if self._is_paused:
-            if not self._session.pause_reason:
-                self._is_paused = False
-                self._publish("status_running")
-        elif not any(thread.is_active for thread in threads) and any(
-            thread.lifecycle.stop_reason == BUDGET_REACHED for thread in threads
-        ):
-            self._is_paused = True
-            self._publish("status_idle")
+    def settle(self) -> None:
+        session, threads = self._session, self._under_way
+        if session.choices.has_policy_for(RunFails):
+            waiting = {
+                call for each in threads if not each.is_active for call in each.open_call_ids
+            }
+            is_new, self._calls_met = bool(waiting - self._calls_met), waiting
+            if is_new and (kind := session.choices.ask(self._may_fail_at("call"))):
+                self.fail(kind)
+                return
+        is_paused = bool(session.pause_reason) and (
+            self.is_paused or not any(thread.is_active for thread in threads)
+        )
+        if is_paused != self.is_paused:
+            self.is_paused = is_paused
+            self._publish("status_idle" if is_paused else "status_running")
+
+    def fail(self, kind: RunError, message: str | None = None) -> None:
+        error = {"type": kind, "message": _ERRORS[kind] if message is None else message}
+        self.end({"type": "error", "error": error})
 
     def end(self, result: Json) -> None:
         session, self.is_open = self._session, False
@@ -185,7 +224,7 @@ class WorkflowRun:
             status.wake_for_message(session.primary)
 
     def _time_out(self) -> None:
-        self._fail("timeout_error", "The workflow run reached its time limit.")
+        self.fail("timeout_error")
         status.settle(self._session)
 
     def _advance(self) -> None:
@@ -194,7 +233,7 @@ class WorkflowRun:
                 pass
         except ScenarioError as error:
             self._session.report_error(error)
-            self._fail("program_error", f"{OWN_WORDS}{error}")
+            self.fail("program_error", f"{OWN_WORDS}{error}")
 
     def _move_on(self) -> bool:
         """False if the run has to wait for its threads."""
@@ -203,13 +242,15 @@ class WorkflowRun:
         elif self._phase_started_id is None:
             self._start_phase(*self._phases[0])
         elif self._queued and self._spawned >= MAX_THREADS:
-            self._fail("thread_limit_error", f"A workflow run has at most {MAX_THREADS} agents.")
+            self.fail("thread_limit_error")
         elif self._queued and len(self._under_way) < MAX_THREADS_AT_ONCE:
             self._start_job(self._queued.popleft())
         elif self._under_way:
             return False
         elif error := self._phases[0][1].error:
-            self._fail(error["type"], error["message"])
+            self.fail(error["type"], error["message"])
+        elif kind := self._session.choices.ask(self._may_fail_at("phase_end")):
+            self.fail(kind)
         else:
             self._end_phase()
         return True
@@ -248,8 +289,8 @@ class WorkflowRun:
         started_id, self._phase_started_id = self._phase_started_id, None
         self._publish("phase_ended", workflow_run_phase_id=phase_id, phase_started_id=started_id)
 
-    def _fail(self, kind: str, message: str) -> None:
-        self.end({"type": "error", "error": {"type": kind, "message": message}})
+    def _may_fail_at(self, moment: Literal["call", "phase_end"]) -> RunFails:
+        return RunFails(self._session.primary, self.name, moment)
 
     def _publish(self, what: str, **fields: object) -> str:
         event = {"type": f"workflow_run.{what}", "workflow_run_id": self.id, **fields}
