@@ -23,6 +23,8 @@ _COPIED = ("type", "result", "deny_message", "is_error", "description", "max_ite
 _CALL_IDS = ("tool_use_id", "custom_tool_use_id")
 _OUT_OF_REACH = 10**9
 """In cents."""
+_UNSTATED = object()
+"""A budget that the session had, though nothing gives its amount."""
 
 
 class RecordedClient:
@@ -32,13 +34,14 @@ class RecordedClient:
         self._world = world
         self.ids: dict[str, str] = {}
         """The replay's id for each recorded one."""
-        self.knows_costs = _knows_costs(export, imported)
+        budget = _first_budget(export, imported.primary.recorded)
+        self.knows_costs = budget is not _UNSTATED and _knows_costs(export, imported)
         """Otherwise the budget is out of reach, until the history shows that it was reached."""
         self._budgets = 0
         params = {
             "agent": imported.agent_id,
             "environment_id": ENVIRONMENT,
-            "budget": self._budget(_first_budget(export, imported.primary.recorded)),
+            "budget": self._budget(budget),
             "async_tools": {"type": "enabled" if async_tools else "disabled"},
         }
         self._record = world.sessions.create(parse(SessionCreate, params))
@@ -105,7 +108,8 @@ def _first_budget(export: Export, events: list[Event]) -> object:
         return export.session["budget"]
     before = events[: events.index(updates[0])] if updates else events
     stated = (event.data.get("budget") for event in before if event.type == USAGE)
-    return next(stated, _limit(_OUT_OF_REACH) if updates else None)
+    had_one = updates or any(event.stop_reason.type == "budget_reached" for event in events)
+    return next(stated, _UNSTATED if had_one else None)
 
 
 def _changes_budget(update: Event) -> bool:

@@ -8,7 +8,7 @@ from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.features.outcomes import HEARTBEAT_SECONDS
 from emulator.histories.calls import Tools
-from emulator.histories.events import CREATED, RECEIVED, SENT, START, Event, RunResult
+from emulator.histories.events import CREATED, END, RECEIVED, RESULTS, SENT, START, Event, RunResult
 from emulator.histories.notes import Notes, fitted, stated
 from emulator.histories.threads import History
 from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Reply, Transcriber, Turn
@@ -79,9 +79,12 @@ class PrimaryTranscriber(Transcriber):
         self._runs: dict[str, WorkflowStep] = {}
         self._origins: dict[History | WorkflowStep, Turn | None] = {}
         self._arrived: list[History | WorkflowStep] = []
+        self._unawaitable: list[tuple[Event, str, bool]] = []
+        """The reports since then that no step can wait for: each with its note, and with whether
+        it directly followed a request."""
         self._delegation: Delegation | None = None
         self._advice: Json = {}
-        self._unanswered = Counter[History]()
+        self._unanswered, self._reports = Counter[History](), Counter[History]()
         self._goes_on = False
         """The last request has led to another by itself, which reads a report without waiting."""
         self._timed, self._heartbeats = timed, 0
@@ -99,6 +102,7 @@ class PrimaryTranscriber(Transcriber):
             if self._goes_on and self.turn and not _last_tasks(self.turn):
                 self.turn.ended = True  # An `await` there would cut the shared request in two.
             self.turn, self._arrived = self.begin(event.text or event.description), []
+            self._unawaitable = []
             if event.type == "user.define_outcome":
                 self.grades.append([])
         elif event.type == CREATED:
@@ -117,6 +121,11 @@ class PrimaryTranscriber(Transcriber):
             super().read(event)
             if event.type == START:
                 self._delegation, self._goes_on = None, False
+            elif event.type in RESULTS and self.turn:
+                # The turn waited for its calls, and so for no report that came meanwhile.
+                children = {task.child for task in _last_tasks(self.turn)}
+                self._arrived = [each for each in self._arrived if each in children]
+                self._unawaitable, self._goes_on = [], True
 
     def add(self, event: Event, step: object) -> bool:
         """What the agent does after reports have come in waits for them in the script."""
@@ -130,8 +139,17 @@ class PrimaryTranscriber(Transcriber):
                     task.wait = task.child in arrived
             else:
                 self.turn.steps.append(Await(list(dict.fromkeys(arrived))))
+        self._pass_unawaitable()
         self._goes_on = _ends_request(step)
         return super().add(event, step)
+
+    def _pass_unawaitable(self) -> None:
+        """Each such report has a request of its own, which the next step must not come before."""
+        for event, note, follows_request in self._unawaitable:
+            self.notes.add(event, note)
+            if follows_request:
+                super().add(event, "next_request")
+        self._unawaitable = []
 
     def interrupt(self, event: Event) -> None:
         if event.session_thread_id in self._children:
@@ -145,15 +163,13 @@ class PrimaryTranscriber(Transcriber):
         if child.is_advisor:
             self._advice = {"text": NO_TEXT, "fails": True}  # Until its advice arrives.
             self.add(event, {"advise": self._advice})
-        elif run := self._runs.get(event.workflow_run_id):
+        elif (run := self._runs.get(event.workflow_run_id)) and not child.repeats:
             if run.phase is None:
                 self.notes.add(event, "added a phase for a run's threads that had none")
                 run.phase = Phase({"name": "Work"})
                 run.phases = {"": run.phase} | run.phases
             prompt = next((each.text for each in child.events if each.type == RECEIVED), "")
             run.phase.tasks.append(Task(child, escape(prompt or NO_TEXT), wait=True))
-            if any(each.stop_reason.type == "retries_exhausted" for each in child.events):
-                self.notes.add(event, "a run's thread failed; the replay tries it once more")
 
     def _sent(self, event: Event, child: History) -> None:
         if child.is_advisor:
@@ -174,21 +190,24 @@ class PrimaryTranscriber(Transcriber):
             self._advice["text"] = escape(event.text or "(redacted)")
             self.advice_is_readable |= bool(event.text)
         elif child in self._origins:
-            if event.notice and event.notice["failure"] is not None:  # It answers them all.
-                self._unanswered[child] = min(1, self._unanswered[child])
-            # A step can wait only for the first report on a thread's latest task.
-            if self._unanswered[child] == 1:
-                self._arrive(child)
-            elif not self._goes_on:
-                which = (
-                    "a task that was followed up" if self._unanswered[child] else "an answered task"
-                )
-                self.notes.add(
-                    event, f"nothing waits for {quoted(child.agent)} to report on {which}"
-                )
-            self._unanswered -= Counter([child])
+            self._read_report(event, child)
         else:
             self.notes.add(event, f"left out a report of {quoted(child.agent)}, which had no task")
+
+    def _read_report(self, event: Event, child: History) -> None:
+        """A step can wait only for the first report on a thread's latest task."""
+        if event.is_failure_notice:  # It answers every task.
+            answered = self._unanswered[child]
+        else:
+            answered = int(self._reports[child] not in child.additions)
+            self._reports[child] += 1
+        if answered and answered == self._unanswered[child]:
+            self._arrive(child)
+        elif not self._goes_on:
+            which = "a task that was followed up" if answered else "an answered task"
+            note = f"nothing waits for {quoted(child.agent)} to report on {which}"
+            self._unawaitable.append((event, note, self._previous == END))
+        self._unanswered -= Counter({child: answered})
 
     def _arrive(self, source: History | WorkflowStep) -> None:
         origin = self._origins[source]
@@ -197,6 +216,7 @@ class PrimaryTranscriber(Transcriber):
         if origin and not origin.ended and origin is not self.turn:
             self.turn, self._arrived = origin, []
         self._arrived.append(source)
+        self._unawaitable = []
 
     def _workflow(self, event: Event) -> None:
         run, result = self._runs.get(event.workflow_run_id), event.result
@@ -252,6 +272,7 @@ class PrimaryTranscriber(Transcriber):
         recorded = stated(result=result, explanation=event.explanation)
         grade = self._add_grade(event, {"result": "failed"}, recorded)
         self.turn, self._arrived = self.begin(""), []
+        self._unawaitable = []
         if event.result not in _REVISIONS:
             grade["script"], self.turn.follows_verdict = self.turn, True
 
@@ -260,7 +281,7 @@ class PrimaryTranscriber(Transcriber):
         self._add_grade(event, {"result": "satisfied", "hold": GRADING}, {})
 
     def _add_grade(self, event: Event, base: Json, recorded: Json) -> Json:
-        """It takes the heartbeats and the grader's calls since the evaluation's start."""
+        """The grade takes the heartbeats and the grader's calls since the evaluation's start."""
         recorded = recorded | stated(heartbeats=self._heartbeats)
         self.grades[-1].append(grade := fitted(Grade, base, recorded, event, self.notes))
         if self._grader and self._grader.turn and self._grader.turn.steps:
@@ -276,7 +297,7 @@ class PrimaryTranscriber(Transcriber):
 
 
 def _last_tasks(turn: Turn) -> list[Task]:
-    """Those that its last step gives out."""
+    """The tasks that the turn's last step gives out."""
     steps = turn.steps[-1].steps if turn.steps and isinstance(turn.steps[-1], Reply) else []
     return [task for step in steps if isinstance(step, Delegation) for task in step.tasks]
 

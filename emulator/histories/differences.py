@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import zip_longest
+from datetime import datetime
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from emulator.histories.events import CALLS, CREATED, SESSION_IDLE, STATUSES, USAGE, Event
 
 # The service has gained these since some of the histories that people have were recorded.
 ADDED_SINCE = ("evaluation", "speed", "stop_details", "workflow_run_id")
-USAGE_SINCE = datetime(2026, 8, 1, tzinfo=UTC)
+# A history may lack one of these kinds altogether: the oldest have neither, and the Console's
+# export has no usage.
+_OPTIONAL = ((USAGE,), STATUSES)
 
 _USERS_OWN = ("agent", "content", "input", "metadata", "phases", "rubric")
 _NEIGHBOURS = 3
@@ -61,7 +63,7 @@ class Difference:
 
     @property
     def replay_fell_short(self) -> bool:
-        """That is often only what follows from a difference in another thread."""
+        """Falling short is often only what follows from a difference in another thread."""
         return self.replayed is not None and self.replayed_index is None
 
     def lines(self) -> Iterator[str]:
@@ -72,20 +74,45 @@ class Difference:
             yield from ("The emulator:", *self.replayed.around(self.replayed_index))
 
 
-def in_file(thread: str, recorded: Side) -> Difference | None:
-    """What importing would put right in silence: an event that is doubled or out of place."""
-    ids, latest = set[str](), None
-    for index, event in enumerate(recorded.events):
-        if event.processed_at is None:  # It is still queued, and may come again.
-            continue
-        if event.id and event.id in ids:
+def omitted(events: list[Event]) -> set[str]:
+    """The optional types of event that the session's history does without."""
+    types = {event.type for event in events}
+    return {each for kind in _OPTIONAL if types.isdisjoint(kind) for each in kind}
+
+
+def in_page(thread: str, recorded: Side) -> Difference | None:
+    """What importing would put right in silence: an event that is doubled or out of place.
+
+    Pages may have been joined in any order, so a list may go back in time. Each stretch between
+    two such steps must then be an unbroken part of the history.
+    """
+    placed = list(_placed(recorded.events))
+    in_time = sorted(placed, key=lambda each: each[0])
+    ranks = {key: rank for rank, key in enumerate(dict.fromkeys(key for _, key, _ in in_time))}
+    steps = [(ranks[b[1]] - ranks[a[1]], b[2]) for a, b in pairwise(placed)]
+    is_broken = any(step > 1 for step, _ in steps)
+    for step, index in steps:
+        if step == 0:
             return Difference(thread, "this event is doubled.", recorded, index)
-        if latest and event.processed_at < latest and not event.is_unread:
+        if step < 0 and is_broken:
             problem = "this event is out of place: it was processed before the one above it."
             return Difference(thread, problem, recorded, index)
-        ids.add(event.id)
-        latest = event.processed_at
     return None
+
+
+def _placed(events: list[Event]) -> Iterator[tuple[datetime, object, int]]:
+    """The time, identity and index of each event that has a fixed place in a list.
+
+    A queued event may come again, an unread report is listed last, and a stream may bring a usage
+    event late, except the one before an idle.
+    """
+    timed = [(e.processed_at, index) for index, e in enumerate(events) if e.processed_at]
+    in_time = (events[index] for _, index in sorted(timed))
+    before_idle = {a.id for a, b in pairwise(in_time) if b.type == SESSION_IDLE}
+    for at, index in timed:
+        event = events[index]
+        if not event.is_unread and (event.type != USAGE or event.id in before_idle):
+            yield at, event.id or index, index
 
 
 def uncreated(files: list[list[Event]]) -> Difference | None:
@@ -103,14 +130,14 @@ def uncreated(files: list[list[Event]]) -> Difference | None:
     return None
 
 
-def between(thread: str, recorded: Side, replayed: Side, *, is_running: bool) -> Difference | None:
+def between(
+    thread: str, recorded: Side, replayed: Side, *, omitted: set[str], is_running: bool
+) -> Difference | None:
     """Usage has a fixed place only before a session's idle. Elsewhere it is only counted.
 
     A session that still runs can be cut off anywhere, so its replay may go further.
     """
-    first = recorded.events[0].processed_at
-    has_usage = not first or first >= USAGE_SINCE or any(e.type == USAGE for e in recorded.events)
-    lanes = list(zip(_lanes(recorded, has_usage), _lanes(replayed, has_usage), strict=True))
+    lanes = list(zip(_lanes(recorded, omitted), _lanes(replayed, omitted), strict=True))
     for ours, theirs in lanes[:1] if is_running else lanes:
         for index, other in zip_longest(ours, theirs[: len(ours)] if is_running else theirs):
             if problem := _problem(recorded, index, replayed, other):
@@ -118,14 +145,13 @@ def between(thread: str, recorded: Side, replayed: Side, *, is_running: bool) ->
     return None
 
 
-def _lanes(side: Side, has_usage: bool) -> tuple[list[int], list[int]]:
+def _lanes(side: Side, omitted: set[str]) -> tuple[list[int], list[int]]:
     """The places of the events whose order counts, and of those that may fall anywhere."""
     ordered, loose, types = list[int](), list[int](), [event.type for event in side.events]
     for index, kind in enumerate(types):
-        if kind != USAGE:
-            ordered.append(index)
-        elif has_usage:
-            (ordered if types[index + 1 : index + 2] == [SESSION_IDLE] else loose).append(index)
+        if kind not in omitted:
+            is_loose = kind == USAGE and types[index + 1 : index + 2] != [SESSION_IDLE]
+            (loose if is_loose else ordered).append(index)
     return ordered, loose
 
 
@@ -144,7 +170,7 @@ def _problem(recorded: Side, index: int | None, replayed: Side, other: int | Non
 
 
 def _values(event: Event) -> Iterator[str]:
-    """Those that decide what a client does next."""
+    """The values that decide what a client does next."""
     yield from (event.stop_reason.type, event.error.type, event.error.retry_status.type)
     yield event.result if isinstance(event.result, str) else event.result.type
     if event.type in CALLS:

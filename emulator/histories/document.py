@@ -16,6 +16,7 @@ from emulator.histories.coordination import PrimaryTranscriber
 from emulator.histories.events import IDLE, STATUSES, TERMINATED, USAGE, Event
 from emulator.histories.exports import Export, read_export
 from emulator.histories.notes import Notes, stated
+from emulator.histories.reports import mark_additions
 from emulator.histories.threads import History, sort_out
 from emulator.histories.turns import ChildTranscriber, Turn, each_step
 from emulator.histories.writing import WIDTH, Commented, write
@@ -55,19 +56,15 @@ def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
 def import_events(
     histories: Sequence[Sequence[Json]], session: Json | None = None
 ) -> tuple[str, list[Problem]]:
-    """The same for a session in memory: a list of events for each thread, and its object."""
-    files = [
-        [(data, Where(f"thread {number}", line)) for line, data in enumerate(values, start=1)]
-        for number, values in enumerate([*histories, [session] if session else []], start=1)
-    ]
-    imported = import_export(Export.of(files, Where("thread 1")))
+    imported = import_export(Export.in_memory(histories, session))
     return imported.text, imported.notes
 
 
 def import_export(export: Export, *, guided: bool = False) -> Imported:
     """A `guided` replay takes its token counts and its clock from the history."""
     notes = Notes()
-    primary, children = sort_out(export.files, notes)
+    primary, children = sort_out(export, notes)
+    mark_additions(primary, children)
     events = [event for history in [primary, *children] for event in history.events]
     usage = not guided and _reached_budget(events, notes, has_models=bool(export.models))
     agents = _agents(primary, children, export.models, notes, usage=usage, timed=guided)
@@ -84,7 +81,7 @@ def import_export(export: Export, *, guided: bool = False) -> Imported:
     for note in notes.problems:
         comments += textwrap.wrap(printable(f"- {note.message}"), WIDTH - 2, subsequent_indent="  ")
     text = write(comments, document)
-    scenario = _checked(text, Where(export.files[0][0].where.file, 0))
+    scenario = _checked(text, Where(export.lists[0].events[0].where.file, 0))
     return Imported(text, notes.problems, scenario, agent_id, primary, children, is_running)
 
 
@@ -101,13 +98,14 @@ def _needs_worker(events: list[Event]) -> bool:
 
 
 def _is_running(events: list[Event], session: Json) -> bool:
-    """Its last status says so, and nothing else says that the idle is merely missing."""
+    """The session's last status says so, and nothing else says that the idle is merely missing."""
     statuses = [event.type for event in events if event.type.startswith("session.status_")]
     if statuses[-1:] not in (["session.status_running"], ["session.status_rescheduled"]):
         return False
     threads = {event.session_thread_id: event.type for event in events if event.type in STATUSES}
     lacks_idle = events[-1].type == USAGE and set(threads.values()) <= {IDLE, TERMINATED}
-    return not lacks_idle and session.get("status") not in ("idle", "terminated")
+    stated = session.get("status")
+    return stated not in ("idle", "terminated") if stated else not lacks_idle
 
 
 def _reached_budget(events: list[Event], notes: Notes, *, has_models: bool) -> bool:
@@ -129,7 +127,7 @@ def _agents(
     usage: bool,
     timed: bool,
 ) -> Json:
-    children = [child for child in threads if not child.is_advisor]
+    children = [child for child in threads if not child.is_advisor and not child.repeats]
     cast = Cast(primary, children)
     owners = {c: cast.keys[c] if cast.has_own_config(c) else cast.primary for c in children}
     owners[primary] = cast.primary
@@ -149,7 +147,7 @@ def _agents(
     entries = cast.entries(scripts, steps)
 
     config = _config(cast.primary, primary, tools, models)
-    advisor = DEFAULT_MODEL if len(children) < len(threads) else None
+    advisor = DEFAULT_MODEL if any(thread.is_advisor for thread in threads) else None
     if lead.advice_is_readable:
         advisor = config["model"] = _READABLE_ADVISOR
     if roster := cast.roster(steps, advisor):

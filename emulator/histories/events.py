@@ -22,6 +22,7 @@ RESCHEDULED, TERMINATED = "session.thread_status_rescheduled", "session.thread_s
 STATUSES = (RUNNING, IDLE, RESCHEDULED, TERMINATED)
 SESSION_IDLE, USAGE, INTERRUPT = "session.status_idle", "session.usage", "user.interrupt"
 ANSWERS = ("user.tool_confirmation", "user.custom_tool_result", "user.tool_result")
+RESULTS = ("agent.tool_result", "agent.mcp_tool_result", *ANSWERS)
 
 # Every type that is known, with the keys that it is of no use without.
 REQUIRED: dict[str, tuple[str, ...]] = {
@@ -141,6 +142,10 @@ class Event(BaseModel):
     def notice(self) -> re.Match[str] | None:
         """If the service wrote this report for a child. The group `failure` is its error."""
         return _NOTICE.fullmatch(self.text) if self.type in (SENT, RECEIVED) else None
+
+    @property
+    def is_failure_notice(self) -> bool:
+        return bool(self.notice and self.notice["failure"] is not None)
 
     @property
     def call_id(self) -> str:

@@ -19,6 +19,7 @@ from emulator.engine.spans import ModelAnswers, UseTokens
 from emulator.engine.state import ReportMessage, Thread
 from emulator.engine.transitions import State
 from emulator.engine.usage import tokens
+from emulator.histories import differences
 from emulator.histories.client import MESSAGES, SENDS, UPDATED, RecordedClient
 from emulator.histories.clock import RecordedClock
 from emulator.histories.document import Imported
@@ -64,6 +65,7 @@ class Replay:
         self.session.choices = Choices(self)
         self.refused: ApiError | None = None
 
+        self.omitted = differences.omitted(imported.primary.recorded)
         self._expected = [event for event in imported.primary.recorded if event.type != USAGE]
         self._logged = sum(not event.is_unread for event in self._expected)
         self._shown_ids = {event.id for event in self._expected}
@@ -118,7 +120,7 @@ class Replay:
         history = self.session.primary.log.history
         while self._checked < len(history):
             event = history[self._checked]
-            if event.type != USAGE:
+            if event.type != USAGE and event.type not in self.omitted:
                 expected = self._expected[self.position : self.position + 1]
                 if not expected or expected[0].type != event.type:
                     return False

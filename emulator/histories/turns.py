@@ -9,13 +9,13 @@ from emulator.base.wire import Json
 from emulator.engine.session_errors import KINDS
 from emulator.histories.calls import Tools, can_be_scripted
 from emulator.histories.events import (
-    ANSWERS,
     CALLS,
     CREATED,
     END,
     IDLE,
     RECEIVED,
     REQUIRED,
+    RESULTS,
     RUNNING,
     SENT,
     SESSION_IDLE,
@@ -31,7 +31,6 @@ from emulator.scenario.templates import escape
 UNTIL_INTERRUPTED = "until_interrupted"
 NO_TEXT = "(no text)"
 
-_RESULTS = ("agent.tool_result", "agent.mcp_tool_result", *ANSWERS)
 _BESIDE_REQUESTS = (USAGE, "session.updated", "workflow_run.phase_")
 
 
@@ -44,7 +43,7 @@ class Turn:
     """No later step would run."""
     has_reported: bool = field(default=False, compare=False)
     follows_verdict: bool = field(default=False, compare=False)
-    """It belongs to a grade, and to no message."""
+    """The turn belongs to a grade, and to no message."""
 
 
 @dataclass
@@ -105,7 +104,7 @@ class Transcriber:
                 self.interrupt(event)
             case kind if kind in CALLS:
                 self._call(event)
-            case kind if kind in _RESULTS:
+            case kind if kind in RESULTS:
                 self._calls = []  # A list that was filtered by type may have no spans.
             case kind if kind == START:
                 self._start_request(event)
@@ -119,7 +118,7 @@ class Transcriber:
                 self.notes.add(event, f"left out {quoted(kind)}, which no step produces")
 
     def is_beside_requests(self, event: Event) -> bool:
-        """Whether it can fall between two requests, and be the cause of neither."""
+        """Whether the event can fall between two requests, and be the cause of neither."""
         is_thread_of_run = event.type == CREATED and bool(event.workflow_run_id)
         return is_thread_of_run or event.type.startswith(_BESIDE_REQUESTS)
 
@@ -174,7 +173,9 @@ class Transcriber:
         self.running = False
         if self.turn is None or self.turn.ended:
             return
-        if event.stop_reason.type == "refusal":
+        if self.turn.follows_verdict and not self.turn.begun:
+            self.turn.ended = True
+        elif event.stop_reason.type == "refusal":
             details = event.stop_details.model_dump(include={"category", "explanation"})
             refusal = fitted(Refusal, {}, escape(stated(**details)), event, self.notes)
             self.end(event, {"refuse": refusal} if refusal else "refuse")
@@ -196,7 +197,7 @@ class Transcriber:
         if self._previous == END:
             self.add(event, "next_request")
         self.running, self._in_request, self._calls, self._reply = True, True, [], None
-        for turn in self.turns:
+        for turn in self.open_turns():
             turn.begun = True
         end = self._usage.get(event.id, event)
         used = stated(**{key: end.model_usage.get(key) for key in Tokens.keys()})  # noqa: SIM118
@@ -241,14 +242,30 @@ class Transcriber:
 class ChildTranscriber(Transcriber):
     """A child takes its tasks in order. After a report it goes on with the next, if it has one."""
 
+    _reports = 0
+
     def transcribe(self) -> list[Turn]:
         for turn in super().transcribe():
             match turn.steps:
                 case [*before, Reply([{"tell": text}])]:
-                    # Without a `report`, a child reports what it said last.
-                    is_implied = before[-1:] == [{"say": text}]
+                    # A child that has told nothing reports what it said last.
+                    has_told = any("tell" in step for step in each_step([Turn("", before)]))
+                    is_implied = before[-1:] == [{"say": text}] and not has_told
                     turn.steps = before if is_implied else [*before, {"report": text}]
+        if self.history.in_run and self.turns:
+            self._return_to_run(self.turns[0])
         return self.turns
+
+    def _return_to_run(self, turn: Turn) -> None:
+        """No event shows what a run's thread returns, but the run repeats one that returns nothing."""
+        history = self.history
+        if history.is_repeated and not turn.ended:
+            turn.steps.append({"report": ""})
+        elif turn.ended and not history.is_repeated and not history.repeats:
+            if "next_request" in turn.steps:
+                turn.steps[turn.steps.index("next_request")] = {"tell": NO_TEXT}
+            elif any(e.stop_reason.type == "retries_exhausted" for e in history.events):
+                self.notes.add(history.events[-1], "a run's thread failed; the replay repeats it")
 
     def read(self, event: Event) -> None:
         if event.type == RECEIVED:
@@ -276,6 +293,8 @@ class ChildTranscriber(Transcriber):
                 self._note(event, "ended a turn without a report; the replay sends one")
 
     def _take_next_task(self) -> None:
+        if self.turn and not self.turn.ended and self._reports in self.history.additions:
+            return
         if unanswered := [turn for turn in self.open_turns() if not turn.has_reported]:
             if self.turn and self.turn.has_reported:
                 self.turn.ended = True
@@ -288,3 +307,4 @@ class ChildTranscriber(Transcriber):
         else:
             self.add_to_reply(event, {"tell": self.text(event)})
         turn.has_reported = True
+        self._reports += 1

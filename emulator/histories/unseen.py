@@ -1,12 +1,16 @@
-"""A child's history, as far as it can be inferred from the primary's."""
+"""What a history lacks, as far as it can be inferred: a child's events, or the model requests."""
+
+from itertools import pairwise
 
 from emulator.histories.events import (
     CALLS,
     CREATED,
+    END,
     IDLE,
     INTERRUPT,
     RECEIVED,
     RESCHEDULED,
+    RESULTS,
     RUNNING,
     SENT,
     START,
@@ -17,8 +21,22 @@ from emulator.histories.events import (
 )
 
 
+def with_requests(events: list[Event]) -> list[Event]:
+    """A transcript has no spans. A request starts once the model has something new to read."""
+    if any(event.type in (START, END) for event in events):
+        return events
+    completed = events[:1]
+    for before, event in pairwise(events):
+        has_news = before.type in ("user.message", RECEIVED, SENT, *RESULTS)
+        is_more_news = event.type in (CREATED, SENT, *RESULTS) and before.type in (SENT, *RESULTS)
+        if has_news and not is_more_news:
+            completed.append(Event(where=event.where, type=START))
+        completed.append(event)
+    return completed
+
+
 def infer_history(about: list[Event], *, reports: bool) -> list[Event]:
-    """Its messages, its statuses, and those of its calls that needed the client.
+    """A child's messages, its statuses, and those of its calls that needed the client.
 
     `reports` says that each of its turns ends in a report, unless it is stopped.
     """
@@ -40,7 +58,7 @@ def infer_history(about: list[Event], *, reports: bool) -> list[Event]:
 
 
 def _place_report(report: Event, events: list[Event]) -> None:
-    """It is read later than it was sent, and often after its child has gone idle."""
+    """A report is read later than it was sent, and often after its child has gone idle."""
     tasks = [index for index, event in enumerate(events) if event.type == RECEIVED] or [0]
     answered = sum(event.type == SENT for event in events)
     after = range(tasks[min(answered, len(tasks) - 1)], len(events))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import combinations, product
 from pathlib import Path
 
-from emulator.base.errors import ApiError
+from emulator.base.errors import ApiError, ScenarioError, Where
 from emulator.base.text import counted
 from emulator.engine.choices import Quirk
 from emulator.histories import differences
 from emulator.histories.differences import Difference, Side
 from emulator.histories.document import Imported, import_export
-from emulator.histories.events import CREATED, END, RUNNING, Block, Event, parse_event
+from emulator.histories.events import CREATED, END, RUNNING, USAGE, Block, Event, parse_event
 from emulator.histories.exports import Export, read_export
 from emulator.histories.replay import Replay, Variant
 
@@ -33,8 +33,10 @@ class Verdict:
 def verify(paths: Sequence[Path]) -> Verdict:
     """Raises `ScenarioError` if the files are not the histories of one session."""
     export = read_export(paths)
-    export.files = [list(map(_without_text, _as_listed(events))) for events in export.files]
-    if difference := differences.uncreated(export.files):
+    _refuse_transcript(export)
+    for each in export.lists:
+        each.pages = [list(map(_without_text, page)) for page in each.pages]
+    if difference := differences.uncreated([each.events for each in export.lists]):
         return Verdict(difference, [])
     imported = import_export(export, guided=True)
     if difference := _disorder(export, imported):
@@ -55,12 +57,12 @@ def verify(paths: Sequence[Path]) -> Verdict:
     return Verdict(difference, list(_causes(imported, replay)))
 
 
-def _as_listed(events: list[Event]) -> list[Event]:
-    """A stream has a last word when its session is archived or deleted, and a list does not."""
-    *before, last = events
-    failed = any(event.error.retry_status.type == "terminal" for event in before)
-    is_archival = last.type == "session.status_terminated" and not failed
-    return before if before and (is_archival or last.type == "session.deleted") else events
+def _refuse_transcript(export: Export) -> None:
+    """Without statuses and spans, nothing is left that the emulator derives."""
+    events = [event for each in export.lists for event in each.events]
+    if not any("status_" in event.type or event.type.startswith("span.") for event in events):
+        problem = "is a transcript, with no status or span event to compare; export every event"
+        raise ScenarioError.at(Where(events[0].where.file, 0), problem)
 
 
 def _without_text(event: Event) -> Event:
@@ -73,7 +75,7 @@ def _without_text(event: Event) -> Event:
 
 
 def _variants(export: Export, imported: Imported) -> Iterator[Variant]:
-    """Those that could matter to this session, the plainest first."""
+    """The variants that could matter to this session, the plainest first."""
     waits = any(event.stop_reason.type == "requires_action" for event in imported.primary.recorded)
     could_show = {
         Quirk.STALE_IDLE: waits,
@@ -98,12 +100,18 @@ def _recorded_labels(imported: Imported) -> dict[str, str]:
 
 def _disorder(export: Export, imported: Imported) -> Difference | None:
     labels = _recorded_labels(imported)
-    owners = {e.where.file: labels[h.id] for h in imported.histories for e in h.recorded}
+    owners = {event.id: labels[h.id] for h in imported.histories[::-1] for event in h.recorded}
     found = (
-        differences.in_file(owners.get(events[0].where.file, "a thread"), Side(events, labels))
-        for events in export.files
+        differences.in_page(owners.get(_own_id(page), "a thread"), Side(page, labels))
+        for each in export.lists
+        for page in each.pages
     )
     return next(filter(None, found), None)
+
+
+def _own_id(page: list[Event]) -> str:
+    """The id of an event that no other thread's history shows."""
+    return next((event.id for event in page if not event.session_thread_id), "")
 
 
 def _first_difference(imported: Imported, replay: Replay) -> Difference | None:
@@ -123,7 +131,9 @@ def _first_difference(imported: Imported, replay: Replay) -> Difference | None:
             unread = (parse_event(data, where) for data in replay.unread())
             events += [event.model_copy(update={"is_unread": True}) for event in unread]
         sides = Side(history.recorded, labels), Side(events, _labels(public))
-        difference = differences.between(labels[history.id], *sides, is_running=imported.is_running)
+        difference = differences.between(
+            labels[history.id], *sides, omitted=replay.omitted, is_running=imported.is_running
+        )
         if difference and not _is_cut_off(difference, imported):
             found.append(difference)
     return min(found, key=_urgency, default=None)
@@ -152,6 +162,8 @@ def _extent(imported: Imported, variant: Variant) -> Iterator[str]:
         yield f"Of {counted(partial, 'child thread')}, the history was not given, or only its end."
     if imported.is_running:
         yield "The session was still running, and was compared as far as it goes."
+    if USAGE in differences.omitted(imported.primary.recorded) and not imported.is_running:
+        yield f"The history has no {USAGE}, so the emulator's were not compared."
     if variant.quirks:
         yield f"It needs the quirks {', '.join(quirk.key for quirk in variant.quirks)}."
 

@@ -1,24 +1,23 @@
-"""YAML as a person would lay it out: on one line what fits, and long text as a block.
+"""YAML as a person would lay it out: on one line what fits, and long text as a block."""
 
-A YAML library picks a style for the whole document, and has no place for a comment on an item.
-"""
-
-import json
+import io
 import re
-from collections.abc import Iterator
+import sys
 from dataclasses import dataclass
 from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from emulator.base.text import printable
 
 WIDTH = 100
 
-_LONGEST_KEY = 1024
-"""YAML needs a "?" before a longer one."""
-_ALWAYS_BLOCK = ("agents", "script", "turns")
-_PLAIN = re.compile(r"[\w/(](?!.*(: | #)).*(?<![ :])")
-_NOT_TEXT = re.compile(r"null|true|false|[0-9][0-9.e+-]*", re.IGNORECASE)
-_FLOW_MARKS = re.compile(r"[,\[\]{}?:]")
+_INDENT = 2
+_ALWAYS_BLOCK = ("script", "turns")
+# The library would leave some of these bare, such as "tRue" and "? a", or use single quotes.
+_QUOTED = re.compile(r"^[^\w/(]|: | #|^(true|false)$", re.IGNORECASE)
 
 
 @dataclass
@@ -28,49 +27,51 @@ class Commented:
 
 
 def write(comments: list[str], document: dict[str, Any]) -> str:
-    lines = [*(f"# {printable(comment)}" for comment in comments), *_block(document, "")]
-    return "\n".join(lines) + "\n"
+    root = _styled(document, 0, 0, is_block=True)
+    root.yaml_set_start_comment("\n".join(map(printable, comments)))
+    yaml, text = YAML(), io.StringIO()
+    yaml.indent(mapping=_INDENT, sequence=2 * _INDENT, offset=_INDENT)
+    yaml.width = sys.maxsize  # Text is never folded.
+    yaml.representer.add_representer(type(None), _null)
+    yaml.dump(root, text)
+    return text.getvalue()
 
 
-def _block(value: dict[str, Any] | list[Any], indent: str) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            # A roster has `agents` too, which is no mapping.
-            is_block = key in _ALWAYS_BLOCK and (key != "agents" or not indent)
-            name = _flow(key)
-            name = name if len(name) < _LONGEST_KEY else f"? {name}\n{indent}"
-            yield from _entry(f"{indent}{name}:", item, indent + "  ", is_block=is_block)
-        return
-    for item in value:
-        if isinstance(item, dict) and item and (len(item) == 1 or not _fits(f"{indent}-", item)):
-            first, *rest = _block(item, indent + "  ")
-            yield from (f"{indent}- {first.lstrip(' ')}", *rest)
-        elif isinstance(item, Commented):
-            yield from [f"{indent}# {printable(item.comment)}"] if item.comment else []
-            yield from _block([item.value], indent)
+def _null(representer: Any, _: None) -> Any:
+    """A scenario refuses a key with no value, which is how the library writes a null."""
+    return representer.represent_scalar("tag:yaml.org,2002:null", "null")
+
+
+def _styled(value: Any, indent: int, column: int, *, is_block: bool = False) -> Any:
+    """The value's node. It starts at `column` if it fits there, and else on lines at `indent`."""
+    if isinstance(value, str):
+        return LiteralScalarString(value) if _is_block_text(value) else _one_line(value)
+    if not isinstance(value, dict | list):
+        return value
+    is_flow = not value or not (is_block or _needs_lines(value) or column + _width(value) > WIDTH)
+    node = CommentedMap() if isinstance(value, dict) else CommentedSeq()
+    for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+        item = entry.value if isinstance(entry, Commented) else entry
+        if isinstance(node, CommentedMap):
+            opens = key in _ALWAYS_BLOCK or (key == "agents" and not indent)
+            start, key = indent + len(f"{key}: "), _one_line(key)
+            node[key] = _styled(item, indent + _INDENT, start, is_block=opens and not is_flow)
         else:
-            yield from _entry(f"{indent}-", item, indent + "  ")
+            is_step = isinstance(item, dict) and len(item) == 1 and not is_flow
+            node.append(_styled(item, indent + _INDENT, indent + len("- "), is_block=is_step))
+        if isinstance(entry, Commented) and entry.comment:
+            node.yaml_set_comment_before_after_key(key, printable(entry.comment), indent)
+    if is_flow:
+        node.fa.set_flow_style()
+    return node
 
 
-def _entry(head: str, value: Any, indent: str, *, is_block: bool = False) -> Iterator[str]:
-    if isinstance(value, Commented):
-        comment = f"{indent[2:]}# {printable(value.comment)}"
-        yield from [comment] if value.comment else []
-        value = value.value
-    if isinstance(value, str) and _is_block_text(value):
-        yield f"{head} |" if value.endswith("\n") else f"{head} |-"
-        yield from (line and indent + line for line in value.removesuffix("\n").split("\n"))
-    elif isinstance(value, str):
-        yield f"{head} {_scalar(value)}"
-    elif isinstance(value, dict | list) and value and (is_block or not _fits(head, value)):
-        yield head
-        yield from _block(value, indent)
-    else:
-        yield f"{head} {_flow(value)}"
-
-
-def _fits(head: str, value: Any) -> bool:
-    return not _needs_lines(value) and len(head) + len(_flow(value)) < WIDTH
+def _width(value: Any) -> int:
+    """Of the value on one line, with its separator."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return sum(map(_width, parts)) + len("[]")
+    return len(f"{value}, ")
 
 
 def _needs_lines(value: Any) -> bool:
@@ -86,23 +87,6 @@ def _is_block_text(text: str) -> bool:
     return "\n" in body and body == body.strip() and re.sub("[\n\t]", "", body).isprintable()
 
 
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_flow(k)}: {_flow(item)}" for k, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    if isinstance(value, str):
-        return _quoted(value) if _FLOW_MARKS.search(value) else _scalar(value)
-    return json.dumps(value)
-
-
-def _scalar(text: str) -> str:
-    is_plain = text.isprintable() and _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text)
-    return text if is_plain else _quoted(text)
-
-
-def _quoted(text: str) -> str:
-    if text.isprintable() and "'" not in text and ('"' in text or "\\" in text):
-        return f"'{text}'"
-    # YAML has the escapes of Python that `printable` writes.
-    return '"' + printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+def _one_line(text: str) -> str:
+    is_plain = text.isprintable() and not _QUOTED.search(text)
+    return text if is_plain else DoubleQuotedScalarString(text)
