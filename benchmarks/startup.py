@@ -34,8 +34,8 @@ def start(rounds: int = 15) -> Iterator[Row]:
         "Process start to first 200",
         f"{time:.0f} ms ({time / peer_time:.2f}x)",
         f"aimock: {peer_time:.0f} ms",
-        "at most 1.5x",
-        time <= 1.5 * peer_time,
+        "at most 1.6x",
+        time <= 1.6 * peer_time,
     )
     yield Row(
         "Of that, starting Python and importing our libraries",

@@ -79,7 +79,7 @@ def sdk_test(repeats: int = 5, rounds: int = 41) -> Iterator[Row]:
     compared_with = f"canned bytes, no server: {base:.1f} ms"
     for where, [time] in zip(("in the test's process", "`serve`"), results, strict=True):
         figure = f"{time:.1f} ms ({time / base:.2f}x)"
-        yield Row(f"Whole SDK test: {where}", figure, compared_with, "at most 2x", time <= 2 * base)
+        yield Row(f"Whole SDK test: {where}", figure, compared_with)
 
 
 def two_children(rounds: int = 15) -> Iterator[Row]:

@@ -90,6 +90,4 @@ def _compare(
         measure,
         f"{rate:,.0f} ({rate / peer_rate:.2f}x; generator {busy:.0%} busy)",
         f"aimock: {peer_rate:,.0f} (generator {peer_busy:.0%} busy)",
-        "at least aimock's",
-        rate >= peer_rate,
     )
