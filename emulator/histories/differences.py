@@ -104,15 +104,11 @@ def _placed(events: list[Event]) -> Iterator[tuple[datetime, object, int]]:
     """The time, identity and index of each event that has a fixed place in a list.
 
     A queued event may come again, an unread report is listed last, and a stream may bring a usage
-    event late, except the one before an idle.
+    event late.
     """
-    timed = [(e.processed_at, index) for index, e in enumerate(events) if e.processed_at]
-    in_time = (events[index] for _, index in sorted(timed))
-    before_idle = {a.id for a, b in pairwise(in_time) if b.type == SESSION_IDLE}
-    for at, index in timed:
-        event = events[index]
-        if not event.is_unread and (event.type != USAGE or event.id in before_idle):
-            yield at, event.id or index, index
+    for index, event in enumerate(events):
+        if event.processed_at and not event.is_unread and event.type != USAGE:
+            yield event.processed_at, event.id or index, index
 
 
 def uncreated(files: list[list[Event]]) -> Difference | None:

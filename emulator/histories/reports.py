@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from emulator.histories.events import CALLS, CREATED, IDLE, RECEIVED, SENT, Event
+from emulator.histories.events import CALLS, CREATED, IDLE, RECEIVED, SENT
 from emulator.histories.threads import History
 
 _DEEDS = (*CALLS, SENT, "agent.message", "agent.thinking", "session.error", "workflow_run.created")

@@ -257,7 +257,7 @@ class ChildTranscriber(Transcriber):
         return self.turns
 
     def _return_to_run(self, turn: Turn) -> None:
-        """No event shows what a run's thread returns, but the run repeats one that returns nothing."""
+        """No event shows a thread's result, but its run repeats a thread that returns nothing."""
         history = self.history
         if history.is_repeated and not turn.ended:
             turn.steps.append({"report": ""})

@@ -54,7 +54,7 @@ def _styled(value: Any, indent: int, column: int, *, is_block: bool = False) -> 
         item = entry.value if isinstance(entry, Commented) else entry
         if isinstance(node, CommentedMap):
             opens = key in _ALWAYS_BLOCK or (key == "agents" and not indent)
-            start, key = indent + len(f"{key}: "), _one_line(key)
+            start, key = indent + len(f"{key}: "), _one_line(str(key))
             node[key] = _styled(item, indent + _INDENT, start, is_block=opens and not is_flow)
         else:
             is_step = isinstance(item, dict) and len(item) == 1 and not is_flow

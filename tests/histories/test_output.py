@@ -193,7 +193,7 @@ def test_an_evaluation_without_a_verdict_keeps_the_graders_calls(rig, tmp_path):
     original = rig(f"agents: {{a: {{config: CUSTOM, script: [], grades: [{grade}]}}}}", send=None)
     original.send(outcome())
     printed = run_import(tmp_path, original.events())
-    assert "{result: satisfied, hold: grading, grader: [{tool: lookup}]}" in printed.stdout
+    assert "{result: satisfied, hold: grading, grader: [tool: lookup]}" in printed.stdout
     assert "a grader had no verdict yet" in printed.stderr
     assert "the session was still running" in printed.stderr
 

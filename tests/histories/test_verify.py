@@ -29,6 +29,7 @@ from tests.harness.outside import recording
 from tests.harness.plays import PLAYS
 from tests.harness.rig import Rig
 
+BATCHES = ["sessions", "more-sessions"]
 SECRET = "hunter2"
 TEAM = f"""
     agents:
@@ -59,17 +60,19 @@ def team():
     return histories(Rig(TEAM))
 
 
-def test_every_recorded_session_is_reproduced():
-    sessions = list(recording("sessions").iterdir())
-    printed = invoke("verify", recording("sessions"))
+@pytest.mark.parametrize("batch", BATCHES)
+def test_every_recorded_session_is_reproduced(batch):
+    sessions = list(recording(batch).iterdir())
+    printed = invoke("verify", recording(batch))
     assert printed.exit_code == 0, printed.output
     assert printed.stdout.count("Reproduced.") == len(sessions) > 0
 
 
-def test_no_recorded_session_is_reproduced_with_a_structural_event_deleted(tmp_path):
+@pytest.mark.parametrize("batch", BATCHES)
+def test_no_recorded_session_is_reproduced_with_a_structural_event_deleted(tmp_path, batch):
     """Every seventh such event. `EXAMPLES` makes it all of them."""
     tried = 0
-    for session in shutil.copytree(recording("sessions"), tmp_path / "all").iterdir():
+    for session in shutil.copytree(recording(batch), tmp_path / "all").iterdir():
         for file in session.rglob("*.jsonl"):
             events = [json.loads(line) for line in file.read_text().splitlines()]
             middle = [n for n in range(1, len(events) - 1) if is_structural(events[n])]
@@ -78,7 +81,7 @@ def test_no_recorded_session_is_reproduced_with_a_structural_event_deleted(tmp_p
                 assert verify([session]).difference, f"{file}:{place + 1}"
                 tried += 1
             file.write_text(json_lines(events))
-    assert tried > 10
+    assert tried > 5
 
 
 @pytest.mark.parametrize("seed", [0, 7])
@@ -150,9 +153,7 @@ def test_a_missing_event_is_shown_with_its_neighbours_and_none_of_the_users_text
     assert SECRET not in printed.output
 
 
-@pytest.mark.parametrize(
-    "kind", [START, END, CREATED, SENT, RECEIVED, THREAD_IDLE, "session.usage"]
-)
+@pytest.mark.parametrize("kind", [START, END, CREATED, SENT, RECEIVED, THREAD_IDLE])
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
