@@ -56,7 +56,8 @@ def test_the_page_follows_a_client_into_its_world_and_across_a_restart(inspector
     ):
         after = client.session()
         inspector.shows("#subtitle", after.id)
-        assert before.id[-6:] in inspector.shows("#notices", "is gone")
+        notice = inspector.shows("#notices", "The server restarted at")
+        assert f"{before.id[-6:]} is gone." in notice
 
         with Api(server.url, "emu-other") as other:
             elsewhere = other.session()

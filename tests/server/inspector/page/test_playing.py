@@ -91,3 +91,54 @@ def test_under_the_policy_auto_the_player_gives_the_verdict(api, inspector, watc
     inspector.press("Allow docs · search for lead")
     inspector.shows(".card.play", "See the runbook")
     assert texts(api.history(session), "agent.mcp_tool_result") == ["See the runbook"]
+
+
+def test_a_coordinator_can_wait_for_reports_and_a_later_one_brings_a_card(api, inspector, watch):
+    watch("""
+    agents:
+      lead: {id: lead, outside: true, config: {multiagent: {type: coordinator, agents: [a, b]}}}
+      a: {script: [report: From a]}
+      b: {script: [hold: gate, report: From b]}
+    """)
+    step(inspector, "lead", "Delegate")
+    inspector.field("Wait for the report").uncheck()
+    for member, state in [("a", "arrived; Wait reads it"), ("b", "not in yet")]:
+        inspector.field("To: lead").select_option(member)
+        inspector.send("Task: lead", "Work")
+        inspector.shows(".card.play", f"{member}{state}")
+    step(inspector, "lead", "Wait")
+    inspector.field("Wait for: lead").select_option("a")
+    inspector.press("Wait as lead")
+    inspector.shows(".card.play", "aFrom a")
+    inspector.press("End turn as lead")
+    inspector.find(".card.play").wait_for(state="detached")
+    api.control("holds/gate/release")
+    inspector.shows(".card.play", "messageFrom b")
+
+
+def test_what_is_typed_belongs_to_its_tool_and_no_turn_is_ended_unasked(api, inspector):
+    api.control("settings", json={"timing": "instant"})
+    api.control("agents", json={"name": "*", "by_hand": True})
+    sessions = [api.session(initial_events=[message()]) for _ in range(2)]
+    inspector.open(api)
+    step(inspector, "helper", "Call")
+    is_error = inspector.field("The result is an error")
+    is_error.check()
+    inspector.field("Tool: helper").select_option("read")
+    assert not is_error.is_checked()
+    inspector.field("Input: helper").fill('{"offset": 1234567890123456789}')
+    inspector.press("Call as helper")
+    inspector.row("agent.tool_result").wait_for()
+    (call,) = of_type(api.history(sessions[1]), "agent.tool_use")
+    assert call["input"] == {"offset": 1234567890123456789}
+
+    step(inspector, "helper", "Say")
+    inspector.field("What it says: helper").fill("Not sent")
+    inspector.press("End turn as helper")
+    inspector.shows("dialog", "What you typed under Say has not been sent")
+    inspector.press("Cancel")
+    inspector.press("Play any agent by hand")
+    inspector.shows("dialog", "This ends 2 open turns in 2 sessions")
+    assert len(api.look("turns")["data"]) == 2
+    inspector.press("Stop playing")
+    inspector.shows("#status", "idle")

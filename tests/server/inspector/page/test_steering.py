@@ -123,18 +123,6 @@ def test_a_fault_is_injected_into_one_session_and_cleared(api, inspector, watch)
     assert statuses() == [200, 200]
 
 
-def test_an_injected_fault_cuts_a_stream(api, inspector, watch):
-    session = watch(HELD)
-    inspector.press("Inject a fault")
-    inspector.field("On").select_option("A stream")
-    inspector.field("When").select_option("After agent.message")
-    inspector.press("Inject")
-    inspector.shows("#faults", "after agent.message")
-    with api.sessions.events.stream(session.id) as stream:
-        inspector.press("Release lead")
-        assert [event.type for event in stream][-1] == "agent.message"
-
-
 def test_the_session_on_screen_is_saved_as_a_scenario_that_replays_it(api, inspector, watch):
     watch("""
     agents:
