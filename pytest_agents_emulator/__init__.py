@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_agents_emulator import exploring, judging, markers, package_name, short_name, stash
+from pytest_agents_emulator import (
+    exploring,
+    judging,
+    markers,
+    package_name,
+    reporting,
+    short_name,
+    stash,
+)
 
 if TYPE_CHECKING:
     from emulator.testing.fixture import SharedServer
@@ -24,6 +32,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     short_name.offer(pluginmanager)
     pluginmanager.register(judging)
     pluginmanager.register(exploring)
+    pluginmanager.register(reporting)
     parser.addini(
         markers.PREFIX_OPTION,
         "Put this before the names of the emulator's markers, if the project has its own.",
@@ -64,7 +73,6 @@ def agents_emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
     ) as world:
         item.stash[stash.WORLD] = world
         yield world.emulator
-        del item.stash[stash.WORLD]
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""The hooks that fail a test for what its world has found, and that add the world's report."""
+"""The hook that fails a test for what its world has found."""
 
 from collections.abc import Generator
 from contextlib import nullcontext
@@ -19,13 +19,3 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
                 world.raise_from_functions()
     if not explored and world and (problems := world.problems()):
         pytest.fail(problems, pytrace=False)
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(
-    item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.failed and (world := item.stash.get(stash.WORLD, None)):
-        report.sections.append(("emulator", world.emulator.report()))
-    return report

@@ -11,5 +11,5 @@ if TYPE_CHECKING:
     from emulator.testing.fixture import FixtureWorld
 
 WORLD: pytest.StashKey[FixtureWorld] = pytest.StashKey()
-"""The world of the run that is under way."""
+"""The world of the run that is under way, until its teardown has been reported."""
 EXPLORED: pytest.StashKey[ExploredTest] = pytest.StashKey()

@@ -4,14 +4,18 @@ import os
 import signal
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 import click
 
 from emulator.base.text import printable
+from emulator.cli.report_file import save_report
 from emulator.server.app import App
+from emulator.server.inspector import reports
 from emulator.server.serving import Server
 from emulator.testing import sdk
 from emulator.testing.in_process import TEST_DEFAULTS
@@ -33,17 +37,30 @@ class Runner(Observer):
         self._command, self.cors, self.fail_on = command, cors, fail_on
         self.signals: list[int] = []
 
+    @property
+    def title(self) -> str:
+        """For a report. The arguments are left out, since a secret may be among them."""
+        return f"A run of {Path(self._command[0]).name}"
+
     def is_debugging(self) -> bool:
         return any(word.partition("=")[0] in _DEBUGGERS for word in self._command)
 
-    def run(self) -> int:
+    def run(self, report: Path | None) -> int:
         """The command's status, or 1 if it succeeded although the verdict is a failure."""
         app = App(self.setup, self.cors)
+        if report:  # One more than it has room for, so that it says when some are left out.
+            app.worlds.lately_ended = deque(maxlen=reports.MOST_WORLDS + 1)
         status = self.execute(app, None)
         verdict = app.worlds.verdict()  # Only now, since the server's thread has ended.
         if status or verdict.has_findings:
             click.echo(verdict.text(self.fail_on, every_world=bool(status)), err=True)
-        return status or int(not verdict.passes(self.fail_on))
+        passes = verdict.passes(self.fail_on)
+        if report:
+            failure = f"The command exited with {status}.\n{verdict.summary(self.fail_on)}"
+            worlds = app.worlds.to_report(self.fail_on)
+            html = reports.of_run(self.title, worlds, failure if status or not passes else "")
+            passes = save_report(report, html) and passes
+        return status or int(not passes)
 
     def execute(self, app: App, output: Output, wait: Wait = subprocess.Popen.wait) -> int:
         """Serve the app for as long as the command runs."""

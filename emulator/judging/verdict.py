@@ -26,6 +26,8 @@ class _Report:
     """The higher, the likelier that this world explains a failure."""
     codes: frozenset[str]
     text: str
+    world: World | None
+    """Kept for the HTML report, but only with findings: freeing a world should free it."""
 
 
 def _worth_keeping(reports: list[_Report]) -> list[_Report]:
@@ -50,9 +52,9 @@ class Verdict:
     def add(self, world: World, *, is_live: bool = False) -> None:
         if world.findings.are_private:
             return
+        if not world.is_used:
+            return  # Nothing in it was meant to happen yet.
         errors, journal = world.findings.errors, world.journal.entries
-        if not (errors or journal):
-            return  # No client has used it, so nothing in it was meant to happen yet.
         self._worlds += 1
         findings = findings_of(world)
         self._counts.update(each.code for each in findings)
@@ -69,11 +71,14 @@ class Verdict:
         is_among_best = len(self._reports) < _REPORTS or rank > self._reports[_REPORTS - 1].rank
         if is_among_best or codes.difference(*(each.codes for each in self._reports)):
             text = f"{title}:\n{textwrap.indent(report.with_timelines(world), '  ')}"
-            self._reports = _worth_keeping([*self._reports, _Report(rank, codes, text)])
+            added = _Report(rank, codes, text, world if codes else None)
+            self._reports = _worth_keeping([*self._reports, added])
 
     def including(self, live: Iterable[World]) -> Verdict:
         """A copy, since those worlds will change, and are added for good when they end."""
-        whole = copy.deepcopy(self)
+        whole = copy.copy(self)
+        whole._counts = self._counts.copy()
+        whole._examples = {code: list(found) for code, found in self._examples.items()}
         for world in live:
             whole.add(world, is_live=True)
         return whole
@@ -88,9 +93,14 @@ class Verdict:
         lines = wanted[:_REPORTS]
         if every_world and (hidden := self._worlds - len(lines)):
             lines.append(f"({counted(hidden, 'more world')} not shown)")
-        return "\n".join([*lines, self._summary(fail_on)])
+        return "\n".join([*lines, self.summary(fail_on)])
 
-    def _summary(self, fail_on: Collection[str]) -> str:
+    def failed_worlds(self, fail_on: Collection[str]) -> list[World]:
+        """The few that have been kept as examples."""
+        failures = self._failures(fail_on).keys()
+        return [each.world for each in self._reports if each.world and each.codes & failures]
+
+    def summary(self, fail_on: Collection[str]) -> str:
         """One example of each warning, the findings that fail it, and a last line of totals."""
         failures, lines = self._failures(fail_on), []
         for code, count in sorted(self._counts.items()):

@@ -94,6 +94,11 @@ class FailOn(Params):
     fail_on: list[Text] = Field(default=[])
 
 
+class FailedTest(Params):
+    title: Text
+    failure: str = ""
+
+
 class VerdictQuery(Params):
     fail_on: str = ""
     scope: Literal["server", "world"] = "server"

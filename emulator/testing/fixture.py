@@ -6,12 +6,14 @@ import secrets
 import sys
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import pytest
 
+from emulator.judging.report import with_timelines
 from emulator.server.web.worlds import TEST_PREFIX
 from emulator.testing import sdk
 from emulator.testing.control_client import Connections
@@ -28,6 +30,20 @@ class FixtureWorld:
 
     emulator: Emulator
     fail_on: list[str]
+    freed: Future[World] | None = None
+    """The world once the server has let go of it. Only then does pytest report a teardown."""
+
+    def report(self) -> str:
+        return with_timelines(self.freed.result()) if self.freed else self.emulator.report()
+
+    def html(self, title: str, failure: str) -> str:
+        # A traceback may hold half a surrogate pair, which no request can.
+        failure = failure.encode(errors="backslashreplace").decode()
+        if not self.freed:
+            return str(self.emulator._call("POST", "report.html", title=title, failure=failure))
+        from emulator.server.inspector import reports
+
+        return reports.of_run(title, [self.freed.result()], failure)
 
     def raise_from_functions(self) -> None:
         __tracebackhide__ = True
@@ -75,17 +91,30 @@ class SharedServer:
         with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
             prepare = partial(self._prepare, emulator, item, markers, deep)
             emulator._start = partial(prepare, over_http=True)
+            world = FixtureWorld(emulator, [])
             try:
                 if is_fork:  # Only a socket reaches the parent's server.
                     emulator._call("POST", "reset")
-                yield FixtureWorld(emulator, prepare(over_http=is_fork))
+                world.fail_on = prepare(over_http=is_fork)
+                yield world
             finally:
                 if deep:
                     deep.end("failed")  # If the test was never called.
                 try:
                     emulator._stop_functions()  # Their polls would make the world anew.
                 finally:
-                    self._server.call_soon(partial(self._server.app.worlds.free, key))
+                    if not is_fork:
+                        world.freed = Future()
+                        self._server.call_soon(partial(self._free, key, world.freed))
+
+    def _free(self, key: str, freed: Future[World]) -> None:
+        """On the server's thread."""
+        worlds = self._server.app.worlds
+        driver = worlds.live.get(key)  # The test itself may have freed it.
+        try:
+            worlds.free(key)
+        finally:
+            freed.set_result(driver.world if driver else self._new_world(key))
 
     def _prepare(
         self,

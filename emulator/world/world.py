@@ -88,6 +88,11 @@ class World:
                 scheduler.abandon(record.session, problem)
             return True
 
+    @property
+    def is_used(self) -> bool:
+        """Whether a client has called it, or something has failed in it."""
+        return bool(self.journal.entries or self.findings.errors)
+
     def close(self) -> None:
         for record in self.sessions:
             for thread in record.session.threads.values():

@@ -21,6 +21,8 @@ from tests.harness.outside import npm_package, program
 
 NO_MEMBER_NEEDED = {
     "judgement": "The fixture calls it at the end of a test.",
+    "report.html": "The command `verdict` and the inspector save it.",
+    "report.of_test": "The pytest plugin calls it for a failed test.",
     "scenarios.load": "It is `load` for curl, without the names of files.",
     "world.keep": "The fixture and the test kits call it, when a wider setup ends.",
     "agents.list": "It is for a person who plays an agent in the inspector.",

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from emulator.cli.commands.options import fail_on_option, option, read_setup, server_options
+from emulator.cli.commands.report_option import report_option
 
 
 class _WithCommand(click.Command):
@@ -22,6 +23,7 @@ class _WithCommand(click.Command):
 @click.command(cls=_WithCommand)
 @server_options
 @fail_on_option
+@report_option
 @option(
     "--explore",
     type=click.IntRange(1),
@@ -46,6 +48,7 @@ def run(
     command: list[str],
     cors: tuple[str, ...],
     fail_on: frozenset[str],
+    report: Path | None,
     explore: int | None,
     cuts: bool,
     deep: bool,
@@ -72,7 +75,7 @@ def run(
         raise click.UsageError("--may-exit goes with --deep")
     runner = Runner(read_setup(paths, settings), command, cors, fail_on)
     if not (explore or replay):
-        sys.exit(runner.run())
+        sys.exit(runner.run(report))
     from emulator.cli.exploring import DeepRunner
     from emulator.exploring.search import Search
 

@@ -12,6 +12,7 @@ from emulator.server.control import (
     inspecting,
     judging,
     playing,
+    reports,
     services,
     steering,
 )
@@ -30,6 +31,7 @@ _GROUPS = (
     services,
     all_worlds,
     judging,
+    reports,
     explorations,
     inspector,
 )

@@ -3,6 +3,8 @@
 A world is captured as what the feed would say of it, so the page reads both in the same way.
 """
 
+import hashlib
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +23,8 @@ from emulator.world.world import World
 
 _DOCTYPE = "<!doctype html>\n"
 _FIRST_LINES = f"{_DOCTYPE}<!-- A report of the Managed Agents emulator -->\n"
+MOST_WORLDS = 50
+_LONGEST_NAME = 120
 _READ_ONLY_PARTS = ("findings", "identity", "sessions")
 
 
@@ -68,6 +72,22 @@ def render(title: str, worlds: Sequence[Json], findings: Sequence[Finding] = ())
     data = encode(report).decode().replace("<", "\\u003c")  # So no text can end the element.
     page = assets.standalone_page(f'<script type="application/json" id="report">{data}</script>')
     return _FIRST_LINES + page.removeprefix(_DOCTYPE)
+
+
+def of_run(title: str, worlds: Sequence[World], failure: str = "") -> str:
+    """The HTML for a run that was not explored. `failure` says why it failed, if it has."""
+    captured = [capture(world) for world in worlds[:MOST_WORLDS]]
+    if len(worlds) > MOST_WORLDS:
+        title += f" (only {MOST_WORLDS} of the worlds)"
+    if not failure:
+        return render(title, captured)
+    return render(title, [], [Finding("", "The failure", failure, captured)])
+
+
+def file_name(test: str) -> str:
+    """A name that any file system takes. Its digest tells apart tests whose words are the same."""
+    words = "-".join(re.findall(r"\w+", masked(test), re.ASCII))[-_LONGEST_NAME:].lstrip("-")
+    return f"{words or 'test'}-{hashlib.sha256(encode(test)).hexdigest()[:10]}.html"
 
 
 def check_target(path: Path) -> None:

@@ -10,10 +10,8 @@ from starlette.responses import Response
 
 from emulator.base.wire import Json
 from emulator.schema.common import Params, QueryInt, Text
-from emulator.schema.control import VerdictQuery
 from emulator.server.inspector import assets
 from emulator.server.web.driver import Driver
-from emulator.server.web.replies import attachment
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
 from emulator.world.world import World
@@ -85,14 +83,6 @@ async def scenario(world: World, session_id: str) -> Json:
     from emulator.server.inspector.saving import as_scenario
 
     return await as_scenario(world, session_id)
-
-
-@routes.add("inspector.report", "GET /_emulator/report.html")
-def report(world: World, query: VerdictQuery) -> Response:
-    from emulator.server.inspector import reports
-
-    html = reports.render(f"World {world.name}", [reports.capture(world)])
-    return attachment(html.encode(), "emulator-report.html", "text/html; charset=utf-8")
 
 
 @routes.add("inspector.asset", "GET /_emulator/inspector/{name}")

@@ -1,5 +1,7 @@
 """A server's worlds, by API key."""
 
+from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 
 from starlette.datastructures import Headers
@@ -41,6 +43,8 @@ class Worlds:
         self.saves: dict[str, Save] = {}
         """Under `--watch`, the latest save of each file, oldest first."""
         self.inheritance = Inheritance()
+        self.lately_ended: deque[World] = deque(maxlen=0)
+        """Give it room, and a report also has the worlds that ended without a finding."""
         self._ended = Verdict()
         self._swept_at = monotonic()
 
@@ -88,11 +92,18 @@ class Worlds:
                 self.inheritance.end(driver.world)
                 self._ended.add(driver.world)
             finally:
-                driver.close()
+                self._end(driver)
 
     def verdict(self) -> Verdict:
         """On every world since the start."""
         return self._ended.including(driver.world for driver in self.live.values())
+
+    def to_report(self, fail_on: Collection[str]) -> list[World]:
+        """The worlds that fail the verdict, then those with other errors, then the newest."""
+        live = [each.world for each in sorted(self.live.values(), key=lambda each: each.used_at)]
+        others = [each for each in reversed([*self.lately_ended, *live]) if each.is_used]
+        others.sort(key=lambda each: not each.findings.errors)
+        return list(dict.fromkeys([*self.verdict().failed_worlds(fail_on), *others]))
 
     def listed(self) -> list[Json]:
         """The live worlds, the most recently used first."""
@@ -103,6 +114,11 @@ class Worlds:
         self.inheritance.begin(world)
         driver = self.live[world.name] = Driver(world)
         driver.used_at = monotonic()
+
+    def _end(self, driver: Driver) -> None:
+        driver.close()
+        if driver.world.is_used:
+            self.lately_ended.append(driver.world)
 
     def _view(self, driver: Driver) -> Json:
         world = driver.world
@@ -131,5 +147,5 @@ class Worlds:
 
     def close(self) -> None:
         self._ended = self.verdict()
-        while self.live:
-            self.live.popitem()[1].close()
+        for name in list(self.live):
+            self._end(self.live.pop(name))

@@ -7,7 +7,8 @@ agents:
   lead:
     id: lead
     turns:
-      - {{when: Go, script: [{"say: Filler, " * 40} delegate: {{reviewer: Look}}, {"say: Tail, " * 40}]}}
+      - when: Go
+        script: [{"say: Filler, " * 40} delegate: {{reviewer: Look}}, {"say: Tail, " * 40}]
       - {{script: [say: The answer]}}
   reviewer: {{script: [tool: {{name: bash, input: {{command: git diff}}}}]}}
 """
