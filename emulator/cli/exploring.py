@@ -33,6 +33,11 @@ class _ExploredWorlds(Worlds):
         self.runs: list[ExploredWorld] = []
         self.used_at = monotonic()
 
+    @property
+    def is_excused(self) -> bool:
+        watchdogs = (each.world.watchdog for each in self.runs)
+        return self.setup.observer.is_debugging() or any(each.is_excused for each in watchdogs)
+
     def get(self, key: str) -> Driver:
         driver, self.used_at = super().get(key), monotonic()
         if not driver.world.sessions.first_policies:
@@ -46,7 +51,7 @@ class _Shown(NamedTuple):
     reports: str
 
 
-class _Minder:
+class _CommandTimeout:
     """Waits for the command, and ends it if it outlasts a hang or falls silent.
 
     A suite may have other things to do, but never for longer than its whole plain run took.
@@ -75,7 +80,7 @@ class _Minder:
             self._hung_at = now
         if self._hung_at is not None:
             return now - self._hung_at > (plain or STUCK_AFTER)
-        if plain is None or worlds.setup.observer.is_debugging():
+        if plain is None or worlds.is_excused:
             return False
         limits = (each.limit for each in worlds.runs)
         return now - worlds.used_at > plain + max(limits, default=STUCK_AFTER)
@@ -111,19 +116,19 @@ class DeepRunner:
         runner, began = self._runner, monotonic()
         app = App(runner.setup, runner.cors)
         app.worlds = worlds = _ExploredWorlds(runner.setup, run)
-        minder = _Minder(worlds, self._plain_seconds)
+        timeout = _CommandTimeout(worlds, self._plain_seconds)
         with tempfile.TemporaryFile() as output:
-            status = runner.execute(app, None if in_the_open else output, minder.wait)
+            status = runner.execute(app, None if in_the_open else output, timeout.wait)
             output.seek(0)
             printed = output.read()
         self._plain_seconds = self._plain_seconds or monotonic() - began
-        if minder.has_ended_it and not any(each.hang for each in worlds.runs):
+        if timeout.has_ended_it and not any(each.hang for each in worlds.runs):
             world = worlds.runs[-1].world if worlds.runs else worlds.get("").world
             world.findings.error("stuck", "the command neither ended nor called the API")
         ending: Ending = "raised" if status in self._may_exit else "failed" if status else "passed"
         outcome = judge(worlds.runs, ending, runner.fail_on)
         reports = _reports(worlds.runs) if outcome.failure else ""
-        return outcome, _Shown(1 if minder.has_ended_it else status, printed, reports)
+        return outcome, _Shown(1 if timeout.has_ended_it else status, printed, reports)
 
 
 def _reports(runs: list[ExploredWorld]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import chain
@@ -57,7 +57,9 @@ class Runtime:
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
     """Told of each event once, with the thread that it comes from. They must change no session."""
-    on_delivery: Callable[[Thread, list[Event]], None] | None = None
+    on_delivery: Callable[[Thread, Sequence[Event], Literal["stream", "list"]], None] = (
+        lambda thread, events, way: None
+    )
     """Told of the events of a thread that a stream or a list gives to a client."""
 
     def count_stored(self, size: int) -> None:

@@ -71,6 +71,13 @@ def _refuse(action: Refuse, thread: Thread, turn: Turn | None) -> None:
         status.wake_for_message(thread)
 
 
+def fail_at_once(child: Thread) -> None:
+    """A terminal error strikes a child in the middle of its model request."""
+    pauses.resume(child)
+    turns.perform(Fail("unknown_error", "terminal"), child, None)
+    status.settle(child.session)
+
+
 def give_up(thread: Thread, problem: str) -> None:
     """A scenario error, or a bug of ours, ends the turn like an error that is out of retries."""
     pauses.resume(thread)

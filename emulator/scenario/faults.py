@@ -85,7 +85,3 @@ class Fault(Part):
         if self.request is None or self.request == ANY:
             return True
         return self.request.startswith("sessions.") and self.request not in _WITHOUT_SESSION
-
-    @property
-    def fails_request(self) -> bool:
-        return self.drop or self.status is not None

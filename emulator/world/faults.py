@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from emulator.base.errors import Where
 from emulator.base.text import canonical, quoted
 from emulator.engine.choices import Point
 from emulator.engine.holds import Holds
@@ -22,6 +23,50 @@ class Parked:
     is_over: Callable[[], bool]
 
 
+@dataclass(frozen=True)
+class Mishap:
+    """An answer that makes a request fail, or that holds its reply back."""
+
+    cause: Where
+    status: int | None = None
+    message: str | None = None
+    retry_after: float | None = None
+    drop: bool = False
+    applied: bool = False
+    """Whether a request that fails takes effect all the same."""
+    leaves_orphan: bool = False
+    """Whether the session that the request creates counts as one whose id no client knows."""
+    delay: float = 0
+    hold: str | None = None
+    is_over: Callable[[], bool] = bool
+    """Tells when the hold has been released, or the fault cleared."""
+
+    @property
+    def fails_request(self) -> bool:
+        return self.drop or self.status is not None
+
+
+@dataclass(frozen=True)
+class ChildEnds:
+    """An answer that has a running child fail and terminate, just before the request is served."""
+
+    child: Thread
+
+
+@dataclass(frozen=True)
+class Cut:
+    """An answer that ends a stream, or that stalls it."""
+
+    cause: Where
+    kind: str
+    """`eof`, `reset`, `error` or `stall`."""
+    message: str | None = None
+    is_over: Callable[[], bool] = bool
+    """Tells when a stall has ended."""
+    resumes: bool = True
+    """Whether the stream goes on after a stall. Otherwise another cut follows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Envelope:
     """What tells a request from others on its route. There is one for each attempt."""
@@ -36,7 +81,7 @@ class Envelope:
 
 
 @dataclass(frozen=True)
-class RequestArrives(Point[Fault | Parked | None]):
+class RequestArrives(Point[Mishap | ChildEnds | Parked | None]):
     route: str
     session: Session | None
     envelope: Envelope
@@ -44,7 +89,7 @@ class RequestArrives(Point[Fault | Parked | None]):
 
 
 @dataclass(frozen=True, eq=False)
-class StreamIsOpen(Point[Fault | Parked | None]):
+class StreamIsOpen(Point[Cut | Parked | None]):
     """One for each connection. It is asked on connecting, and again whenever the stream wakes."""
 
     thread: Thread
@@ -56,7 +101,7 @@ class StreamIsOpen(Point[Fault | Parked | None]):
 
 
 @dataclass(frozen=True)
-class EventWasStreamed(Point[Fault | None]):
+class EventWasStreamed(Point[Cut | None]):
     thread: Thread
     cursor: Cursor
     event: Event
@@ -99,6 +144,22 @@ class Armed:
         holds, until = session.holds if session else self.holds, self.fault.until
         is_released = until is not None and holds.is_open(until)
         return is_released or self.is_cleared or session in self.cleared_for
+
+    def effect(self, session: Session | None) -> Mishap | Cut:
+        fault, is_over = self.fault, partial(self.is_over, session)
+        if fault.stream:
+            return Cut(fault.where, fault.cut, fault.message, is_over)
+        return Mishap(
+            fault.where,
+            fault.status,
+            fault.message,
+            fault.retry_after,
+            drop=fault.drop,
+            applied=fault.applied,
+            delay=fault.delay,
+            hold=fault.until,
+            is_over=is_over,
+        )
 
     def is_live(self, scenario: str, session: Session | None) -> bool:
         unlimited = self.fault.times is None and self.fault.until is not None
@@ -168,11 +229,6 @@ class Faults:
         for armed in self.armed:
             armed.cleared_for.add(session)
 
-    def ending(self, fault: Fault, session: Session | None) -> Callable[[], bool]:
-        """For a fault that has just struck: what tells when it has been released or cleared."""
-        armed = next((each for each in self.armed if each.fault is fault), None)
-        return partial((armed or Armed(fault, self._runtime.holds)).is_over, session)
-
     def are_due(self, is_meant: Callable[[Fault], bool]) -> bool:
         """Whether such a fault has yet to strike as often as it may, or to be released."""
         return any(is_meant(each.fault) and not each.is_spent for each in self.armed)
@@ -201,10 +257,11 @@ class FaultPolicy:
     def points(self) -> tuple[type[Point[Any]], ...]:
         return (RequestArrives, StreamIsOpen, EventWasStreamed) if self._faults.armed else ()
 
-    def answer(self, point: _FaultPoint) -> Fault | None:
+    def answer(self, point: _FaultPoint) -> Mishap | Cut | None:
         session = point.session if isinstance(point, RequestArrives) else point.thread.session
         live = (each for each in self._faults.armed if each.is_live(self._scenario.name, session))
-        return next((armed.fault for armed in live if self._strikes(armed, point)), None)
+        armed = next((each for each in live if self._strikes(each, point)), None)
+        return armed.effect(session) if armed else None
 
     def _strikes(self, armed: Armed, point: _FaultPoint) -> bool:
         fault = armed.fault

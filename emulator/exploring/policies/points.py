@@ -9,7 +9,6 @@ from emulator.base.text import printable, quoted
 from emulator.engine.state import Thread
 from emulator.exploring.plans import Choice, is_under
 from emulator.exploring.runs import FiredChoice, PointMet, Run, Trace
-from emulator.scenario.faults import Fault
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
 _POINTS_OF_A_NAME = 50
@@ -76,8 +75,9 @@ class Points:
         return choice
 
 
-def planned_fault(fired: FiredChoice, **keys: object) -> Fault:
-    return Fault.model_construct(None, where=Where(str(fired.choice), 0), **keys)
+def cause_of(fired: FiredChoice) -> Where:
+    """The journal names a choice where it would name a fault's file and line."""
+    return Where(str(fired.choice), 0)
 
 
 def word(text: str) -> str:

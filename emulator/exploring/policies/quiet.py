@@ -142,7 +142,7 @@ class Quiet:
         if spot := self._due(is_thinking="player" in pauses):
             self._release(spot)
         is_ahead = pauses & _SCHEDULED or self._first(Rank.SERVICE)
-        if self._progress_at is None or is_ahead or self._world.setup.observer.is_debugging():
+        if self._progress_at is None or is_ahead or self._world.watchdog.is_excused:
             self._progress_at = self._world.clock.real_now
         if self._on_tick() or self._spots:
             self._set_timer()

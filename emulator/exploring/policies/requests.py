@@ -6,22 +6,20 @@ since the world last changed. A poll's name then does not depend on how often th
 """
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakSet
 
 from pydantic_core import from_json
 
-from emulator.engine import pauses, status, turns
-from emulator.engine.features.patience import Patience
-from emulator.engine.state import Call, Session, Thread, ThreadKind
+from emulator.engine.state import Call, Thread, ThreadKind
 from emulator.exploring.plans import LOSSES, REFUSALS, SERIAL
-from emulator.exploring.policies.points import Points, nth, planned_fault, word
+from emulator.exploring.policies.points import Points, cause_of, nth, word
 from emulator.exploring.policies.quiet import Quiet, Rank, Spot
-from emulator.exploring.policies.threads import TERMINAL_ERROR
 from emulator.exploring.runs import FiredChoice
-from emulator.scenario.faults import ANY, Fault
-from emulator.world.faults import Envelope, Parked, RequestArrives
+from emulator.scenario.faults import ANY
+from emulator.world.faults import ChildEnds, Envelope, Mishap, Parked, RequestArrives
 from emulator.world.world import World
 
 # A write that its client has given up on must not be applied behind its back.
@@ -47,10 +45,9 @@ class RequestChoices:
         """For each request, how many changes there had been when it was last a point."""
         self._owed: dict[Hashable, FiredChoice] = {}
         """The requests that were made to fail, until they come again."""
-        self._before_lost_create: set[str] | None = None
 
-    def answer(self, point: RequestArrives) -> Fault | Parked | None:
-        """It is asked again after each wait."""
+    def answer(self, point: RequestArrives) -> Mishap | ChildEnds | Parked | None:
+        """The point is asked again after each wait."""
         envelope = point.envelope
         if envelope in self._decided:
             return None
@@ -62,7 +59,6 @@ class RequestChoices:
             order = (self._quiet.times_asked(identity), "/".join(self._parts(point, subject)))
             return self._waiting_at(self._quiet.park(Rank.ADMISSION, order=order))
         self._decided.add(envelope)
-        self._note_orphans(point.session if envelope.is_write else None)
 
         if (failed := self._owed.pop(identity, None)) or envelope.is_retry:
             self._quiet.stir()
@@ -101,7 +97,7 @@ class RequestChoices:
 
     def _carry_out(
         self, chosen: FiredChoice, route: str, subject: _Subject
-    ) -> Fault | Parked | None:
+    ) -> Mishap | ChildEnds | Parked:
         kind, request = chosen.choice.kind, self._describe(chosen, route, subject)
         if kind == "late":
             chosen.story = f"{request} was served late"
@@ -110,23 +106,16 @@ class RequestChoices:
             chosen.story = (
                 f"{self._points.title(child)} failed and terminated just before {request}"
             )
-            pauses.resume(child)
-            turns.perform(TERMINAL_ERROR, child, None)
-            status.settle(child.session)
-            return None
+            return ChildEnds(child)
         if kind in REFUSALS:
-            if route.endswith("events.list") and (thread := subject.thread):
-                # No warning should tell the client to list what it has just tried to.
-                thread.session.feature(Patience).note_listed(thread)
             chosen.story = f"{request} got a {kind}"
-            return planned_fault(chosen, status=int(kind), retry_after=0)
-        if route == "sessions.create":
-            self._before_lost_create = {record.id for record in self._world.sessions}
+            return Mishap(cause_of(chosen), int(kind), retry_after=0)
+        lost = Mishap(cause_of(chosen), applied=True, leaves_orphan=route == "sessions.create")
         if kind == "dropped":
             chosen.story = f"the connection dropped before the reply to {request}"
-            return planned_fault(chosen, drop=True, applied=True)
+            return replace(lost, drop=True)
         chosen.story = f"{request} took effect, but its reply was lost to a 500"
-        return planned_fault(chosen, status=500, applied=True, retry_after=0)
+        return replace(lost, status=500, retry_after=0)
 
     def _describe(self, chosen: FiredChoice, route: str, subject: _Subject) -> str:
         words = f"the {nth(chosen)}{word(subject.event_type) or route}"
@@ -139,18 +128,6 @@ class RequestChoices:
 
     def _waiting_at(self, spot: Spot) -> Parked:
         return Parked(partial(self._quiet.has_released, spot))
-
-    def _note_orphans(self, written_to: Session | None) -> None:
-        """A session whose creation lost its reply is an orphan until a client writes to it.
-
-        Reading does not count, since a worker finds the session by itself.
-        """
-        sessions = self._world.sessions
-        if self._before_lost_create is not None:
-            sessions.orphans.update({record.id for record in sessions} - self._before_lost_create)
-            self._before_lost_create = None
-        if written_to:
-            sessions.orphans.discard(written_to.id)
 
 
 def _subject(point: RequestArrives, envelope: Envelope) -> _Subject:

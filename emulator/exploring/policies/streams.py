@@ -7,11 +7,10 @@ from emulator.base.errors import Where
 from emulator.engine.log import Cursor, Event
 from emulator.engine.state import Thread
 from emulator.exploring.plans import CUTS
-from emulator.exploring.policies.points import Points, nth, planned_fault, word
+from emulator.exploring.policies.points import Points, cause_of, nth, word
 from emulator.exploring.policies.quiet import Quiet, Rank
 from emulator.exploring.runs import FiredChoice
-from emulator.scenario.faults import Fault
-from emulator.world.faults import EventWasStreamed, Faults, Parked, StreamIsOpen
+from emulator.world.faults import Cut, EventWasStreamed, Faults, Parked, StreamIsOpen
 
 # What the Python SDK declares when its user has set no timeout.
 _DEFAULT_READ_TIMEOUT = 600
@@ -49,7 +48,7 @@ class StreamChoices:
         self._connections: dict[Cursor, _Connection] = {}
         self._cuts_in_a_row = Counter[Thread]()
 
-    def answer(self, point: StreamIsOpen | EventWasStreamed) -> Fault | Parked | None:
+    def answer(self, point: StreamIsOpen | EventWasStreamed) -> Cut | Parked | None:
         if isinstance(point, EventWasStreamed):
             connection = self._connections[point.cursor]
             self._after_event(connection, point.event)
@@ -127,18 +126,16 @@ class StreamChoices:
         if chosen and chosen.choice.kind in CUTS:
             self._cuts_in_a_row[connection.thread] += 1
 
-    def _take_effect(self, connection: _Connection) -> Fault | Parked | None:
+    def _take_effect(self, connection: _Connection) -> Cut | Parked | None:
         chosen, cursor = connection.pending, connection.cursor
         if connection.has_timed_out:
-            return Fault.model_construct(where=Where("read timeout", 0), cut="reset")
+            return Cut(Where("the client's read timeout", 0), "reset")
         if chosen is None:
             return None
         if chosen.choice.kind == "lag":
             return self._lag(connection) if cursor.has_unread else None
-        if chosen.choice.kind != "stall":
-            return planned_fault(chosen, cut=chosen.choice.kind)
-        cursor.stalled = True
-        return planned_fault(chosen) if connection.is_over() else Parked(connection.is_over)
+        kind = chosen.choice.kind
+        return Cut(cause_of(chosen), kind, is_over=lambda: connection.has_timed_out, resumes=False)
 
     def _lag(self, connection: _Connection) -> Parked:
         connection.pending, cursor = None, connection.cursor

@@ -15,12 +15,10 @@ from emulator.exploring.plans import MODEL_FAILURES
 from emulator.exploring.policies.points import Points, nth
 from emulator.exploring.policies.quiet import Quiet, Rank
 
-TERMINAL_ERROR = Fail("unknown_error", "terminal")
-
 _MISHAPS: dict[str, tuple[Action, str]] = {
     "retried": (Fail("model_overloaded_error", "retrying"), "failed, and the service retried it"),
     "exhausted": (Fail("model_overloaded_error", "exhausted"), "failed until its retries ran out"),
-    "terminal": (TERMINAL_ERROR, "failed with an error that terminated the thread"),
+    "terminal": (Fail("unknown_error", "terminal"), "failed, which terminated the thread"),
     "billing": (Fail("billing_error"), "failed with a billing error"),
     "refused": (Refuse(), "ended in a refusal"),
     "out_of_budget": (Overspend(), "used up the session's budget"),

@@ -63,9 +63,9 @@ async def _answer(
             return response
 
         if strike := await faulting.choose(driver, route.name, request, body):
-            fault, entry.fault = strike.fault, strike.fault.where
-            entry.error = f"{OWN_WORDS}the fault at {fault.where}" if fault.fails_request else None
-            entry.fault_effect = faulting.effect_of(fault)
+            entry.fault, entry.fault_effect = strike.mishap.cause, faulting.effect_of(strike.mishap)
+            if strike.mishap.fails_request:
+                entry.error = f"{OWN_WORDS}the fault at {entry.fault}"
             response = await faulting.inflict(strike, driver, act, request_id)
         else:
             response = await act()

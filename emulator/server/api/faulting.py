@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from pydantic_core import from_json
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,13 +13,14 @@ from starlette.types import Receive, Scope, Send
 
 from emulator.base.errors import ApiError
 from emulator.base.text import quoted
-from emulator.scenario.faults import Fault
+from emulator.engine import stopping
+from emulator.engine.features.patience import Patience
 from emulator.schema.events import EventSend
 from emulator.schema.parsing import parse_body
 from emulator.schema.sessions import SessionCreate
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import hang_up, refusal
-from emulator.world.faults import Envelope, Parked, RequestArrives
+from emulator.world.faults import ChildEnds, Envelope, Mishap, Parked, RequestArrives
 from emulator.world.sessions.records import SessionRecord
 
 _LONGEST_PARKING = 60
@@ -44,9 +46,8 @@ class _Dropped(Response):
 
 @dataclass(frozen=True)
 class Strike:
-    fault: Fault
+    mishap: Mishap
     record: SessionRecord | None
-    is_over: Callable[[], bool]
 
 
 async def choose(driver: Driver, route: str, request: Request, body: bytes) -> Strike | None:
@@ -67,24 +68,32 @@ async def choose(driver: Driver, route: str, request: Request, body: bytes) -> S
     if not choices.has_policy_for(RequestArrives):
         return None
     arrives = RequestArrives(route, session, _envelope(request, body))
-    while isinstance(fault := choices.ask(arrives), Parked) and not driver.closed:
+    if record and arrives.envelope.is_write:  # A read may be a worker's, which finds any session.
+        world.sessions.orphans.discard(record.id)
+    while isinstance(answer := choices.ask(arrives), Parked) and not driver.closed:
         await driver.run_to_rest()
-        await driver.until(partial(_has_ended, fault), _LONGEST_PARKING)
-    if not isinstance(fault, Fault):
+        await driver.until(partial(_has_ended, answer), _LONGEST_PARKING)
+    if isinstance(answer, ChildEnds):
+        stopping.fail_at_once(answer.child)
+    if not isinstance(answer, Mishap):
         return None
-    if fault.until and record:
+    if answer.hold and record:
         world.watchdog.note_read(record)  # Retrying through an outage is polling.
-    return Strike(fault, record, world.faults.ending(fault, session))
+    elif answer.fails_request and session and route.endswith("events.list"):
+        # No warning should tell the client to list what it has just tried to.
+        thread = session.threads.get(arrives.envelope.thread_id or "", session.primary)
+        session.feature(Patience).note_listed(thread)
+    return Strike(answer, record)
 
 
-def effect_of(fault: Fault) -> str:
+def effect_of(mishap: Mishap) -> str:
     """What the status of the reply does not show, in words."""
     effects = []
-    if fault.delay:
-        effects.append(f"delayed the reply by {fault.delay:g} s")
-    elif fault.until and not fault.fails_request:
-        effects.append(f"kept the reply back for the hold {quoted(fault.until)}")
-    if fault.drop:
+    if mishap.delay:
+        effects.append(f"delayed the reply by {mishap.delay:g} s")
+    elif mishap.hold and not mishap.fails_request:
+        effects.append(f"kept the reply back for the hold {quoted(mishap.hold)}")
+    if mishap.drop:
         effects.append("dropped the connection")
     return ", then ".join(effects)
 
@@ -114,24 +123,26 @@ def _has_ended(parked: Parked) -> bool | None:
 async def inflict(
     strike: Strike, driver: Driver, act: Callable[[], Awaitable[Response]], request_id: str
 ) -> Response:
-    fault = strike.fault
+    mishap = strike.mishap
     await driver.run_to_rest()  # Time passes even for a request that is never acted on.
-    response = await act() if fault.applied or not fault.fails_request else None
+    response = await act() if mishap.applied or not mishap.fails_request else None
+    if response and mishap.leaves_orphan:
+        driver.world.sessions.orphans.add(from_json(bytes(response.body))["id"])
     stuck = await _linger(strike, driver)
-    if response is not None and not (fault.fails_request or stuck):
+    if response is not None and not (mishap.fails_request or stuck):
         return response
     if discard := getattr(response, "discard", None):  # A stream that nobody will now read.
         discard()
     if stuck:
         raise stuck
-    if fault.status is None:
+    if mishap.status is None:
         return _Dropped(status_code=0)
 
-    fallback = "Internal server error" if fault.status >= 500 else "Request failed"
-    message = fault.message or _MESSAGES.get(fault.status, fallback)
-    response = refusal(ApiError(message, status=fault.status), request_id)
+    fallback = "Internal server error" if mishap.status >= 500 else "Request failed"
+    message = mishap.message or _MESSAGES.get(mishap.status, fallback)
+    response = refusal(ApiError(message, status=mishap.status), request_id)
     del response.headers["x-should-retry"]  # Here the SDK is to decide, as it would in earnest.
-    if (seconds := fault.retry_after) is not None or fault.status == 429:
+    if (seconds := mishap.retry_after) is not None or mishap.status == 429:
         seconds = 1 if seconds is None else seconds
         response.headers["retry-after"] = f"{seconds:g}"
         response.headers["retry-after-ms"] = str(max(1, round(seconds * 1000)))
@@ -139,19 +150,19 @@ async def inflict(
 
 
 async def _linger(strike: Strike, driver: Driver) -> ApiError | None:
-    """Hold the reply back, for `delay` or else for `until`. The result is a hang's diagnosis."""
-    world, fault, record = driver.world, strike.fault, strike.record
-    if fault.delay:
+    """Hold the reply back, for its delay or else for its hold. The result is a hang's diagnosis."""
+    world, mishap, record = driver.world, strike.mishap, strike.record
+    if mishap.delay:
         elapsed: list[bool] = []
-        world.clock.after(fault.delay, lambda: elapsed.append(True))
+        world.clock.after(mishap.delay, lambda: elapsed.append(True))
         await driver.run_to_rest()
-        await driver.until(lambda: elapsed or None, fault.delay + 1)
-    elif not fault.fails_request:
+        await driver.until(lambda: elapsed or None, mishap.delay + 1)
+    elif not mishap.fails_request:
         settings = record.settings if record else world.library.settings(world.library.preferred)
         patience = settings.timing.stuck_after
-        while not await driver.until(lambda: strike.is_over() or None, patience or 60):
+        while not await driver.until(lambda: mishap.is_over() or None, patience or 60):
             if driver.closed:
                 break
-            if patience and not world.setup.observer.is_debugging():
+            if patience and not world.watchdog.is_excused:
                 return world.watchdog.give_up_on_reply(patience, record)
     return None

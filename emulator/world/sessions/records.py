@@ -153,6 +153,7 @@ class SessionRecord(Record):
             events = events + queued if queued else events
         listing = Listing(f"{thread.id}/events", events, attrgetter("position"))
         page = listing.page(query, order, lambda event: not types or event.type in types)
+        self.session.runtime.on_delivery(thread, page.items, "list")
         return page.view(attrgetter("data"))
 
     def page_of_threads(self, query: ThreadListQuery) -> Json:

@@ -50,6 +50,11 @@ class Watchdog:
         """For a debugger that the observer cannot see, or a person who is playing an agent."""
         self._stands_down_until = self._clock.real_now + round(seconds * SECOND)
 
+    @property
+    def is_excused(self) -> bool:
+        """Whether no wait counts as a hang at present. Whoever times a wait asks this."""
+        return self._clock.real_now < self._stands_down_until or self._observer.is_debugging()
+
     def note_stream(self, record: SessionRecord, cursor: Cursor) -> None:
         if not _limit(record):
             return
@@ -106,8 +111,7 @@ class Watchdog:
 
     def _declare_if_stuck(self, record: SessionRecord) -> None:
         lull = self._lull(record)
-        is_excused = self._clock.real_now < self._stands_down_until
-        if lull.diagnosis or is_excused or self._observer.is_debugging():
+        if lull.diagnosis or self.is_excused:
             return
         if _cannot_move(record.session, outage=bool(self._faults.outages(record.session))):
             lull.diagnosis = self._declare(_limit(record) / SECOND, record)
