@@ -3,24 +3,12 @@
 
 const { EmulatorError } = require("./control.cjs");
 const { Handle } = require("./handle.cjs");
-
-/**
- * Where the project's SDK has this entry, if it is installed.
- *
- * @param {"index.js" | "index.mjs"} entry
- */
-function findSdk(entry) {
-  // npm installs a path as a link, and this file then lies outside the project.
-  const paths = __dirname.includes("node_modules") ? [__dirname] : [process.cwd(), __dirname];
-  try {
-    return require.resolve(`@anthropic-ai/sdk/${entry}`, { paths });
-  } catch {
-    return undefined;
-  }
-}
+const { intercept } = require("./redirect/index.cjs");
+const { OWN_CLIENT } = require("./redirect/routing.cjs");
 
 /** @param {() => { Anthropic: new (options: object) => object } | undefined} loadSdk */
 function emulatorClass(loadSdk) {
+  intercept(); // Before the application can keep a reference to what is intercepted.
   return class Emulator extends Handle {
     /** @type {object | undefined} */
     #client;
@@ -32,10 +20,11 @@ function emulatorClass(loadSdk) {
         baseURL: this.url,
         apiKey: this.apiKey,
         authToken: null,
+        defaultHeaders: { [OWN_CLIENT]: "true" },
         dangerouslyAllowBrowser: true, // For jsdom. This key is no secret.
       }));
     }
   };
 }
 
-module.exports = { emulatorClass, findSdk };
+module.exports = { emulatorClass };

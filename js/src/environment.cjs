@@ -1,5 +1,7 @@
 // Aims an SDK at the emulator by its environment variables, and away from the real API.
 
+const { lasting, nodeGlobals } = require("./worker.cjs");
+
 // Other `ANTHROPIC_` variables, such as an agent's id or a model, are the application's own.
 const CREDENTIAL = /^ANTHROPIC_.*(KEY|TOKEN|SECRET|PROFILE|HEADERS|FEDERATION|ACCOUNT)/;
 const WEBHOOK_SECRET = `whsec_${btoa("managed-agents-emulator-webhooks")}`;
@@ -22,37 +24,50 @@ function variablesFor(url, apiKey) {
   };
 }
 
-let users = 0;
-/** @type {Map<string, string | undefined>} */
-const originals = new Map();
+/**
+ * A copy of the environment with these variables, and with no real credential.
+ *
+ * @param {NodeJS.ProcessEnv} env
+ * @param {Record<string, string>} variables
+ * @returns {NodeJS.ProcessEnv}
+ */
+function pointedAt(env, variables) {
+  const harmless = Object.entries(env).filter(([name]) => !CREDENTIAL.test(name));
+  return { ...Object.fromEntries(harmless), ...variables };
+}
+
+/** @type {WeakMap<NodeJS.ProcessEnv, Map<string, string | undefined>>} */
+const originals = lasting("variables", () => new WeakMap());
 
 /**
- * Set these variables and hide real credentials, until the last of those who have asked is done.
+ * Set these variables and hide real credentials. Without variables, put everything back.
  *
- * @param {Record<string, string | undefined>} variables
- * @returns {() => void} What to call when done.
+ * @param {Record<string, string>} [variables]
  */
 function pointEnvironmentAt(variables) {
-  users++;
-  const credentials = Object.keys(process.env).filter((name) => CREDENTIAL.test(name));
-  for (const name of [...credentials, ...Object.keys(variables)]) {
-    if (!originals.has(name)) originals.set(name, process.env[name]);
-    setVariable(name, variables[name]);
+  // Under Jest a test's `process.env` is a copy, and subprocesses inherit Node's own.
+  for (const env of new Set([process.env, nodeGlobals.process.env])) {
+    for (const [name, value] of originals.get(env) ?? []) setVariable(env, name, value);
+    originals.delete(env);
+    if (!variables) continue;
+
+    const names = [
+      ...Object.keys(env).filter((n) => CREDENTIAL.test(n)),
+      ...Object.keys(variables),
+    ];
+    originals.set(env, new Map(names.map((name) => [name, env[name]])));
+    for (const name of names) setVariable(env, name, variables[name]);
   }
-  return () => {
-    if (--users > 0) return;
-    for (const [name, value] of originals) setVariable(name, value);
-    originals.clear();
-  };
 }
 
 /**
+ * @param {NodeJS.ProcessEnv} env
  * @param {string} name
  * @param {string | undefined} value
  */
-function setVariable(name, value) {
-  if (value === undefined) Reflect.deleteProperty(process.env, name);
-  else process.env[name] = value;
+function setVariable(env, name, value) {
+  if (value === undefined) Reflect.deleteProperty(env, name);
+  else env[name] = value;
 }
 
-module.exports = { pointEnvironmentAt, variablesFor };
+module.exports = { pointEnvironmentAt, pointedAt, variablesFor };

@@ -3,9 +3,12 @@
 const { setTimeout: delay } = require("node:timers/promises");
 const { Control, EmulatorError } = require("./control.cjs");
 const { withReport } = require("./judging.cjs");
+const { passthroughIn } = require("./redirect/routing.cjs");
+const { inScope } = require("./redirect/scopes.cjs");
 
 /**
  * @import { Json } from "../types/data.cjs"
+ * @import { Scope } from "./redirect/scopes.cjs"
  * @import { ExploreOptions, Handle } from "../types/handle.cjs"
  */
 
@@ -17,6 +20,7 @@ class Exploration {
   #options;
   #test;
   #replay;
+  #passthrough;
   #route = "";
 
   /**
@@ -26,6 +30,7 @@ class Exploration {
   constructor(options, test) {
     this.#options = options;
     this.#test = test;
+    this.#passthrough = passthroughIn(options.passthrough);
     this.#replay = options.replay ?? (process.env.EMULATOR_REPLAY || undefined);
   }
 
@@ -52,7 +57,11 @@ class Exploration {
     const failures = new Map();
     for (;;) {
       this.#options.signal?.throwIfAborted();
-      const { run, failure, result, thrown, report } = await this.#runIn(await start());
+      const emulator = await start();
+      const target = { url: emulator.url, apiKey: emulator.apiKey, passthrough: this.#passthrough };
+      const scope = { target, isTest: true };
+      const ending = await inScope(scope, () => this.#runIn(emulator, scope));
+      const { run, failure, result, thrown, report } = ending;
       if (failure) {
         failures.set(run, { error: thrown[0] ?? new EmulatorError(failure), report });
       } else if (run === 1 && !this.#replay && thrown.length > 0) {
@@ -68,21 +77,25 @@ class Exploration {
 
   /**
    * @param {E} emulator
+   * @param {Scope} scope
    * @returns {Promise<Json>} The server's verdict, with what was `thrown` and the `report`.
    */
-  async #runIn(emulator) {
+  async #runIn(emulator, scope) {
     const world = new Control(emulator.url, emulator.apiKey);
     const done = new AbortController();
     /** @type {unknown[]} */
     const thrown = [];
     let outcome = "passed";
+    let isRunning = true;
     try {
-      await Promise.race([this.#test(emulator), this.#rejectOnHang(world, done.signal)]);
+      const test = (async () => await this.#test(emulator))().finally(() => (isRunning = false));
+      await Promise.race([test, this.#rejectOnHang(world, done.signal)]);
     } catch (error) {
       thrown.push(error);
       outcome = this.#isPermitted(error) ? "raised" : "failed";
     }
     done.abort();
+    scope.isLeftBehind = isRunning;
     try {
       const report = await emulator.report();
       const ending = { outcome, fail_on: [this.#options.failOn ?? []].flat() };

@@ -8,7 +8,11 @@ const { variablesFor } = require("./environment.cjs");
 const { Exploration } = require("./exploring.cjs");
 const { Functions } = require("./functions.cjs");
 const { runTest } = require("./judging.cjs");
+const { interceptAnew } = require("./redirect/index.cjs");
+const { noteEmulator, noteFreed, passthroughIn } = require("./redirect/routing.cjs");
+const { inScope } = require("./redirect/scopes.cjs");
 const { serverUrl } = require("./server.cjs");
+const { RUN_PREFIX } = require("./worker.cjs");
 
 /**
  * @import { Json, Scenario, ThreadState } from "../types/data.cjs"
@@ -35,19 +39,33 @@ class Handle {
 
   /**
    * @param {string} url
-   * @param {string} [apiKey]
+   * @param {string} [apiKey] Without one, the handle has a new world of its own.
+   * @param {string} [prefix] How the key of a new world starts.
    */
-  constructor(url, apiKey) {
-    this.#control = new Control(url, apiKey ?? `emu-${randomUUID()}`);
+  constructor(url, apiKey, prefix = "emu-") {
+    this.#control = new Control(url, apiKey ?? `${prefix}${randomUUID()}`);
     this.#functions = new Functions(this.#control);
     this.#ownsWorld = apiKey === undefined;
     this.url = this.#control.url;
     this.apiKey = this.#control.apiKey;
+    noteEmulator(this.url);
   }
 
   /** @param {StartOptions} [options] */
   static async start(options) {
     return await Handle.#start(await this.connect(await serverUrl()), optionsIn(options));
+  }
+
+  /**
+   * A world of this worker's run, for a test or for the hooks around it. Only this package calls it.
+   *
+   * @param {StartOptions} options
+   * @param {Exploration<Handle>} [exploration]
+   */
+  static async startInRun(options, exploration) {
+    const self = new this(await serverUrl(), undefined, RUN_PREFIX);
+    await Promise.all([self.#checkHealth(), interceptAnew()]);
+    return await Handle.#start(self, options, exploration);
   }
 
   /**
@@ -65,6 +83,7 @@ class Handle {
     self.#prepare = async () => {
       await self.configure({ stuck_after: stuckAfter });
       await self.configure(settings);
+      if (self.apiKey.startsWith(RUN_PREFIX)) await self.#post("world/current");
       if (isDebugged) await self.#post("debugging", { seconds: DEBUGGING_SECONDS });
       await self.load(scenarios);
       await exploration?.begin(self.#control);
@@ -84,9 +103,7 @@ class Handle {
    */
   static async connect(url = "", apiKey) {
     const self = new this(url, apiKey);
-    if ((await self.#get("health"))?.status !== "ok") {
-      throw new EmulatorError(`${self.url} is not an emulator: it has no health route`);
-    }
+    await self.#checkHealth();
     return self;
   }
 
@@ -96,8 +113,11 @@ class Handle {
    * @param {(emulator: Handle) => T | Promise<T>} test
    */
   static async run(options, test) {
-    const { failOn, ...rest } = optionsIn(options);
-    return await runTest(await this.start(rest), failOn, test);
+    const { failOn, passthrough: given, ...rest } = optionsIn(options);
+    const passthrough = passthroughIn(given);
+    const emulator = await this.startInRun(rest);
+    const target = { url: emulator.url, apiKey: emulator.apiKey, passthrough };
+    return await inScope({ target, isTest: true }, () => runTest(emulator, failOn, test));
   }
 
   /**
@@ -105,10 +125,11 @@ class Handle {
    * @param {(emulator: Handle) => unknown} test
    */
   static async explore(options, test) {
-    const { runs, skip, mayRaise, replay, failOn, signal, ...rest } = optionsIn(options);
-    const exploration = new Exploration({ runs, skip, mayRaise, replay, failOn, signal }, test);
-    const url = await serverUrl();
-    return await exploration.search(() => Handle.#start(new this(url), rest, exploration));
+    const { runs, skip, mayRaise, replay, failOn, passthrough, signal, ...rest } =
+      optionsIn(options);
+    const own = { runs, skip, mayRaise, replay, failOn, passthrough, signal };
+    const exploration = new Exploration(own, test);
+    return await exploration.search(() => this.startInRun(rest, exploration));
   }
 
   async close() {
@@ -117,7 +138,10 @@ class Handle {
     try {
       await this.#stopFunctions();
     } finally {
-      if (ownsWorld) await this.#control.call("DELETE", "world");
+      if (ownsWorld) {
+        noteFreed(this.apiKey);
+        await this.#control.call("DELETE", "world");
+      }
     }
   }
 
@@ -311,6 +335,12 @@ class Handle {
    */
   #bundlesOf(scenarios, exclude = []) {
     return bundlesOf(this.#control, [scenarios].flat(), this.#folder, [exclude].flat());
+  }
+
+  async #checkHealth() {
+    if ((await this.#get("health"))?.status !== "ok") {
+      throw new EmulatorError(`${this.url} is not an emulator: it has no health route`);
+    }
   }
 
   async #stopFunctions() {

@@ -1,6 +1,7 @@
-const { emulatorClass, findSdk } = require("./client.cjs");
+const { emulatorClass } = require("./client.cjs");
 const { EmulatorError, WaitTimeoutError } = require("./control.cjs");
 const { TurnStopped } = require("./functions.cjs");
+const { findSdk } = require("./installed.cjs");
 
 const sdkFile = findSdk("index.js");
 const Emulator = emulatorClass(() => sdkFile && require(sdkFile));

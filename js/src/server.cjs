@@ -3,10 +3,7 @@
 const childProcess = require("node:child_process");
 const { createInterface } = require("node:readline");
 const { EmulatorError } = require("./control.cjs");
-
-// Jest loads this module anew for each test file, with new globals. Node's own modules last.
-const STARTED = Symbol.for("managed-agents-emulator.server");
-const worker = /** @type {{ [STARTED]?: Promise<string> }} */ (childProcess);
+const { lasting } = require("./worker.cjs");
 
 // A runner may kill its workers, so the server watches a pipe and needs no signal.
 const SERVE = ["serve", "--host", "127.0.0.1", "--port", "0", "--quiet", "--exit-with-stdin"];
@@ -17,7 +14,7 @@ const REMEDY = `Do one of these:
 - Start its container, and set AGENTS_EMULATOR_URL, such as http://127.0.0.1:4100`;
 
 async function serverUrl() {
-  return process.env.AGENTS_EMULATOR_URL || (await (worker[STARTED] ??= start()));
+  return process.env.AGENTS_EMULATOR_URL || (await lasting("server", start));
 }
 
 /** @returns {Promise<string>} */

@@ -1,4 +1,6 @@
 import { Emulator } from "managed-agents-emulator";
+import { once } from "node:events";
+import { createServer } from "node:http";
 
 /** @import { Json, StartOptions } from "managed-agents-emulator" */
 
@@ -22,6 +24,28 @@ export async function world(test, options) {
   });
   test.after(() => emulator.close());
   return emulator;
+}
+
+/**
+ * A server on loopback that stands for the real API, and the paths that it has been asked for.
+ *
+ * @param {import("node:test").TestContext} test
+ */
+export async function decoy(test) {
+  /** @type {string[]} */
+  const heard = [];
+  const server = createServer((request, response) => {
+    heard.push(String(request.url));
+    response.setHeader("content-type", "application/json").end("{}");
+  });
+  server.on("connect", (request, socket) => {
+    heard.push(`a tunnel to ${request.url}`);
+    socket.destroy();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  test.after(() => server.close());
+  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+  return { url: `http://127.0.0.1:${port}`, heard };
 }
 
 /**

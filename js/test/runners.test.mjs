@@ -1,23 +1,68 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
 import { test } from "node:test";
+import { promisify } from "node:util";
+import { decoy } from "./harness.mjs";
+
+/** @import { TestContext } from "node:test" */
+
+const EXPIRED = JSON.stringify({
+  type: "oauth_token",
+  access_token: "real",
+  refresh_token: "real",
+  expires_at: 1,
+});
 
 /**
- * Each test's failure messages, by its name. Both runners report in one format.
+ * A folder with a profile whose token is due for a refresh.
  *
+ * @param {TestContext} t
+ * @param {string} url
+ */
+function profileFor(t, url) {
+  const folder = mkdtempSync(path.join(tmpdir(), "profile-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const config = { base_url: url, authentication: { type: "user_oauth", client_id: "id" } };
+  for (const [name, text] of Object.entries({
+    configs: JSON.stringify(config),
+    credentials: EXPIRED,
+  })) {
+    mkdirSync(path.join(folder, name), { mode: 0o700 });
+    writeFileSync(path.join(folder, name, "default.json"), text, { mode: 0o600 });
+  }
+  return folder;
+}
+
+/**
+ * Each test's failure messages, by its name, on a machine whose credentials lead to a decoy.
+ * Both runners report in one format.
+ *
+ * @param {TestContext} t
  * @param {string[]} command
  */
-function failuresOf(...command) {
+async function run(t, ...command) {
+  const { url, heard } = await decoy(t);
   const env = {
     ...process.env,
+    DECOY_URL: url,
+    ANTHROPIC_API_KEY: "real",
     ANTHROPIC_AUTH_TOKEN: "real",
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_CONFIG_DIR: profileFor(t, url),
+    ANTHROPIC_LOG: "error",
+    AWS_EC2_METADATA_DISABLED: "true",
+    METADATA_SERVER_DETECTION: "none",
     AGENTS_EMULATOR_URL: "",
     NO_COLOR: "1",
   };
-  const { stdout, stderr } = spawnSync("npx", ["--no", "--", ...command], {
+  const { stdout, stderr } = await promisify(execFile)("npx", ["--no", "--", ...command], {
     env,
-    encoding: "utf8",
-  });
+  }).catch((error) => error);
+  const stored = readFileSync(path.join(env.ANTHROPIC_CONFIG_DIR, "credentials/default.json"));
+  assert.equal(String(stored), EXPIRED);
   assert.ok(stdout.startsWith("{"), stdout + stderr);
   /** @type {Record<string, string>} */
   const failures = {};
@@ -25,11 +70,22 @@ function failuresOf(...command) {
     assert.ok(command[0] === "jest" || !file.message, file.message);
     for (const each of file.assertionResults) failures[each.fullName] = each.failureMessages.join();
   }
-  return failures;
+  return { failures, heard: heard.map((each) => each.replace("/v1/alone/", "")).sort() };
 }
 
-test("under Vitest, each failure has its cause and the report", () => {
-  const failures = failuresOf("vitest", "run", "--root", "test/runners", "--reporter", "json");
+const VITEST = ["vitest", "run", "--root", "test/runners", "--reporter", "json"];
+
+test("under Vitest, the developer's URL hears only what is to be left alone", async (t) => {
+  const { failures, heard } = await run(t, ...VITEST, "redirect");
+  assert.deepEqual(
+    Object.entries(failures).filter(([, failure]) => failure),
+    [],
+  );
+  assert.deepEqual(heard, ["concurrent", "gateway", "passthrough", "suite", "test", "traffic"]);
+});
+
+test("under Vitest, each failure has its cause and the report", async (t) => {
+  const { failures } = await run(t, ...VITEST, "fixture");
   const passing = Object.entries(failures).filter(([name]) => name.startsWith("passing"));
   assert.deepEqual(
     passing.map(([, failure]) => failure),
@@ -40,7 +96,6 @@ test("under Vitest, each failure has its cause and the report", () => {
     "scenario error": /nobody to report to[^]*session\.error/,
     assertion: /to be 'another'[^]*waiting for a user\.custom_tool_result/,
     "forgotten answer": /^(?![^]*timed out)[^]*stuck: [^]*waiting for a user\.custom_tool_result/,
-    "missing key": /concurrent tests get no key/,
     timeout: /waiting for a user\.custom_tool_result/,
   };
   for (const [name, pattern] of Object.entries(expected)) {
@@ -48,9 +103,15 @@ test("under Vitest, each failure has its cause and the report", () => {
   }
 });
 
-test("under Jest with CommonJS, the files of one worker share a server", () => {
-  const failures = failuresOf("jest", "--json", "--runInBand", "--testRegex", "\\.jest\\.cjs$");
-  assert.deepEqual([failures["first passing"], failures["second passing"]], ["", ""]);
+test("under Jest, requests are redirected, and the files of one worker share a server", async (t) => {
+  const { failures, heard } = await run(t, "jest", "--json", "-i", "--testRegex", "\\.jest\\.cjs$");
+  const failed = Object.entries(failures).filter(([, failure]) => failure);
+  assert.deepEqual(
+    failed.map(([name]) => name).sort(),
+    ["first failing", "second failing"],
+    failed.join(),
+  );
+  assert.deepEqual(heard, ["first", "second"]);
   const [, url] =
     /Received: "(http:.*)"\n\nemulator:\n/.exec(failures["first failing"] ?? "") ?? [];
   assert.ok(url && failures["second failing"]?.includes(url), JSON.stringify(failures));

@@ -25,6 +25,8 @@ export interface StartOptions extends Settings {
 export interface TestOptions extends StartOptions {
   /** The codes of warnings that fail the test too, or `all`. */
   failOn?: string | string[];
+  /** URLs that requests for the API may reach as they are, each with everything below it. */
+  passthrough?: string | URL | (string | URL)[];
 }
 
 type ErrorClass = abstract new (...values: never[]) => unknown;
@@ -154,8 +156,9 @@ export interface HandleClass<Emulator> {
   /** A new world on this server, or the one that `apiKey` reaches. */
   connect(url: string | undefined, apiKey?: string): Promise<Emulator>;
   /**
-   * Run a test in a new world. It rejects after a scenario error or a stuck session, even if the
-   * test has passed, and adds the world's report to any failure.
+   * Run a test in a new world, to which all its requests for the API go. It rejects after a
+   * scenario error or a stuck session, even if the test has passed, and adds the world's report to
+   * any failure.
    */
   run<T>(options: TestOptions, test: (emulator: Emulator) => T | Promise<T>): Promise<T>;
   /**

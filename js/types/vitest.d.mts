@@ -10,7 +10,7 @@ export type EmulatorTest = TestAPI<{ emulator: Emulator }> & {
   ): void;
 };
 
-/** Vitest's `test`, with a fresh world for each test, at which the SDK's variables point. */
+/** Vitest's `test`, with a fresh world for each test, to which all its requests for the API go. */
 export const test: EmulatorTest;
 
 /** The same, with scenarios and settings that each test starts with. */

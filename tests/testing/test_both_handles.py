@@ -29,6 +29,7 @@ NO_MEMBER_NEEDED = {
     "turns.list": "It is for that person too. A function is handed its turns.",
 }
 NO_PYTHON_MEMBER_NEEDED = {
+    "world.current": "A test's world is the default one of the fixture's server.",
     "scenarios.prepare_bundles": "Python reads scenario files itself.",
     **dict.fromkeys(
         (f"explorations.{each}" for each in ("create", "begin", "retrieve", "end")),

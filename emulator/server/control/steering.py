@@ -134,6 +134,12 @@ def keep_resources(worlds: Worlds, world: World) -> Json:
     return {"ids": worlds.inheritance.keep(world)}
 
 
+@routes.add("world.current", "POST /_emulator/world/current")
+def make_current(worlds: Worlds, world: World) -> Json:
+    worlds.inheritance.make_current(world)
+    return {}
+
+
 def _loaded(scenario: Scenario) -> Json:
     return {"name": scenario.name, "warnings": [str(warning) for warning in scenario.warnings]}
 

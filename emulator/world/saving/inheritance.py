@@ -71,11 +71,21 @@ class Inheritance:
 
     def keep(self, world: World) -> list[str]:
         """Keep what has been created in the world as it is now, and return the ids."""
-        if (run := _run_of(world)) is None:
-            hint = "only a world of a run can keep its resources; use a key like emu-run-RUN-NAME"
-            raise ApiError(hint=hint)
-        heir = self._heirs[run][world]
+        heir = self._heir(world, "keep its resources")
         return [each for each in heir.created if self._keep(heir, each, is_relied_on=True)]
+
+    def make_current(self, world: World) -> None:
+        heir = self._heir(world, "be made current")
+        heir.is_current = True
+        self._heirs[heir.run][world] = self._heirs[heir.run].pop(world)  # The latest comes last.
+
+    def key_for(self, key: str) -> str:
+        """The key of the world that serves an API request. A subprocess may outlast its own."""
+        found = _RUN_KEY.match(key)
+        heirs = self._heirs.get(found[1], {}) if found else {}
+        if not key.endswith("-current") and any(world.name == key for world in heirs):
+            return key
+        return next((world.name for world in reversed(heirs) if heirs[world].is_current), key)
 
     def end(self, world: World) -> None:
         if (run := _run_of(world)) is None:
@@ -104,6 +114,12 @@ class Inheritance:
         if kept := self._spare.pop(key, None):
             self._relied_on[key] = kept
         return kept
+
+    def _heir(self, world: World, purpose: str) -> "Heir":
+        if (run := _run_of(world)) is None:
+            hint = f"only a world of a run can {purpose}; use a key like emu-run-RUN-NAME"
+            raise ApiError(hint=hint)
+        return self._heirs[run][world]
 
     def _keep(self, heir: "Heir", record_id: str, *, is_relied_on: bool) -> bool:
         """False if the client has deleted the resource."""
@@ -137,6 +153,8 @@ class Heir:
 
     def __init__(self, inheritance: Inheritance, run: str, world: World) -> None:
         self._inheritance, self.run, self._world = inheritance, run, world
+        self.is_current = False
+        """The latest such world of a run serves the keys of the run that have no world."""
         self.created: dict[str, None] = {}
         """The ids that the world has given to resources, as an ordered set."""
         self.lent: set[str] = set()

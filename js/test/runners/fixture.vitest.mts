@@ -2,12 +2,8 @@
 
 import Anthropic from "@anthropic-ai/sdk";
 import { test, testWith } from "managed-agents-emulator/vitest";
-import { afterAll, describe, expect, vi } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { answer, ask, playing } from "../harness.mjs";
-
-afterAll(() => {
-  expect(process.env.ANTHROPIC_AUTH_TOKEN).toBe("real");
-});
 
 describe("passing", () => {
   const withBase = testWith({ scenarios: ["../scenarios/base.yaml"] });
@@ -23,7 +19,6 @@ describe("passing", () => {
       await emulator.load(playing({ say: text }));
       await ask(emulator);
       expect(await answer(emulator)).toBe(text);
-      expect(process.env.ANTHROPIC_API_KEY).toBeUndefined();
     });
   }
 
@@ -54,10 +49,6 @@ describe("failing", () => {
   withCall.concurrent("forgotten answer", { timeout: 4000 }, async ({ emulator }) => {
     const { id } = await ask(emulator);
     for await (const event of await emulator.client.beta.sessions.events.stream(id)) void event;
-  });
-
-  withCall.concurrent("missing key", async () => {
-    await new Anthropic().beta.agents.retrieve("lead");
   });
 
   withCall.concurrent("timeout", { timeout: 2000 }, async ({ emulator }) => {

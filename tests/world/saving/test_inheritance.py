@@ -109,6 +109,20 @@ def test_a_live_siblings_resource_is_copied_and_still_kept_as_its_creator_leaves
     assert later.beta.agents.retrieve(agent.id) == updated
 
 
+def test_a_key_whose_world_has_ended_reaches_the_current_world_of_its_run(world):
+    wider, ended, test, sibling, stranger = world(), world(), world(), world(), world("other")
+    for each in (wider, ended, test):
+        each.control("world/current")
+    sibling.control("world/keep")
+    end(ended)
+    ended.agent("for the test")
+    assert [len(listed(each.http, "agents")) for each in (test, wider, sibling)] == [1, 0, 0]
+    assert not listed(stranger.http, "agents")
+    end(test)
+    ended.agent("for the wider world")
+    assert [each["name"] for each in listed(wider.http, "agents")] == ["for the wider world"]
+
+
 def test_other_runs_and_worlds_of_no_run_get_nothing(world, api):
     first = world()
     agent = first.agent()
