@@ -3,6 +3,7 @@
 const http = require("node:http");
 const { text } = require("node:stream/consumers");
 const { URL } = require("node:url"); // jsdom replaces the global one.
+const { inspect } = require("node:util");
 
 const OWN_WORDS = /^emulator: /;
 const WAIT_FAILED = 408;
@@ -135,8 +136,17 @@ function isObject(value) {
  * @param {unknown} given
  */
 function unexpected(expected, given) {
-  const shown = typeof given === "function" ? "a function" : JSON.stringify(given);
-  return new EmulatorError(`expected ${expected}, not ${shown}`);
+  const stated = typeof given === "function" ? "a function" : JSON.stringify(given);
+  return new EmulatorError(`expected ${expected}, not ${stated}`);
+}
+
+/**
+ * Anything can be thrown, also what `String` refuses or turns into "[object Object]".
+ *
+ * @param {unknown} thrown
+ */
+function shown(thrown) {
+  return typeof thrown === "string" ? thrown : inspect(thrown, { breakLength: Infinity });
 }
 
 module.exports = {
@@ -146,5 +156,6 @@ module.exports = {
   isObject,
   optionsIn,
   segment,
+  shown,
   unexpected,
 };

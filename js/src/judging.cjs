@@ -1,11 +1,17 @@
-// The end of a test: whether the emulator fails it, and the report that goes with any failure.
+// The end of a test: what the server's judge says, and the report that goes with any failure.
 
-const { EmulatorError } = require("./control.cjs");
+const { Control, EmulatorError, shown } = require("./control.cjs");
+const { lasting } = require("./worker.cjs");
 
-/** @import { Handle, TestOptions } from "../types/handle.cjs" */
+/**
+ * @import { Finding } from "../types/data.cjs"
+ * @import { Handle, TestOptions } from "../types/handle.cjs"
+ */
 
 // A test that missed its fault or its scenario has not tested what it set out to.
-const MISSED = ["unused_fault", "unused_match"];
+const ALWAYS_SHOWN = ["unused_fault", "unused_match"];
+/** @type {Set<string>} Any other warning is a habit of the client, which each test would repeat. */
+const shownCodes = lasting("warnings", () => new Set());
 
 /**
  * @typedef {object} Judgement
@@ -18,22 +24,34 @@ const MISSED = ["unused_fault", "unused_match"];
  * Look at the world for the last time, and close it.
  *
  * @param {Handle} emulator
- * @param {TestOptions["failOn"]} failOn
+ * @param {TestOptions["failOn"]} [failOn]
  */
-async function judge(emulator, failOn) {
+async function judge(emulator, failOn = []) {
   /** @type {Judgement} */
   const judgement = { thrown: [], problems: "", report: "" };
   try {
+    const world = new Control(emulator.url, emulator.apiKey);
+    /** @type {{ failures: Finding[], warnings: Finding[] }} */
+    const { failures, warnings } = await world.call("POST", "judgement", {
+      fail_on: [failOn].flat(),
+    });
+    judgement.problems = failures
+      .map(({ code, message }) => `emulator: ${code}: ${message}`)
+      .join("\n");
+    warnings.forEach(show);
     judgement.report = await emulator.report();
-    for (const { code, message } of await emulator.warnings()) {
-      if (MISSED.includes(code)) process.emitWarning(message, "EmulatorWarning");
-    }
-    await emulator.verdict({ failOn, scope: "world" });
   } catch (error) {
     judgement.problems = /** @type {Error} */ (error).message;
   }
   await emulator.close().catch((/** @type {unknown} */ error) => judgement.thrown.push(error));
   return judgement;
+}
+
+/** @param {Finding} warning */
+function show({ code, message }) {
+  if (shownCodes.has(code) && !ALWAYS_SHOWN.includes(code)) return;
+  shownCodes.add(code);
+  process.emitWarning(message, { type: "EmulatorWarning", code });
 }
 
 /**
@@ -60,7 +78,7 @@ async function runTest(emulator, failOn, test) {
  */
 function withReport(thrown, report) {
   const isError = typeof Object(thrown).stack === "string" && Object.isExtensible(thrown);
-  const error = isError ? /** @type {Error} */ (thrown) : new EmulatorError(String(thrown));
+  const error = isError ? /** @type {Error} */ (thrown) : new EmulatorError(shown(thrown));
   const message = `${error.message}\n\nemulator:\n${report}`;
   const stack = error.stack?.replace(error.message || /$/m, () => message);
   return Object.defineProperties(error, {

@@ -7,6 +7,7 @@
 import path from "node:path";
 import { TestRunner } from "vitest";
 import { Emulator } from "./index.mjs";
+import { runTest } from "./judging.cjs";
 import { interceptAnew } from "./redirect/index.cjs";
 import { noteEmulator } from "./redirect/routing.cjs";
 import { inScope, retarget, setOutsideTarget } from "./redirect/scopes.cjs";
@@ -133,18 +134,14 @@ async function aroundFile(file, runFile) {
   for (const suite of suites.slice(1)) {
     hooksOf(suite).aroundAll.unshift((runSuite) => inScope(scopeFor(suite), runSuite));
   }
-  hooksOf(file).aroundEach.unshift(async (runTest, { task }) => {
+  hooksOf(file).aroundEach.unshift(async (runWithHooks, { task }) => {
     running.set(task, { scope: scopeFor(task) });
-    const run = runOf(task);
-    await inScope(run.scope, () => runTest().finally(() => run.ending?.()));
+    const state = runOf(task);
+    await inScope(state.scope, () => runWithHooks().finally(() => state.ending?.()));
   });
 
-  try {
-    await inScope({ target: shared }, runFile);
-    await emulator?.verdict({ scope: "world" });
-  } finally {
-    await emulator?.close();
-  }
+  const run = () => inScope({ target: shared }, runFile);
+  await (emulator ? runTest(emulator, undefined, run) : run());
 }
 
 /**

@@ -30,6 +30,20 @@ test("a warning fails a test only if failOn names it", async () => {
   );
 });
 
+test("any other warning is shown once", async (t) => {
+  const warn = t.mock.method(process, "emitWarning", () => undefined);
+  for (const name of ["first", "second"]) {
+    await Emulator.run({ scenarios: [playing({ hold: name })] }, async (emulator) => {
+      await ask(emulator);
+      await emulator.waitHeld(name);
+    });
+  }
+  assert.deepEqual(
+    warn.mock.calls.map((call) => call.arguments[1]),
+    [{ type: "EmulatorWarning", code: "left_running" }],
+  );
+});
+
 test("a fault that never fired is a warning of the process", async () => {
   const warned = once(process, "warning");
   const faults = [{ request: "sessions.delete", status: 500 }];
