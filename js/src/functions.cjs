@@ -3,7 +3,8 @@
 const path = require("node:path");
 const { setTimeout: delay } = require("node:timers/promises");
 const { fileURLToPath } = require("node:url");
-const { EmulatorError, segment } = require("./control.cjs");
+const { toUSVString, types } = require("node:util");
+const { EmulatorError, segment, shown } = require("./control.cjs");
 const { Turn } = require("./turn.cjs");
 
 /**
@@ -14,6 +15,7 @@ const { Turn } = require("./turn.cjs");
 
 const POLL_SECONDS = 30;
 const UNWINDING_MS = 1000;
+const HEADLINE_LENGTH = 1000;
 const FRAME = /^ +at (?:.*? \()?(?:async )?(.+):(\d+):\d+\)?$/gm;
 
 class TurnStopped extends Error {
@@ -21,7 +23,7 @@ class TurnStopped extends Error {
   name = "TurnStopped";
 }
 
-/** Those of one handle, until it is reset or closed. */
+/** The agents' functions of one handle, until it is reset or closed. */
 class Functions {
   #control;
   /** @type {Map<string, AgentFunction>} */
@@ -98,10 +100,16 @@ class Functions {
     /** @type {Promise<unknown>} Steps go out one at a time, whether or not they are awaited. */
     let previous = Promise.resolve();
     let isUnwinding = false;
+    let hasReturned = false;
 
     const turn = new Turn(view, (steps) => {
       // A loop that catches every error would otherwise spin for ever.
       if (isUnwinding) return new Promise(() => undefined);
+      if (hasReturned) {
+        const late = `the function of "${view.name}" took a step after it had returned`;
+        this.#failures.push(new EmulatorError(`${late}; await what takes the step`));
+        return new Promise(() => undefined);
+      }
       const at = placeIn(new Error());
       const taken = previous.then(() => this.#take(view.id, steps, at));
       previous = taken.catch((/** @type {unknown} */ error) => {
@@ -112,17 +120,15 @@ class Functions {
 
     try {
       const returned = await play(turn);
+      hasReturned = true;
       await previous;
-      if (typeof returned === "string") {
-        throw new EmulatorError(
-          `the function of "${view.name}" returned "${returned}", which nobody reads; ` +
-            "pass it to turn.say or turn.report",
-        );
-      }
+      checkReturned(view.name, returned);
     } catch (error) {
       if (!(error instanceof TurnStopped)) {
         this.#failures.push(error);
-        ending = { error: String(error).split("\n")[0] || "Error", at: placeIn(error) };
+        // The server would refuse a lone surrogate, and the turn would then never end.
+        const headline = toUSVString(shown(error).split("\n", 1).join().slice(0, HEADLINE_LENGTH));
+        ending = { error: headline || "Error", at: placeIn(error) };
       }
     }
     if (this.#isStopped) return;
@@ -144,13 +150,29 @@ class Functions {
 }
 
 /**
+ * @param {string} name The agent's.
+ * @param {unknown} returned
+ */
+function checkReturned(name, returned) {
+  const whose = `the function of "${name}"`;
+  if (typeof returned === "string") {
+    const advice = "pass it to turn.say or turn.report";
+    throw new EmulatorError(`${whose} returned "${returned}", which nobody reads; ${advice}`);
+  }
+  if (typeof returned === "function" || types.isGeneratorObject(returned)) {
+    const kind = typeof returned === "function" ? "function" : "generator";
+    const advice = "take the steps in an async function";
+    throw new EmulatorError(`${whose} returned a ${kind}, whose body never runs; ${advice}`);
+  }
+}
+
+/**
  * The `file:line` of the first frame that is not this package's, for the emulator's messages.
  *
  * @param {unknown} error
  */
 function placeIn(error) {
-  const { stack = "" } = /** @type {Partial<Error>} */ (Object(error));
-  for (const [, place = "", line] of stack.matchAll(FRAME)) {
+  for (const [, place = "", line] of String(Object(error).stack).matchAll(FRAME)) {
     const file = place.startsWith("file:") ? fileURLToPath(place) : place;
     if (path.isAbsolute(file) && path.dirname(file) !== __dirname) {
       return `${path.relative(process.cwd(), file)}:${line}`;

@@ -135,14 +135,51 @@ test("what a function throws fails the test, ahead of what follows from it", asy
   assert.match(mistake.message, /scenario_error: test.functions\.test\.mjs:\d+: .*TypeError/);
 });
 
-test("a function that returns its answer is told to say it", async () => {
-  const run = Emulator.run(EMPTY, async (emulator) => {
-    await emulator.agent("lead", () => "Hello");
-    await ask(emulator);
-    await emulator.waitFor("session.status_idle");
+/** @param {import("managed-agents-emulator").Turn} turn */
+async function sayTwice(turn) {
+  await turn.say("one");
+  await turn.say("two");
+}
+
+/** @type {[string, (turn: any) => any, RegExp][]} */
+const MISTAKES = [
+  ["returns its answer", () => "Hello", /returned "Hello", which nobody reads/],
+  ["returns a function", () => sayTwice, /returned a function, whose body never runs/],
+  [
+    "is a generator",
+    async function* (turn) {
+      yield await turn.say("Hi");
+    },
+    /returned a generator/,
+  ],
+  ["does not await its helper", (turn) => void sayTwice(turn), /a step after it had returned/],
+  [
+    "throws a lone surrogate",
+    () => Promise.reject(new Error("a \ud83d")),
+    /scenario_error: .*a \ufffd/,
+  ],
+  ["throws a long text", () => Promise.reject("long".repeat(1e5)), /scenario_error: .*long/],
+  ["throws nothing", () => Promise.reject(), /scenario_error: .*undefined/],
+  [
+    "throws a bare object",
+    () => Promise.reject({ __proto__: null, stack: 7 }),
+    /scenario_error: .*stack: 7/,
+  ],
+  ["says a lone surrogate", (turn) => turn.say("\ud83d"), /scenario_error: /],
+];
+
+for (const [mistake, play, message] of MISTAKES) {
+  test(`a function that ${mistake} ends its turn, and fails the test`, async () => {
+    let hasEnded = false;
+    const run = Emulator.run(EMPTY, async (emulator) => {
+      await emulator.agent("lead", play);
+      await ask(emulator);
+      hasEnded = Boolean(await emulator.waitFor("session.status_idle"));
+    });
+    await assert.rejects(run, message);
+    assert.ok(hasEnded);
   });
-  await assert.rejects(run, /returned "Hello", which nobody reads/);
-});
+}
 
 test("steps that are not awaited are still taken, in order", async (t) => {
   const emulator = await world(t, EMPTY);
