@@ -4,12 +4,12 @@ import { ReviewFailed, review } from "./review.js";
 
 const test = testWith({ scenarios: ["review.yaml"], failOn: ["left_running", "unanswered_call"] });
 
-test("an approved call leads to a verdict", async ({ emulator }) => {
-  expect(await review(emulator.client, "the login fix", () => true)).toBe("Looks fine.");
+test("an approved call leads to a verdict", async () => {
+  expect(await review("the login fix", () => true)).toBe("Looks fine.");
 });
 
 test("a denied call is reported", async ({ emulator }) => {
-  expect(await review(emulator.client, "the login fix", () => false)).toBe("I could not look.");
+  expect(await review("the login fix", () => false)).toBe("I could not look.");
   const results = await emulator.events("agent.tool_result", { thread: "reviewer" });
   expect(results).toMatchObject([{ is_error: true }]);
 });
@@ -23,10 +23,10 @@ test("the user is asked about each call", async ({ emulator }) => {
     await turn.report(`Denied: ${denied.join()}`);
   });
   const answers = [true, false];
-  const verdict = await review(emulator.client, "the login fix", () => answers.shift() ?? false);
+  const verdict = await review("the login fix", () => answers.shift() ?? false);
   expect(verdict).toBe("Denied: git push");
 });
 
-test.explore("a review survives", { runs: 30, mayRaise: ReviewFailed }, async ({ emulator }) => {
-  expect(await review(emulator.client, "the login fix", () => true)).toBe("Looks fine.");
+test.explore("a review survives", { runs: 30, mayRaise: ReviewFailed }, async () => {
+  expect(await review("the login fix", () => true)).toBe("Looks fine.");
 });

@@ -2,6 +2,8 @@ import Anthropic from "@anthropic-ai/sdk";
 
 type Event = Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent;
 
+const client = new Anthropic();
+
 /** There are no heartbeats, so a stream that is silent for this long may be dead. */
 const QUIET_SECONDS = 30;
 
@@ -9,14 +11,14 @@ const QUIET_SECONDS = 30;
 export class ReviewFailed extends Error {}
 
 /** Has a team review a change, asks `approve` about each of its calls, and returns the verdict. */
-export async function review(client: Anthropic, change: string, approve: () => boolean) {
+export async function review(change: string, approve: () => boolean) {
   const { sessions } = client.beta;
   const { id } = await sessions.create({ agent: "agent_lead", environment_id: "env_team" });
-  await ask(client, id, change);
+  await ask(id, change);
 
   let verdict = "";
   const busy = new Set<string>(); // The session can idle early, while a child still works.
-  for await (const event of follow(client, id)) {
+  for await (const event of follow(id)) {
     const failure = failureIn(event);
     if (failure) {
       // Whoever still works costs money. A session that has terminated refuses this.
@@ -65,7 +67,7 @@ function failureIn(event: Event): string | undefined {
 }
 
 /** The SDK would retry a send whose reply was lost. The history says whether it arrived. */
-async function ask(client: Anthropic, id: string, text: string) {
+async function ask(id: string, text: string) {
   const { events } = client.beta.sessions;
   for (let failures = 0; ; failures++) {
     try {
@@ -81,7 +83,7 @@ async function ask(client: Anthropic, id: string, text: string) {
 }
 
 /** The session's events, each once and in order, whatever happens to the connection. */
-async function* follow(client: Anthropic, id: string): AsyncGenerator<Event> {
+async function* follow(id: string): AsyncGenerator<Event> {
   const { events } = client.beta.sessions;
   const seen = new Set<string>();
   // An event without a time is still queued, and will come again.

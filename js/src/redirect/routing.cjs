@@ -12,6 +12,8 @@ const { currentTarget } = require("./scopes.cjs");
 
 /** Marks the requests of `emulator.client`, which means its own world even in another's test. */
 const OWN_CLIENT = "x-emulator-client";
+/** Marks a request whose key is ours, since a client's own `fetch` may aim it at a gateway again. */
+const REDIRECTED = "x-emulator-redirected";
 
 // A gateway's credential may be in any header, so these are the only ones that are sent on.
 const KEPT =
@@ -74,7 +76,8 @@ function destinationOf(url, headers) {
 
   if (target.passthrough.some((prefix) => isBelow(url, new URL(prefix)))) return undefined;
   if (serverOf(url) === serverOf(new URL(target.url))) return target;
-  const testsGateway = key === target.apiKey && LOOPBACK.test(url.hostname);
+  const hasChosenKey = key === target.apiKey && !(REDIRECTED in headers);
+  const testsGateway = hasChosenKey && LOOPBACK.test(url.hostname);
   return isEmulator || testsGateway ? undefined : target;
 }
 
@@ -97,7 +100,11 @@ function redirect(url, headers) {
   const path = url.pathname.replace(PATH_PREFIX, "");
   return {
     url: new URL(`${world.url}${path}${url.search}`),
-    headers: /** @type {Fields} */ ({ ...Object.fromEntries(kept), "x-api-key": key }),
+    headers: /** @type {Fields} */ ({
+      ...Object.fromEntries(kept),
+      "x-api-key": key,
+      [REDIRECTED]: "true",
+    }),
   };
 }
 
