@@ -41,8 +41,9 @@ class Exploration {
    */
   async begin(world) {
     if (!this.#route) {
-      const { runs, skip, mayRaise = [] } = this.#options;
-      const wanted = { runs, skip, fatal: [mayRaise].flat().length > 0, replay: this.#replay };
+      const { runs, cuts, deep, skip, mayRaise = [] } = this.#options;
+      const fatal = [mayRaise].flat().length > 0;
+      const wanted = { runs, cuts, deep, skip, fatal, replay: this.#replay };
       this.#route = `explorations/${(await world.call("POST", "explorations", wanted)).id}`;
     }
     await world.call("POST", `${this.#route}/begin`);
@@ -71,7 +72,8 @@ class Exploration {
       if (result.passed) return result.text.replace("may_raise", "mayRaise");
       const shown = failures.get(result.run);
       const advice = result.plan ? `\nReplay it with: EMULATOR_REPLAY=${result.plan}` : "";
-      throw withReport(shown?.error, `${shown?.report}\n\n${result.text}${advice}`);
+      const error = shown?.error ?? new EmulatorError("the exploration has failed");
+      throw withReport(error, `${shown?.report ?? report}\n\n${result.text}${advice}`);
     }
   }
 

@@ -125,9 +125,9 @@ class Handle {
    * @param {(emulator: Handle) => unknown} test
    */
   static async explore(options, test) {
-    const { runs, skip, mayRaise, replay, failOn, passthrough, signal, ...rest } =
+    const { runs, cuts, deep, skip, mayRaise, replay, failOn, passthrough, signal, ...rest } =
       optionsIn(options);
-    const own = { runs, skip, mayRaise, replay, failOn, passthrough, signal };
+    const own = { runs, cuts, deep, skip, mayRaise, replay, failOn, passthrough, signal };
     const exploration = new Exploration(own, test);
     return await exploration.search(() => this.startInRun(rest, exploration));
   }

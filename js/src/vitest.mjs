@@ -49,10 +49,11 @@ export function testWith(given) {
   /** @type {EmulatorTest["explore"]} */
   const explore = (name, { testTimeoutMs = EXPLORATION_MS, ...own }, test) => {
     base(name, { timeout: testTimeoutMs }, async ({ task, signal }) => {
+      const throwingSoftFailure = softFailuresOf(task);
       const folder = path.dirname(task.file.filepath);
       const all = { folder, failOn, passthrough, signal, ...options, ...own };
       const covered = await Emulator.explore(all, (emulator) =>
-        test({ emulator: /** @type {any} */ (emulator) }),
+        throwingSoftFailure(() => test({ emulator: /** @type {any} */ (emulator) })),
       );
       console.log(`emulator: ${covered}`);
     });
@@ -61,6 +62,27 @@ export function testWith(given) {
 }
 
 export const test = testWith({});
+
+/**
+ * A failed `expect.soft` throws nothing, and marks the whole test. It belongs to one explored run.
+ *
+ * @param {TestContext["task"]} task
+ * @returns {(run: () => unknown) => Promise<void>} Rejects with the run's first failure.
+ */
+function softFailuresOf({ result = { state: "run" } }) {
+  const earlierErrors = result.errors?.length ?? 0;
+  function takeFirst() {
+    result.state = "run";
+    return result.errors?.splice(earlierErrors)[0];
+  }
+  return async (run) => {
+    takeFirst(); // That of a run which has been left behind.
+    const [outcome] = await Promise.allSettled([(async () => await run())()]);
+    const soft = takeFirst();
+    if (soft) throw Object.assign(new Error(), soft);
+    if (outcome.status === "rejected") throw outcome.reason;
+  };
+}
 
 /**
  * An error with no frames, since none of them would be the test's.

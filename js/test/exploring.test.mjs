@@ -62,6 +62,15 @@ test("after a fatal choice a test may throw what it names, but may fail no asser
   await assert.rejects(exhausted(assert.fail), { name: "AssertionError" });
 });
 
+test("a search that is not deep fails no request", async () => {
+  const options = { scenarios, runs: 3, deep: false, cuts: true };
+  await Emulator.explore(options, createWithoutRetries);
+  await assert.rejects(
+    Emulator.explore({ ...options, cuts: /** @type {any} */ ([]) }, ask),
+    /cuts/,
+  );
+});
+
 test("an unknown kind gets the nearest", async () => {
   await assert.rejects(Emulator.explore({ skip: ["stal"] }, ask), /did you mean "stall"/);
 });

@@ -94,6 +94,10 @@ test("under Vitest, each failure has its cause and the report", async (t) => {
 
   const expected = {
     "scenario error": /nobody to report to[^]*session\.error/,
+    "late fixture": /nobody to report to/,
+    "late callback": /nobody to report to/,
+    "late hook afterEach": /nobody to report to/,
+    "soft assertion": /^AssertionError: expected 'lost' to be 'found'[^]*EMULATOR_REPLAY=\S+\n/,
     assertion: /to be 'another'[^]*waiting for a user\.custom_tool_result/,
     "forgotten answer": /^(?![^]*timed out)[^]*stuck: [^]*waiting for a user\.custom_tool_result/,
     timeout: /waiting for a user\.custom_tool_result/,

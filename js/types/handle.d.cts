@@ -34,6 +34,10 @@ type ErrorClass = abstract new (...values: never[]) => unknown;
 export interface ExploreOptions extends Omit<TestOptions, "testTimeoutMs"> {
   /** The most runs before shrinking. The default is 100. */
   runs?: number;
+  /** With `false`, only orders and quirks are chosen. The default is every kind of choice. */
+  deep?: boolean;
+  /** Adds cut streams to a search that is not `deep`. */
+  cuts?: boolean;
   /** What the test may throw after a fatal choice. Without it, no such choice is made. */
   mayRaise?: ErrorClass | ErrorClass[];
   /** The kinds of choice to leave out, such as `stall`. */

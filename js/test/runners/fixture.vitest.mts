@@ -1,8 +1,9 @@
 // Run by `runners.test.mjs`, which expects the tests in "failing" to fail.
 
 import Anthropic from "@anthropic-ai/sdk";
+import type { Emulator } from "managed-agents-emulator";
 import { test, testWith } from "managed-agents-emulator/vitest";
-import { describe, expect, vi } from "vitest";
+import { afterEach, describe, expect, vi } from "vitest";
 import { answer, ask, playing } from "../harness.mjs";
 
 describe("passing", () => {
@@ -40,6 +41,37 @@ describe("failing", () => {
   test("scenario error", async ({ emulator }) => {
     await emulator.load(playing({ report: "Hi" }));
     await ask(emulator);
+  });
+
+  describe("late", () => {
+    const withError = testWith({ scenarios: [playing({ report: "Hi" })] });
+    const withTeardown = withError.extend(
+      "teardown",
+      { auto: true },
+      ({ emulator }, { onCleanup }) => {
+        onCleanup(async () => void (await ask(emulator)));
+      },
+    );
+    withTeardown("fixture", () => {});
+    withError("callback", ({ emulator, onTestFinished }) => {
+      onTestFinished(async () => void (await ask(emulator)));
+    });
+    describe("hook", () => {
+      afterEach<{ emulator: Emulator }>(({ emulator }) => ask(emulator));
+      withError("afterEach", () => {});
+    });
+  });
+
+  withCall.explore("soft assertion", {}, async ({ emulator }) => {
+    const found = emulator.client.beta.agents.retrieve("lead", {}, { maxRetries: 0 });
+    expect
+      .soft(
+        await found.then(
+          () => "found",
+          () => "lost",
+        ),
+      )
+      .toBe("found");
   });
 
   withCall("assertion", async ({ emulator }) => {
