@@ -50,11 +50,17 @@ def parse_body(model: type[P], body: bytes) -> P:
         # Action routes, such as archive, are posted with no body at all.
         data = from_json(body, allow_inf_nan=False) if body else {}
     except ValueError as error:
-        raise ApiError(f"Failed to parse request body: invalid JSON: {error}") from None
+        raise ApiError(
+            f"Failed to parse request body: invalid JSON: {error}",
+            hint=f"the body starts with {body[:8]!r}; send JSON in plain UTF-8, "
+            "uncompressed and with no byte order mark (BOM)",
+        ) from None
     return parse(model, data)
 
 
-def parse_query(model: type[P], pairs: Iterable[tuple[str, str]]) -> P:
+def parse_query(
+    model: type[P], pairs: Iterable[tuple[str, str]], *, refuses_empty: bool = False
+) -> P:
     known = {field.alias or name: field for name, field in model.model_fields.items()}
     data: Json = {}
     for key, value in pairs:
@@ -69,6 +75,8 @@ def parse_query(model: type[P], pairs: Iterable[tuple[str, str]]) -> P:
             )
         if not value and NULLABLE in known[key].metadata:
             continue
+        if not value and refuses_empty:
+            raise ApiError(f"invalid parameter '{key}' in query: empty value is not allowed")
         if key.endswith("[]"):
             data.setdefault(key, []).append(value)
         elif data.setdefault(key, value) != value:

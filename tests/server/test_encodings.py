@@ -12,19 +12,19 @@ BODY = TEXT.encode()
     ("body", "encoding", "cause"),
     [
         (gzip.compress(BODY, mtime=0), "gzip", "is compressed with gzip"),
-        (gzip.compress(BODY, mtime=0), "identity", "is compressed with gzip"),
+        (gzip.compress(BODY, mtime=0), "identity", r"starts with b'\x1f\x8b"),
         (zlib.compress(BODY), "Deflate", "is compressed with deflate"),
-        (TEXT.encode("utf-8-sig"), "identity", "starts with a byte order mark (BOM)"),
-        (TEXT.encode("utf-16"), "identity", "is in UTF-16"),
-        (TEXT.encode("utf-16-be"), "identity", "is in UTF-16"),
-        (TEXT.encode("latin-1"), "identity", "is not UTF-8 at byte 10"),
+        (TEXT.encode("utf-8-sig"), "identity", r"starts with b'\xef\xbb\xbf"),
+        (TEXT.encode("utf-16"), "identity", "send JSON in plain UTF-8"),
+        (TEXT.encode("utf-16-be"), "identity", "send JSON in plain UTF-8"),
+        (TEXT.encode("latin-1"), "identity", "invalid unicode code point"),
     ],
     ids=["gzip", "undeclared gzip", "deflate", "BOM", "UTF-16", "UTF-16 without BOM", "Latin-1"],
 )
 def test_a_body_in_another_encoding_is_refused_with_the_cause(api, path, body, encoding, cause):
     response = api.http.post(path, content=body, headers={"content-encoding": encoding})
     assert response.status_code == 400
-    assert f"the body {cause}; send " in response.json()["error"]["message"]
+    assert cause in response.json()["error"]["message"]
 
 
 @pytest.mark.parametrize("path", ["/v1/files", "/_emulator/scenarios"])

@@ -18,11 +18,12 @@ from starlette.routing import compile_path
 from emulator.base.errors import ApiError
 from emulator.schema.common import PageQuery, Params
 from emulator.schema.parsing import parse_body, parse_query
-from emulator.server.web import encodings
 from emulator.server.web.driver import Driver
 from emulator.server.web.replies import reply
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
+
+_COMPRESSIONS = ("br", "compress", "deflate", "gzip", "x-gzip", "zstd")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Route:
 
     async def call(self, request: Request, body: bytes, driver: Driver, **more: object) -> Response:
         if body or self.multipart:
-            encodings.refuse_compression(request.headers)
+            _refuse_compression(request)
         query = self._query(request)
         if isinstance(query, PageQuery):
             query = driver.world.as_served(query, request.path_params.get("session_id"))
@@ -70,16 +71,20 @@ class Route:
         if "query" not in self.parameters and not request.scope["query_string"]:
             return None
         model: type[Params] = self.parameters.get("query", Params)
-        return parse_query(model, request.query_params.multi_items())
+        pairs = request.query_params.multi_items()
+        return parse_query(model, pairs, refuses_empty=self.path.startswith("/v1/"))
 
     def _body(self, body: bytes) -> Params | bytes | None:
         if "body" not in self.parameters and not body:
             return None
         model = self.parameters.get("body", Params)
-        try:
-            return body if model is bytes else parse_body(model, body)
-        except ApiError as error:
-            raise encodings.explained(error, body) from None
+        return body if model is bytes else parse_body(model, body)
+
+
+def _refuse_compression(request: Request) -> None:
+    if (name := request.headers.get("content-encoding", "").lower()) in _COMPRESSIONS:
+        hint = f"the body is compressed with {name}; send it uncompressed"
+        raise ApiError("Failed to parse request body", hint=hint)
 
 
 class Router:

@@ -107,4 +107,14 @@ def test_a_null_as_typescript_sends_it_counts_as_left_out_where_the_sdk_allows_o
         assert api.http.get(path).status_code == 200, path
     beat = api.http.post(f"{queue}/{item}/heartbeat?desired_ttl_seconds=&expected_last_heartbeat=")
     assert beat.json()["ttl_seconds"] == 300
-    assert refused(api.http.get, "/v1/agents?limit=") == (400, "limit: must be an integer")
+
+
+def test_any_other_empty_value_in_a_query_is_refused(api):
+    memories = api.beta.memory_stores.memories
+    store = api.beta.memory_stores.create(name="notes").id
+    for key, refusal in {
+        "path_prefix": refused(memories.list, store, path_prefix=""),
+        "limit": refused(api.http.get, "/v1/agents?limit="),
+        "agent_id": refused(api.sessions.list, agent_id=""),
+    }.items():
+        assert refusal == (400, f"invalid parameter '{key}' in query: empty value is not allowed")
