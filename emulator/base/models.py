@@ -59,7 +59,7 @@ MODEL_IDS = tuple(_MODELS)
 _UNKNOWN = Model((4, 20), strength=7, fast=True)
 _LINES = {model_id.split("-")[1] for model_id in _MODELS}
 _DATE = re.compile(r"-\d{8}$")
-_BEFORE_4_5 = re.compile(r"claude-(instant|[1-3]\b|[a-z]+-([1-3]\b|4(-[0-4])?$))")
+_BEFORE_4_5 = re.compile(r"claude-(instant|[1-3]\b|(opus|sonnet|haiku)-([1-3]\b|4(-[0-4])?$))")
 
 
 def model(model_id: str) -> Model:

@@ -45,6 +45,9 @@ class Quirk(Enum):
     DOUBLE_ECHO = "double_echo", "the client's events were streamed both queued and processed"
     SHED_DELTAS = "shed_deltas", "previews stopped halfway"
     UNKNOWN_EVENTS = "unknown_events", "there were events of a type that no SDK knows"
+    DOUBLE_WEBHOOK = "double_webhook", "webhooks came again after they had been acknowledged"
+    SWAPPED_WEBHOOKS = "swapped_webhooks", "webhooks overtook earlier ones"
+    OUTPUTS_LAG = "outputs_lag", "outputs were listed only some seconds after the idle", 2
 
     def __init__(self, key: str, story: str, usual_amount: int | None = None) -> None:
         self.key, self.story, self.usual_amount = key, story, usual_amount

@@ -3,11 +3,13 @@
 import mimetypes
 import posixpath
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 
 from emulator.base.clock import SECOND, format_optional_time, format_time
 from emulator.base.errors import ApiError
+from emulator.base.ids import is_well_formed
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.resources.collection import Collection, Record
@@ -98,7 +100,11 @@ class Files(Collection[File]):
     def not_found(self, record_id: str) -> ApiError:
         return ApiError(f"File `{record_id}` not found.", status=404)
 
-    def filtered_page(self, query: FileListQuery, *, legacy: bool) -> Json:
+    def filtered_page(
+        self, query: FileListQuery, *, legacy: bool, hidden: Container[str] = ()
+    ) -> Json:
+        if query.scope_id is not None and not is_well_formed("sesn", query.scope_id):
+            raise ApiError(f"scope_id: {quoted(query.scope_id)} is not a valid session ID")
         if not 1 <= query.limit <= 1000:
             bound = (
                 "less than or equal to 1000" if query.limit > 0 else "greater than or equal to 1"
@@ -118,7 +124,8 @@ class Files(Collection[File]):
 
         def keep(file: File) -> bool:
             in_scope = file.session_id == query.scope_id or (bool(ids) and not query.scope_id)
-            return in_scope and (not ids or file.id in ids) and self._is_kept(file)
+            is_listed = self._is_kept(file) and file.id not in hidden
+            return in_scope and (not ids or file.id in ids) and is_listed
 
         if legacy:
             return self._legacy_page(query, list(filter(keep, self))[::-1])

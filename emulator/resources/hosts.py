@@ -1,5 +1,6 @@
 """Host names, in URLs and in the lists that restrict them."""
 
+import ipaddress
 import re
 from urllib.parse import urlsplit
 
@@ -16,6 +17,15 @@ def host_of(url: str) -> str | None:
     except ValueError:
         return None
     return parts.hostname if parts.scheme in ("http", "https") else None
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone: the emulator looks no name up."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def is_host_pattern(text: str) -> bool:

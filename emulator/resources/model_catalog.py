@@ -12,7 +12,9 @@ _UNKNOWN_RELEASE = "1970-01-01T00:00:00Z"  # What the service gives where it kno
 
 
 def not_found(model_id: str) -> ApiError:
-    return ApiError(f"model: {model_id}", status=404, hint=suggest(model_id, models.MODEL_IDS))
+    usable = filter(models.is_supported, models.MODEL_IDS)
+    hint = models.why_unsupported(model_id) or suggest(model_id, usable)
+    return ApiError(f"model: {model_id}", status=404, hint=hint)
 
 
 def retrieve(model_id: str) -> Json:

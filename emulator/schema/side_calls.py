@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from emulator.schema.common import Limit1000, Params, Text
+from emulator.schema.common import AnyObject, Limit1000, Params, Text
 
 Lifecycle = Literal["active", "deprecated", "retired"]
 
@@ -45,10 +45,20 @@ class ToolChoice(_Open):
     type: Text
 
 
+class OutputFormat(_Open):
+    json_schema: AnyObject | None = Field(None, alias="schema")
+
+
+class OutputConfig(_Open):
+    format: OutputFormat | None = None
+
+
 class MessageCreate(_Open):
     model: Text
     max_tokens: Annotated[int, Field(ge=0)]
     messages: Annotated[list[InputMessage], Field(min_length=1)]
+    output_config: OutputConfig | None = None
+    output_format: OutputFormat | None = None
     system: Content | None = None
     stop_sequences: list[Text] | None = None
     stream: bool = False

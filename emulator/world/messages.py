@@ -3,28 +3,35 @@
 import re
 from collections.abc import Iterator
 
-from emulator.base.errors import ApiError, ScenarioError
+from emulator.base import models
+from emulator.base.errors import ApiError, ScenarioError, Where
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import Json, encode
 from emulator.engine.usage import CHARACTERS_PER_TOKEN, count_tokens
 from emulator.resources import model_catalog
+from emulator.scenario.improvising.samples import sample
+from emulator.scenario.improvising.scalars import UnsatisfiableError
 from emulator.schema.side_calls import Block, MessageCreate
+from emulator.world.scenarios import choosing
+from emulator.world.scenarios.library import Library
+from emulator.world.services.agent_warnings import unknown_model
 from emulator.world.world import World
 
 _MOST_DELTAS = 1000
+_ROUTE = Where("POST /v1/messages", 0)
 
 
 def create(world: World, params: MessageCreate) -> Json:
-    if not params.model.startswith("claude-"):
+    if not models.is_supported(params.model):
         raise model_catalog.not_found(params.model)
-    if params.tool_choice and params.tool_choice.type in ("any", "tool"):
-        raise ApiError(hint="/v1/messages answers with text only, so it cannot call a tool")
+    for code, warning in unknown_model(params.model):
+        world.findings.warn(code, warning)
     try:
-        scripted = _scripted_text(world, params)
+        whole = _text_for(world, params)
     except ScenarioError as error:  # It fails the test, even if the application swallows this.
         world.findings.error("scenario_error", str(error))
         raise ApiError(hint=str(error)) from None
-    text, stop = _cut_short(scripted, params)
+    text, stop = _cut_short(whole, params)
     prompt = params.model_dump(include={"system", "messages"}, exclude_none=True)
     return {
         "type": "message",
@@ -70,8 +77,10 @@ def as_events(message: Json) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-def _scripted_text(world: World, params: MessageCreate) -> str:
+def _text_for(world: World, params: MessageCreate) -> str:
     """From the first reply that matches. The scenario that new sessions prefer is tried first."""
+    if params.tool_choice and params.tool_choice.type in ("any", "tool"):
+        raise ScenarioError.at(_ROUTE, "the emulator answers with text only, and calls no tool")
     asked = (each.content for each in reversed(params.messages) if each.role == "user")
     message, system = _text_of(next(asked, [])), _text_of(params.system or [])
     scenarios = reversed(world.library.scenarios.values())
@@ -80,15 +89,33 @@ def _scripted_text(world: World, params: MessageCreate) -> str:
         if (text := reply.text_for(message, system)) is not None:
             world.library.played_parts.add(id(reply))
             return text
-    problem = f"nothing scripts a reply to {quoted(message)} on /v1/messages"
+    if _agents_improvise(world.library):
+        return _improvised_text(message, params)
+    problem = f"nothing scripts a reply to {quoted(message)}"
     example = f"{{when: {encode(message.strip()[:30]).decode()}, say: YOUR TEXT}}"
     if not replies:
-        raise ApiError(hint=f"{problem}; add to a scenario: messages: [{example}]")
+        raise ScenarioError.at(_ROUTE, f"{problem}; add to a scenario: messages: [{example}]")
     conditions = {each.when.source: each for each in reversed(replies) if each.when}
     closest = conditions.get(nearest(message, conditions, cutoff=0) or "", replies[0])
     raise ScenarioError.at(
         closest.where, f'{problem}; mend this one, or add to "messages": {example}'
     )
+
+
+def _agents_improvise(library: Library) -> bool:
+    return library.settings(choosing.without_entry(library)).improvise
+
+
+def _improvised_text(message: str, params: MessageCreate) -> str:
+    """JSON that fits the request's schema, if it has one, since the application will parse it."""
+    output = params.output_format or (params.output_config and params.output_config.format)
+    if not output or output.json_schema is None:
+        return f"You said: {quoted(message)[1:-1]}"
+    try:
+        return encode(sample(output.json_schema)).decode()
+    except UnsatisfiableError as error:
+        problem = f"cannot improvise a reply: nothing was found that satisfies {error}"
+        raise ScenarioError.at(_ROUTE, f'{problem}; script one under "messages"') from None
 
 
 def _text_of(blocks: list[Block]) -> str:

@@ -26,6 +26,7 @@ from emulator.world.outside.agents import Outside
 from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.declared import with_refusals_as_warnings
 from emulator.world.scenarios.library import Library
+from emulator.world.services.agent_warnings import AgentWarnings
 from emulator.world.services.deployments import DeploymentService
 from emulator.world.services.dreams import DreamService
 from emulator.world.services.self_hosting import SelfHosting
@@ -69,7 +70,8 @@ class World:
             self.account, self.library, self.outside, self.faults, self.runtime
         )
         self.watchdog = Watchdog(self.clock, self.findings, setup.observer, self.faults)
-        self.webhooks = Webhooks(self.account, self.runtime)
+        self.webhooks = Webhooks(self.account, self.runtime, self.findings, self.choices_at)
+        self.agent_warnings = AgentWarnings(self.account, self.runtime, self.findings, self.outside)
         self.deployments = DeploymentService(self.account, self.sessions, self.findings)
         self.dreams = DreamService(self.account, self.sessions, self.library, self.watchdog)
         self.self_hosting = SelfHosting(self.account, self.sessions)

@@ -2,7 +2,7 @@ import pytest
 from anthropic.types import FileExpiredError, FileNotDownloadableError
 
 from emulator.server.api.routes import files as file_routes
-from tests.harness.api import refused
+from tests.harness.api import BETAS, refused
 
 LEGACY = {"anthropic-beta": "files-api-2025-04-14"}
 
@@ -69,6 +69,9 @@ def test_a_bad_list_is_refused(api):
     ]:
         assert refused(api.http.get, f"/v1/files?{query}") == (400, expected)
     assert "betas=[" in refused(api.beta.files.list, scope_id="sesn_x")[1]
+    for scope_id in ("sesn_x", api.agent().id):
+        status, why = refused(api.beta.files.list, scope_id=scope_id, betas=BETAS)
+        assert (status, why.endswith("is not a valid session ID")) == (400, True)
 
 
 def test_a_bad_upload_is_refused_and_stores_nothing(api, monkeypatch):

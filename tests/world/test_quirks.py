@@ -2,7 +2,7 @@ import pytest
 
 from emulator.base.errors import ScenarioError
 from emulator.engine.status import UNKNOWN_EVENT
-from tests.harness.api import refused
+from tests.harness.api import BETAS, refused
 from tests.harness.events import (
     CUSTOM_TOOL,
     IDLE,
@@ -155,6 +155,25 @@ def test_history_lag_hides_nothing_that_the_client_has_sent(api):
     first, _ = api.look("events", type="agent.custom_tool_use")["data"]
     api.send(session, result(first["id"]))
     assert types(api.history(session))[-1] == "user.custom_tool_result"
+
+
+def test_outputs_lag_lists_an_output_only_some_seconds_after_the_idle(api):
+    write = "tool: {name: write, input: {file_path: /mnt/session/outputs/<<message>>, content: x}}"
+    api.load(
+        f"timing: instant\nquirks: {{outputs_lag: 60}}\nagents: {{'*': {{script: [{write}]}}}}"
+    )
+    session = api.session()
+
+    def listed():
+        return {each.filename for each in api.beta.files.list(scope_id=session.id, betas=BETAS)}
+
+    api.send(session, message("first"))
+    assert listed() == set()
+    api.advance(60)
+    api.send(session, message("second"))
+    assert listed() == {"first"}
+    api.advance(60)
+    assert listed() == {"first", "second"}
 
 
 def test_page_size_caps_every_list_whatever_was_asked(api):

@@ -1,6 +1,7 @@
 """Which webhooks a world owes, to whom, and when they are tried again. Sending is the driver's."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from emulator.base.clock import format_time
@@ -8,12 +9,14 @@ from emulator.base.errors import ApiError
 from emulator.base.text import quoted, suggest
 from emulator.base.webhooks import Receiver
 from emulator.base.wire import Json, encode
+from emulator.engine.choices import Choices, Quirk
 from emulator.engine.features.budgets import BUDGET_REACHED, Budget
 from emulator.engine.log import Event
 from emulator.engine.state import Runtime, Session, Thread
 from emulator.resources.account import Account
 from emulator.resources.collection import Record
 from emulator.resources.credentials import Credential
+from emulator.world.diagnosis.findings import Findings
 from emulator.world.diagnosis.masking import masked
 
 _CHANGES = {
@@ -60,6 +63,8 @@ class Delivery:
     event: Json
     state: str = "sending"
     attempts: list[Json] = field(default_factory=list)
+    repeats: bool = False
+    """The event is sent once more after it has been acknowledged."""
 
     @property
     def body(self) -> bytes:
@@ -76,8 +81,15 @@ class Delivery:
 
 
 class Webhooks:
-    def __init__(self, account: Account, runtime: Runtime) -> None:
-        self._account = account
+    def __init__(
+        self,
+        account: Account,
+        runtime: Runtime,
+        findings: Findings,
+        choices_at: Callable[[str], Choices],
+    ) -> None:
+        """`choices_at` gives the choices for an event about the subject with this id."""
+        self._account, self._findings, self._choices_at = account, findings, choices_at
         self._outbox: list[Delivery] = []
         self._endpoints: dict[str, Endpoint] = {}
         self._deliveries: deque[Delivery] = deque(maxlen=_KEPT)
@@ -122,10 +134,14 @@ class Webhooks:
         # Not `stamp`, so that the world's other timestamps are the same with and without webhooks.
         created_at = format_time(account.clock.now)
         event = {"created_at": created_at, "data": data, "id": account.ids.new("whe")}
+        choices = self._choices_at(subject_id)
+        repeats = bool(choices.quirk(Quirk.DOUBLE_WEBHOOK))
+        overtakes = bool(self._outbox and choices.quirk(Quirk.SWAPPED_WEBHOOKS))
         for endpoint in self._endpoints.values():
             if not endpoint.disabled:
-                self._deliveries.append(delivery := Delivery(endpoint, event | {"type": "event"}))
-                self._post(delivery)
+                delivery = Delivery(endpoint, event | {"type": "event"}, repeats=repeats)
+                self._deliveries.append(delivery)
+                self._outbox.insert(0 if overtakes else len(self._outbox), delivery)
 
     def take_due(self) -> list[Delivery]:
         """For the world's driver to send."""
@@ -134,11 +150,16 @@ class Webhooks:
 
     def conclude(self, delivery: Delivery, status: int | None, error: str | None) -> None:
         """Take the outcome of an attempt: the receiver's status, or why there is none."""
+        if not _is_success(status) and not delivery.endpoint.disabled:
+            self._warn(delivery, f"answered {status}" if status else f"failed ({error})")
         if status and 300 <= status < 400:
             delivery.endpoint.disabled = True
             error = "auto-disabled: endpoint URL returned a redirect (3xx)"
         delivery.attempts.append({"error": error, "status": status})
-        if status and 200 <= status < 300:
+        if _is_success(status) and delivery.repeats:
+            delivery.repeats = False
+            self._post(delivery)
+        elif any(_is_success(each["status"]) for each in delivery.attempts):
             delivery.state = "delivered"
         elif delivery.endpoint.disabled or len(delivery.attempts) > len(_RETRY_SECONDS):
             delivery.state = "dropped"
@@ -146,6 +167,14 @@ class Webhooks:
             delivery.state = "retrying"
             delay = _RETRY_SECONDS[len(delivery.attempts) - 1]
             self._account.clock.after(delay, lambda: self._post(delivery))
+
+    def _warn(self, delivery: Delivery, outcome: str) -> None:
+        url, event_type = delivery.endpoint.receiver.url, delivery.event["data"]["type"]
+        self._findings.warn(
+            "webhook_failed",
+            f"the receiver at {url} {outcome} for the webhook {event_type}; "
+            "only a 2xx status acknowledges an event",
+        )
 
     def _post(self, delivery: Delivery) -> None:
         delivery.state = "sending"
@@ -175,3 +204,7 @@ class Webhooks:
         ) not in self._budgets_reached:
             self._budgets_reached.add(spent)
             self.send("session.budget_reached", session.id)
+
+
+def _is_success(status: int | None) -> bool:
+    return status is not None and 200 <= status < 300

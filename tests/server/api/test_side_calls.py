@@ -97,11 +97,22 @@ def test_the_scenario_that_was_loaded_last_is_tried_first_and_takes_no_sessions(
 
 
 @both_ways
-def test_with_nothing_scripted_the_refusal_says_how_to_script_it(api, call):
+def test_with_nothing_scripted_a_call_is_a_scenario_error_that_says_how_to_script_it(api, call):
     status, text = refused(call, api.client.messages, **asking('Say "hi"'))
-    assert (status, api.look("diagnosis")["errors"]) == (400, [])
+    (error,) = api.look("diagnosis")["errors"]
+    assert (status, error["code"]) == (400, "scenario_error")
     api.load(text.partition("add to a scenario: ")[2])
     assert call(api.client.messages, **asking('Say "hi"')).content[0].text == "YOUR TEXT"
+
+
+def test_where_agents_improvise_so_does_a_call_that_nothing_scripts(api):
+    api.control("settings", json={"improvise": True})
+    assert whole(api.client.messages, **asking("Hi")).content[0].text == "You said: Hi"
+    schema = {"type": "object", "properties": {"label": {"const": "billing"}}}
+    as_json = {"format": {"type": "json_schema", "schema": schema}}
+    reply = whole(api.client.messages, **asking("Hi", output_config=as_json))
+    assert reply.content[0].text == '{"label":"billing"}'
+    assert api.look("diagnosis")["errors"] == []
 
 
 def test_a_call_that_no_reply_matches_is_a_scenario_error(api):
@@ -116,6 +127,8 @@ def test_a_call_that_no_reply_matches_is_a_scenario_error(api):
     ("wrong", "expected"),
     [
         ({"model": "gpt-5"}, (404, "model: gpt-5")),
+        ({"model": "claude-opsu-5"}, (404, 'did you mean "claude-opus-5"?')),
+        ({"model": "claude-sonnet-4-5"}, (404, "retired on 2026-11-30")),
         ({"messages": []}, (400, "messages: must contain at least 1 item")),
         ({"messages": [{"role": "bot", "content": "x"}]}, (400, "messages[0].role")),
         ({"messages": [{"role": "user", "content": 1}]}, (400, "messages[0].content")),

@@ -199,6 +199,35 @@ def test_there_are_three_attempts_on_the_worlds_clock(api, handle, receiver, las
     assert len({(headers["webhook-id"], body) for _, headers, body in receiver.requests}) == 1
 
 
+def test_a_receiver_that_answers_500_is_a_warning(api, handle, receiver):
+    handle.webhook(receiver.url)
+    receiver.statuses.append(500)
+    api.agent()
+    handle.webhooks()
+    (warning,) = api.look("diagnosis")["warnings"]
+    assert warning["code"] == "webhook_failed"
+    assert f"{receiver.url} answered 500 for the webhook agent.created" in warning["message"]
+
+
+def test_double_webhook_repeats_an_event_that_was_acknowledged(api, handle, receiver):
+    handle.load({"quirks": ["double_webhook"], "agents": {"*": {"script": []}}})
+    handle.webhook(receiver.url)
+    api.agent()
+    [delivery] = handle.webhooks()
+    (_, first_headers, first), (_, second_headers, second) = receiver.requests
+    assert (first, first_headers["webhook-id"]) == (second, second_headers["webhook-id"])
+    assert (statuses(delivery), delivery["state"], api.warnings()) == ([204, 204], "delivered", [])
+
+
+def test_swapped_webhooks_lets_an_idle_overtake_the_start_of_its_run(api, handle, sent):
+    agents = {"*": {"script": [{"say": "Hi"}]}}
+    handle.load({"timing": "instant", "quirks": ["swapped_webhooks"], "agents": agents})
+    session = api.session()
+    sent()
+    api.send(session, message())
+    assert types(sent()) == "session.status_idled session.status_run_started"
+
+
 def test_a_receiver_that_is_down_is_reported(api, handle):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))

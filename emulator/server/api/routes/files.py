@@ -9,6 +9,7 @@ from emulator.server.api.headers import MANAGED_AGENTS, betas_of
 from emulator.server.api.uploads import read_form
 from emulator.server.web.replies import attachment
 from emulator.server.web.routing import Router
+from emulator.world.services import outputs
 from emulator.world.world import World
 
 routes = Router()
@@ -30,7 +31,9 @@ def list_files(world: World, request: Request, query: FileListQuery) -> Json:
     if query.scope_id is not None and MANAGED_AGENTS not in betas:
         hint = f'this filter needs a beta that SDKs do not add here: betas=["{MANAGED_AGENTS}"]'
         raise ApiError("scope_id: unknown field", hint=hint)
-    return world.account.files.filtered_page(query, legacy=LEGACY in betas)
+    files, record = world.account.files, world.sessions.find(query.scope_id or "")
+    hidden = outputs.not_listed_yet(record.session, files) if record else ()
+    return files.filtered_page(query, legacy=LEGACY in betas, hidden=hidden)
 
 
 @routes.add("files.retrieve_metadata", "GET /v1/files/{file_id}")
