@@ -2,8 +2,7 @@
 
 import re
 import zoneinfo
-from datetime import datetime
-from itertools import islice
+from datetime import datetime, timedelta
 
 from cronsim import CronSim, CronSimError
 
@@ -62,9 +61,25 @@ def _syntax_problem(fields: list[str]) -> str | None:
 
 
 def upcoming(schedule: ScheduleParams, after: int, count: int) -> list[int]:
+    """A time that a change of the clocks skips does not fire, and one that it repeats fires twice.
+
+    The library gets no time zone, since it fires at a skipped midnight.
+    """
     zone = zoneinfo.ZoneInfo(schedule.timezone)
-    start = datetime.fromisoformat(format_time(after)).astimezone(zone)
-    # With a field for seconds, the library follows the wall clock through a change of daylight
-    # saving time, as the service does. Without one it makes up for skipped times, like Debian.
-    moments = CronSim(f"0 {schedule.expression}", start)
-    return [parse_time(moment.isoformat()) for moment in islice(moments, count)]
+    wall = datetime.fromisoformat(format_time(after)).astimezone(zone).replace(tzinfo=None)
+    first, second = _moments(wall, zone)
+    times: list[int] = []
+    # Within a repeated hour, the times that have passed once are still to come.
+    for match in CronSim(schedule.expression, wall - timedelta(microseconds=second - first)):
+        first, second = _moments(match, zone)
+        if len(times) >= count and all(first > each for each in times[:count]):
+            break
+        if first <= second:
+            times = sorted([*times, *(each for each in {first, second} if each > after)])
+    return times[:count]
+
+
+def _moments(wall: datetime, zone: zoneinfo.ZoneInfo) -> tuple[int, int]:
+    """The first and the last time that clocks show `wall`. If they skip it, these are reversed."""
+    first, second = (wall.replace(tzinfo=zone, fold=fold).isoformat() for fold in (0, 1))
+    return parse_time(first), parse_time(second)

@@ -17,7 +17,7 @@ class PollQuery(Params):
 
 
 class HeartbeatQuery(Params):
-    desired_ttl_seconds: Annotated[QueryInt | None, Field(ge=1, le=86_400), NULLABLE] = None
+    desired_ttl_seconds: Annotated[QueryInt | None, Field(ge=0, le=86_400), NULLABLE] = None
     expected_last_heartbeat: Annotated[str | None, NULLABLE] = None
 
 

@@ -44,7 +44,8 @@ async def _answer(
         route = _route(request, group)
         entry.name, entry.session_id = route.name, request.path_params.get("session_id")
         if is_worker_key(key):
-            world.self_hosting.authorize(key, route.name, request.path_params)
+            is_bearer = not request.headers.get("x-api-key")
+            world.self_hosting.authorize(key, route.name, request.path_params, is_bearer=is_bearer)
         headers.check(request.headers, group)
         body = b"" if route.multipart else await read_body(request)
         entry.keep_body(body)

@@ -71,13 +71,14 @@ class DeploymentService:
             if collection is self._account.memory_stores:
                 continue  # The service looks a store up only for a run.
             if (record := collection.find(record_id)) is None or record.archived_at is not None:
-                raise ApiError(
-                    f"Referenced {collection.noun} not found or not accessible.",
-                    status=404,
-                    hint=f"{record_id} {'is archived' if record else 'does not exist'}",
-                )
+                raise _inaccessible(collection, record_id, record)
         if params.agent is None:
             return params
+        agents, wanted = self._account.agents, params.agent
+        if (agent := agents.find(wanted.id)) is None:
+            raise _inaccessible(agents, wanted.id, None)
+        if (wanted.version or 1) > len(agent.versions):
+            raise _inaccessible(agents, f"version {wanted.version} of {wanted.id}", None)
         pinned = params.agent.model_copy(update={"version": self._agent(params.agent)["version"]})
         return params.model_copy(update={"agent": pinned})
 
@@ -181,6 +182,13 @@ class DeploymentService:
             environment.check_admits(team)
         except ApiError as error:
             raise DeploymentError("mcp_egress_blocked_error", str(error)) from None
+
+
+def _inaccessible(collection: Collection[Any], subject: str, archived: Record | None) -> ApiError:
+    hint = f"{subject} {'is archived' if archived else 'does not exist'}"
+    return ApiError(
+        f"Referenced {collection.noun} not found or not accessible.", status=404, hint=hint
+    )
 
 
 def _require(collection: Collection[Any], record_id: str) -> None:

@@ -28,7 +28,7 @@ _EITHER = (
 )
 _ENVIRONMENT_KEY = (*_EITHER, *(f"environments.work.{each}" for each in ("list", "poll", "stats")))
 _SESSIONS_TOKEN = (*_EITHER, "memory_stores.memories.")
-_NEW_WORK = ("session.status_running", "user.message")
+_NEW_WORK = ("session.status_running", "user.interrupt", "user.message")
 _ANSWERS = ("user.custom_tool_result", "user.tool_confirmation", "user.tool_result")
 _MEMORY_WRITES = [f"memory_stores.memories.{each}" for each in ("create", "update", "delete")]
 
@@ -86,8 +86,13 @@ class SelfHosting:
         token = self._key(Grant(work.environment_id, work.id, work.claim))
         return base64.urlsafe_b64encode(encode({"sessions_token": token})).decode()
 
-    def authorize(self, key: str, route_name: str, path: Mapping[str, str]) -> None:
+    def authorize(
+        self, key: str, route_name: str, path: Mapping[str, str], *, is_bearer: bool
+    ) -> None:
         """Refuse what a worker's key cannot do. `path` holds the ids in the request's path."""
+        if not is_bearer:
+            hint = "a worker's key is no API key; send it as a bearer token (`auth_token` in SDKs)"
+            raise ApiError("invalid x-api-key", status=401, hint=hint)
         if (grant := self._grants.get(key)) is None:
             hint = "this key was issued before its world was reset, or by another server"
             raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
@@ -97,7 +102,7 @@ class SelfHosting:
         kind = "a work item's sessions token" if grant.session_id else "an environment key"
         if not route_name.startswith(_SESSIONS_TOKEN if grant.session_id else _ENVIRONMENT_KEY):
             hint = f"{kind} cannot call {route_name or 'this route'}"
-            raise ApiError("Authentication failed", status=401, hint=hint)
+            raise ApiError("Token not authorized for this resource", status=403, hint=hint)
         if not self._covers(grant, path):
             hint = f"this is {kind} for {grant.session_id or grant.environment_id}"
             raise ApiError("Token not authorized for this resource", status=403, hint=hint)

@@ -202,6 +202,22 @@ def test_schedules_follow_the_local_wall_clock(expression, after, expected):
 
 
 @pytest.mark.parametrize(
+    ("expression", "zone", "after", "expected"),
+    [
+        ("0 0 * * 0", "America/Santiago", "2027-08-30", ["2027-09-12T03:00", "2027-09-19T03:00"]),
+        ("0 0 * * *", "America/Santiago", "2027-09-04", ["2027-09-04T04:00", "2027-09-06T03:00"]),
+        ("0 9 * * 0", "America/Santiago", "2027-08-30", ["2027-09-05T12:00", "2027-09-12T12:00"]),
+        ("0 0 14 * *", "America/Havana", "2027-03-01", ["2027-04-14T04:00", "2027-05-14T04:00"]),
+        ("15 2 * * 0", "Australia/Lord_Howe", "2027-10-01", ["2027-10-09T15:15"]),
+    ],
+)
+def test_a_skipped_time_does_not_fire_and_no_other_day_is_lost(expression, zone, after, expected):
+    schedule = ScheduleParams(**cron(expression, zone))
+    upcoming = schedules.upcoming(schedule, parse_time(f"{after}T00:00Z"), len(expected))
+    assert [format_time(at)[:16] for at in upcoming] == expected
+
+
+@pytest.mark.parametrize(
     ("expression", "problem"),
     [
         ("0 0 0 * * *", "expected 5 fields, got 6"),
@@ -231,6 +247,8 @@ def test_a_deployment_is_saved_only_with_references_that_can_be_used(api, deploy
     for fields, noun in [
         ({"environment_id": "env_gone"}, "environment"),
         ({"environment_id": archived}, "environment"),
+        ({"agent": "agent_gone"}, "agent"),
+        ({"agent": {"type": "agent", "id": deployment.agent.id, "version": 2}}, "agent"),
         ({"vault_ids": ["vlt_gone"]}, "vault"),
         ({"resources": [{"type": "file", "file_id": "file_gone"}]}, "file"),
     ]:

@@ -175,6 +175,22 @@ def test_a_message_requeues_a_session_that_its_worker_has_left(api, handle, env,
     assert work.retrieve(**where).state == "stopped"
 
 
+def test_an_interrupt_requeues_an_item_that_its_worker_has_stopped_by_force(api, env, work):
+    api.load("timing: instant\nagents: {helper: {script: [tool: {name: bash, input: {}}]}}")
+    session = api.session(initial_events=[message()])
+    work.stop(work.poll(env).id, environment_id=env, force=True)
+    assert work.poll(env) is None
+    api.send(session, {"type": "user.interrupt"})
+    assert work.poll(env).id == session.id
+
+
+def test_a_heartbeat_that_asks_for_no_time_gets_the_usual_lease(api, env, work):
+    api.session()
+    where = {"work_id": work.poll(env).id, "environment_id": env}
+    work.ack(**where)
+    assert work.heartbeat(**where, desired_ttl_seconds=0).ttl_seconds == 300
+
+
 def test_a_blocked_poll_gets_the_session_that_is_created_meanwhile(api, handle, env, work):
     agent = api.agent()
     with ThreadPoolExecutor() as pool:
@@ -204,11 +220,20 @@ def test_an_environment_key_reaches_its_own_queue_and_sessions_only(api, handle,
     work = worker.environments.work
     assert [item.id for item in work.list(env)] == [worker.sessions.retrieve(session.id).id]
     assert refused(work.poll, other)[0] == refused(worker.sessions.retrieve, stranger.id)[0] == 403
-    assert refused(work.retrieve, session.id, environment_id=env)[0] == 401
-    assert refused(worker.memory_stores.memories.list, "memstore_1")[0] == 401
-    assert refused(worker.agents.list)[1].startswith("Authentication failed")
+    assert refused(work.retrieve, session.id, environment_id=env)[0] == 403
+    assert refused(worker.memory_stores.memories.list, "memstore_1")[0] == 403
+    with pytest.raises(anthropic.PermissionDeniedError, match="permission_error"):
+        worker.agents.list()
     handle.reset()
     assert refused(work.poll, env)[1].startswith("OAuth access token has been revoked.")
+
+
+def test_a_workers_key_is_no_x_api_key(api, handle, env, work):
+    api.session()
+    for key in (handle.environment_key(env), token_of(work.poll(env))):
+        path = f"/v1/environments/{env}/work/stats"
+        status, why = refused(api.http.get, path, headers={"x-api-key": key})
+        assert (status, why.splitlines()[0]) == (401, "invalid x-api-key")
 
 
 def test_an_environment_key_belongs_to_the_world_of_the_fixture(emulator):
@@ -228,7 +253,7 @@ def test_a_sessions_token_reaches_its_own_session_and_stores_only(api, env, work
     assert refused(worker.memory_stores.memories.list, foreign)[0] == 403
     assert refused(worker.sessions.retrieve, sibling.id)[0] == 403
     assert refused(worker.environments.work.stop, sibling.id, environment_id=env)[0] == 403
-    assert refused(worker.environments.work.poll, env)[0] == 401
+    assert refused(worker.environments.work.poll, env)[0] == 403
 
 
 def test_a_sessions_token_only_reads_a_store_that_is_attached_read_only(api, env, work):
