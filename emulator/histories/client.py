@@ -47,6 +47,11 @@ class RecordedClient:
         self._record = world.sessions.create(parse(SessionCreate, params))
         self.session = self._record.session
 
+    @property
+    def threads(self) -> list[Thread]:
+        """The threads that a client can list, the primary first."""
+        return [each for each in self.session.threads.values() if each.kind.is_public]
+
     def send(self, events: Sequence[Event]) -> None:
         self._send([self._as_sent(event) for event in events])
 

@@ -68,9 +68,9 @@ class PrimaryTranscriber(Transcriber):
         notes: Notes,
         *,
         usage: bool,
-        timed: bool,
+        guided: bool,
     ) -> None:
-        """`timed` says that the replay's clock will follow the history's."""
+        """A `guided` replay follows the history's clock and its order of threads."""
         super().__init__(history, tools, notes, usage=usage)
         self.grades: list[list[Json]] = []
         """The verdicts on each outcome. Their scripts are turns."""
@@ -87,7 +87,7 @@ class PrimaryTranscriber(Transcriber):
         self._unanswered, self._reports = Counter[History](), Counter[History]()
         self._goes_on = False
         """The last request has led to another by itself, which reads a report without waiting."""
-        self._timed, self._heartbeats = timed, 0
+        self._guided, self._heartbeats = guided, 0
         self._evaluation: Event | None = None
         self._grader: Transcriber | None = None
 
@@ -118,6 +118,8 @@ class PrimaryTranscriber(Transcriber):
         elif self._grader and event.session_thread_id not in ("", self.history.id):
             self._grader.read(event)
         else:
+            if event.error.retry_status.type == "terminal" and not self._guided:
+                self._await_sent_reports(event)
             super().read(event)
             if event.type == START:
                 self._delegation, self._goes_on = None, False
@@ -209,6 +211,15 @@ class PrimaryTranscriber(Transcriber):
             self._unawaitable.append((event, note, self._previous == END))
         self._unanswered -= Counter({child: answered})
 
+    def _await_sent_reports(self, failure: Event) -> None:
+        """The session ends with its coordinator, which in a replay would outrun the children."""
+        for child, tasks in self._unanswered.items():
+            unread = range(self._reports[child], sum(each.type == SENT for each in child.events))
+            if len(set(unread) - child.additions) >= tasks:
+                self._arrived.append(child)
+                unheard = f"before it read the report of {quoted(child.agent)}"
+                self._note(failure, f"failed {unheard}; in the replay it reads that first")
+
     def _arrive(self, source: History | WorkflowStep) -> None:
         origin = self._origins[source]
         if self._goes_on or (self.turn and not self.turn.begun):
@@ -293,7 +304,7 @@ class PrimaryTranscriber(Transcriber):
 
     def _comes_with_time(self, heartbeat: Event) -> bool:
         start, at = self._evaluation and self._evaluation.processed_at, heartbeat.processed_at
-        return bool(self._timed and start and at and at - start > _TOO_SOON)
+        return bool(self._guided and start and at and at - start > _TOO_SOON)
 
 
 def _last_tasks(turn: Turn) -> list[Task]:

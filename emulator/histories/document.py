@@ -53,13 +53,6 @@ def import_files(paths: Sequence[Path]) -> tuple[str, list[Problem]]:
     return imported.text, imported.notes
 
 
-def import_events(
-    histories: Sequence[Sequence[Json]], session: Json | None = None
-) -> tuple[str, list[Problem]]:
-    imported = import_export(Export.in_memory(histories, session))
-    return imported.text, imported.notes
-
-
 def import_export(export: Export, *, guided: bool = False) -> Imported:
     """A `guided` replay takes its token counts and its clock from the history."""
     notes = Notes()
@@ -67,7 +60,7 @@ def import_export(export: Export, *, guided: bool = False) -> Imported:
     mark_additions(primary, children)
     events = [event for history in [primary, *children] for event in history.events]
     usage = not guided and _reached_budget(events, notes, has_models=bool(export.models))
-    agents = _agents(primary, children, export.models, notes, usage=usage, timed=guided)
+    agents = _agents(primary, children, export.models, notes, usage=usage, guided=guided)
     own = {"id": ENVIRONMENT, "config": {"type": "self_hosted"}}
     environment = own if _needs_worker(primary.recorded) else ENVIRONMENT
     document = {"environments": [environment], "agents": agents}
@@ -125,7 +118,7 @@ def _agents(
     notes: Notes,
     *,
     usage: bool,
-    timed: bool,
+    guided: bool,
 ) -> Json:
     children = [child for child in threads if not child.is_advisor and not child.repeats]
     cast = Cast(primary, children)
@@ -140,7 +133,7 @@ def _agents(
         for child in children
     }
     lead = PrimaryTranscriber(
-        primary, threads, tools[cast.primary], notes, usage=usage, timed=timed
+        primary, threads, tools[cast.primary], notes, usage=usage, guided=guided
     )
     turns = lead.transcribe()
     steps = list(each_step(turns))

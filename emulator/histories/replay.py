@@ -96,7 +96,7 @@ class Replay:
 
     @property
     def public_threads(self) -> list[Thread]:
-        return [each for each in self.session.threads.values() if each.kind.is_public]
+        return self._client.threads
 
     def play(self) -> None:
         """Until the histories are through, the replay departs from them, or nothing can move."""

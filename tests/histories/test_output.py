@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from emulator.histories.document import import_events
 from tests.harness.api import SCENARIOS
 from tests.harness.commands import invoke
 from tests.harness.events import END, RECEIVED, SENT, START, allow, message, outcome, texts
@@ -181,11 +180,6 @@ def test_models_come_from_the_sessions_object_in_a_folder(rig, tmp_path):
     (tmp_path / "events.jsonl").write_text(json_lines(original.events()))
     (tmp_path / "notes.txt").write_text("No history.")
     assert "model: claude-haiku-4-5" in invoke("import", tmp_path).stdout
-
-
-def test_a_session_in_memory_gives_the_same_scenario(rig, tmp_path):
-    team = histories(rig((SCENARIOS / "team.yaml").read_text()))
-    assert import_events(team) == (imported(tmp_path, *team), [])
 
 
 def test_an_evaluation_without_a_verdict_keeps_the_graders_calls(rig, tmp_path):

@@ -17,16 +17,22 @@ function preview({ filename, text, differences }) {
   return [
     dialogTitle("Save as scenario"),
     quiet(
-      differences
-        ? `Its first comment lists ${count(differences, "difference")} from the session.`
+      differences.length
+        ? `Its replay has ${count(differences.length, "difference")} from this session:`
         : "It replays this session.",
     ),
+    differences.length > 0 && listOf(differences),
     el("pre", { class: "file", tabindex: 0, "aria-label": filename }, text),
     dialogFoot(
       "Close",
       button(`Download ${filename}`, () => download(filename, text), { class: "primary" }),
     ),
   ];
+}
+
+function listOf(differences) {
+  const items = differences.map((difference) => el("li", {}, difference));
+  return el("ul", { class: "differences", tabindex: 0, "aria-label": "Differences" }, ...items);
 }
 
 export function download(filename, text) {
