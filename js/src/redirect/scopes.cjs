@@ -8,6 +8,7 @@
 const { AsyncLocalStorage } = require("node:async_hooks");
 const { pointEnvironmentAt, variablesFor } = require("../environment.cjs");
 const { RUN_KEY, lasting } = require("../worker.cjs");
+const { removeStandInProfiles } = require("./profiles.cjs");
 
 /**
  * @typedef {object} World Where requests go.
@@ -56,6 +57,7 @@ async function inScope(scope, body) {
   } finally {
     state.open.delete(scope);
     updateEnvironment();
+    if (state.open.size === 0) removeStandInProfiles();
   }
 }
 

@@ -6,7 +6,7 @@ const { lasting } = require("../worker.cjs");
 const wrappers = lasting("wrappers", () => new WeakMap());
 
 /**
- * Send the calls of a method through `wrapper`, for good: a test may leave work behind. A later
+ * Send the calls of a method or a class through `wrapper`, for good: a test may leave work behind. A later
  * wrapper replaces an earlier one, so that Jest's copies of this package do not pile up.
  *
  * @param {any} owner
@@ -21,6 +21,11 @@ function wrap(owner, name, wrapper) {
     owner[name] = new Proxy(owner[name], {
       apply: (original, self, values) =>
         byName.get(name)(Function.prototype.bind.call(original, self), values, self),
+      construct: (original, values, subclass) =>
+        byName.get(name)(
+          (/** @type {unknown[]} */ ...given) => Reflect.construct(original, given, subclass),
+          values,
+        ),
     });
   }
   wrappers.set(owner, byName.set(name, wrapper));

@@ -9,6 +9,7 @@ import { once } from "node:events";
 import http from "node:http";
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
+import { Worker } from "node:worker_threads";
 import undici from "undici";
 
 const require = createRequire(import.meta.url);
@@ -73,7 +74,7 @@ export const PROGRAM = [
   `const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
   const headers = { "anthropic-version": "2023-06-01", "x-api-key": key };
   const list = () => fetch(url + "/v1/models", { headers }).then((r) => console.log(r.status));
-  process.argv[1] ? process.stdin.on("data", list) : list();`,
+  process.argv[1] === "serve" ? process.stdin.on("data", list) : list();`,
 ];
 
 /** As `dotenv.config({ override: true })` does. */
@@ -105,5 +106,14 @@ export const WAYS = {
     response.resume();
   },
   "a subprocess with the variables at import": () => inSubprocess(envAtImport),
+  "a subprocess that names a profile": () =>
+    promisify(execFile)(process.execPath, [
+      "-e",
+      `new (require("@anthropic-ai/sdk").Anthropic)({ profile: "default" }).models.list()`,
+    ]),
+  "a thread after dotenv": () => {
+    overrideVariables();
+    return once(new Worker(String(PROGRAM[1]), { eval: true, stdout: true }), "exit");
+  },
   "a subprocess after dotenv": () => (overrideVariables(), execFileSync(process.execPath, PROGRAM)),
 };
