@@ -1,5 +1,8 @@
 import re
 
+import pytest
+from anthropic import APIConnectionError
+
 from tests.harness.api import Api
 from tests.harness.commands import serving
 from tests.harness.events import message
@@ -17,6 +20,26 @@ def test_each_request_and_event_is_one_line_without_secrets_or_escapes():
     assert re.search(r'helper +user\.message +"\\x1b\[2J\\n\*\*\*"', stderr)
     assert "GET /v1/agents/none?token=*** " in stderr
     assert not re.search("abcdef|hunter2|\x1b", stderr)
+
+
+def test_a_cut_a_stall_a_delay_and_a_drop_each_have_a_line_that_says_so():
+    with serving("--timing", "instant") as (process, url), Api(url, "emu-a") as api:
+        session = api.session()
+        api.control("faults", json={"stream": "primary", "after": "agent.message"})
+        api.control("faults", json={"request": "sessions.events.send", "delay": 0.001})
+        with api.sessions.events.stream(session.id) as stream:
+            api.send(session, message())
+            delivered = len(list(stream))
+        api.control("faults", json={"stream": "primary", "cut": "stall", "until": "mended"})
+        api.control("faults", json={"request": "agents.list", "drop": True})
+        with api.sessions.events.stream(session.id), pytest.raises(APIConnectionError):
+            api.beta.agents.list()
+        process.terminate()
+        stderr = process.stderr.read()
+    assert f"was ended after agent.message ({delivered} events delivered), by the fault" in stderr
+    assert "the stream stalled before its first event, by the fault" in stderr
+    assert re.search("200 POST .*/events.* delayed the reply by 0.001 s", stderr)
+    assert re.search("dropped GET /v1/agents.* dropped the connection", stderr)
 
 
 def test_quiet_leaves_only_warnings_and_errors():

@@ -44,6 +44,11 @@ class Inspector:
         self.page.evaluate("window.tick = 1000")
         self.find(f"#top option:checked[value='{api.key}']").wait_for(state="attached")
 
+    def open_file(self, path, width=1440):
+        self.resize(width)
+        self.page.goto(path.as_uri())
+        self.find("#top h1").wait_for(state="attached")
+
     def resize(self, width):
         """Returns after the page has been drawn at that width."""
         size = {"width": width, "height": 800}

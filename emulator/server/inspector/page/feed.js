@@ -71,7 +71,7 @@ function freshStart({ name, server, world }) {
   if (state.server && server !== state.server) return `The server restarted at ${now}.`;
   const isReplaced = name === state.name && state.world && state.world.identity !== world?.identity;
   if (!isReplaced) return state.freshStart;
-  return `The world ${name} was ${world ? "reset" : "freed"} at ${now}.`;
+  return `The world ${name} was reset or freed at ${now}.`; // To the server, those are one thing.
 }
 
 function activeWorld({ name, worlds }) {

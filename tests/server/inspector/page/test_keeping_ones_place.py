@@ -54,7 +54,7 @@ def test_a_search_keeps_its_session_and_starting_another_clears_it(api, inspecto
 
     inspector.press("Follow the newest session")
     api.control("reset")
-    inspector.shows("#notices", f"The world {api.key} was reset at")
+    inspector.shows("#notices", f"The world {api.key} was reset or freed at")
 
 
 def test_the_focus_goes_into_a_drawer_and_back_and_never_under_it(inspector, watch):

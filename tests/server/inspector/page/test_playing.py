@@ -100,16 +100,20 @@ def test_a_coordinator_can_wait_for_reports_and_a_later_one_brings_a_card(api, i
       a: {script: [report: From a]}
       b: {script: [hold: gate, report: From b]}
     """)
-    step(inspector, "lead", "Delegate")
-    inspector.field("Wait for the report").uncheck()
-    for member, state in [("a", "arrived; Wait reads it"), ("b", "not in yet")]:
+
+    def delegate(member):
+        step(inspector, "lead", "Delegate")
+        inspector.field("Wait for the report").uncheck()
         inspector.field("To: lead").select_option(member)
         inspector.send("Task: lead", "Work")
-        inspector.shows(".card.play", f"{member}{state}")
+
+    delegate("a")
+    inspector.shows(".card.play", "aarrived; Wait reads it")
     step(inspector, "lead", "Wait")
-    inspector.field("Wait for: lead").select_option("a")
     inspector.press("Wait as lead")
     inspector.shows(".card.play", "aFrom a")
+    delegate("b")
+    inspector.shows(".card.play", "bnot in yet")
     inspector.press("End turn as lead")
     inspector.find(".card.play").wait_for(state="detached")
     api.control("holds/gate/release")
