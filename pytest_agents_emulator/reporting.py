@@ -46,10 +46,16 @@ def pytest_runtest_makereport(
             from emulator import EmulatorError
 
             try:
-                vars(report)["emulator_report"] = world.html(item.nodeid, report.longreprtext)
+                vars(report)["emulator_report"] = world.html(item.nodeid, _failure_text(report))
             except EmulatorError as error:  # An error in a hook would end the whole run.
                 report.sections.append((_FILE_SECTION, f"cannot make the report: {error}"))
     return report
+
+
+def _failure_text(report: pytest.TestReport) -> str:
+    """The error comes first, since the page shows only the start of a long traceback."""
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return f"{crash.message}\n\n{report.longreprtext}" if crash else report.longreprtext
 
 
 class _Files:

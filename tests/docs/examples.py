@@ -13,6 +13,7 @@ KINDS = {
     "export": ("python", r"\.jsonl"),
     "actions service": ("yaml", r"^runs-on:"),
     "compose": ("yaml", r"^services:"),
+    "actions pytest": ("yaml", r"^  - run: pytest "),
     "actions": ("yaml", r"^steps:"),
     "modeline": ("yaml", r"\A# yaml-language-server: .*\n\Z"),
     "scenario": ("yaml", r"^(agents|extends|environments|files|memory_stores|messages|vaults):"),

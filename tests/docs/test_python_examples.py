@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, SCENARIOS
@@ -59,6 +60,14 @@ def test_the_replay_option_runs_an_explored_test_under_that_plan_alone(project):
     outcome = project.runpytest(*ALONE, "-v", the("replay"))
     outcome.assert_outcomes(passed=1)
     outcome.stdout.fnmatch_lines(["*seed4? PASSED*"])
+
+
+def test_the_workflow_uploads_the_folder_that_has_a_failed_tests_report_and_junit(pytester):
+    *_, run, upload = YAML(typ="safe", pure=True).load(the("actions pytest"))["steps"]
+    pytester.makepyfile(**{"tests/test_it": "def test_it(emulator): assert False"})
+    pytester.runpytest(*ALONE, *run["run"].split()[1:]).assert_outcomes(failed=1)
+    uploaded = (pytester.path / upload["with"]["path"]).iterdir()
+    assert (upload["if"], sorted(f.suffix for f in uploaded)) == ("failure()", [".html", ".xml"])
 
 
 def test_the_mistake_fails_the_example_with_an_explanation(pytester, monkeypatch):

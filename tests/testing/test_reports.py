@@ -55,7 +55,7 @@ def test_a_failure_in_any_phase_leaves_a_report_and_has_the_timeline_in_junit(py
     for phase in ("setup", "call", "teardown", "both"):
         path = files[f"test_app.py::test_it[{phase}]"]
         (failure,) = saved(path)["findings"]
-        assert ("timed out" in failure["text"]) == (phase in ("call", "both"))
+        assert failure["text"].startswith("ValueError: timed") == (phase in ("call", "both"))
         assert said(failure["worlds"][0]) == [f"You said: {phase}"]
         _, text = junit[f"test_it[{phase}]"][0]
         assert re.search(rf"agent.message +.You said: {phase}", text)

@@ -17,7 +17,7 @@ export function selectedRow() {
 
 export function detail() {
   const row = selectedRow();
-  if (!row) return null;
+  if (!row || row.kind === "choice") return null; // The finding above the timeline is its detail.
   const { event, request } = row;
   const when = exactTime(event?.processed_at);
   const facts = [actorOf(row), request && outcomeOf(request), event && peerOf(event), when];

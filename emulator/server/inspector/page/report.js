@@ -68,7 +68,7 @@ const choiceRow = ({ position }, sessionId) => ({
   kind: "choice",
   sessionId,
   related: [],
-  note: "From here on, this run departs from the orderly one.",
+  note: "The run departs from the orderly one here.",
 });
 
 function openingOf(index) {

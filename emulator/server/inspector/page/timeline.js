@@ -41,7 +41,8 @@ export function drawTimeline() {
   const isSameList = history === before?.history && filters === before.filters;
   unseenFrom = isSameList ? Math.min(unseenFrom, before.shown.length) : Infinity;
   const isNewSight = !isSameList || selected?.key !== before.selected?.key || width !== before.width;
-  if (shown[selected?.line] && (isNewSight || isSelectionInView)) reveal(selected);
+  if (selected?.kind === "choice" && shown[selected.line] && isNewSight) showWhatFollows(selected);
+  else if (shown[selected?.line] && (isNewSight || isSelectionInView)) reveal(selected);
   else if (followsEnd && !shown[selected?.line]) scrollTo(timeline.scrollHeight);
   drawRows();
 }
@@ -136,6 +137,12 @@ function reveal(row) {
   const top = row.line * layout.rowHeight;
   scrollTo(Math.min(Math.max(timeline.scrollTop, top + layout.rowHeight - room()), top));
   followsEnd = isAtEnd();
+}
+
+/** A finding's first choice matters for what it led to, so it goes near the top. */
+function showWhatFollows(row) {
+  scrollTo((row.line - Math.floor(room() / 3 / layout.rowHeight)) * layout.rowHeight);
+  followsEnd = false;
 }
 
 timeline.addEventListener("scroll", () => {

@@ -70,7 +70,9 @@ def test_the_live_page_saves_a_report_that_shows_the_same_and_can_change_nothing
 
 def test_each_finding_opens_its_own_run_at_the_moment_of_the_choice(rig, inspector, tmp_path):
     def run(word):
-        played = rig(f"agents: {{lead: {{script: [say: Before, hold: gate, say: {word}]}}}}")
+        played = rig(
+            f"agents: {{lead: {{script: [say: 'Before', think, hold: gate, say: {word}]}}}}"
+        )
         position = played.world.clock.last_stamp
         played.release("gate")
         worlds = [reports.capture(played.world)]
@@ -83,7 +85,7 @@ def test_each_finding_opens_its_own_run_at_the_moment_of_the_choice(rig, inspect
     for word in ("One", "Two"):
         inspector.find("#findings button", has_text=f"{word} <").press("Enter")
         assert MARKUP in inspector.shows("#finding", f"The story of {word}")
-        before, choice, after = inspector.rows()[1:4]
+        before, choice, after = [row for row in inspector.rows() if "think" not in row][1:4]
         assert (before, after) == ("lead agent.message Before", f"lead agent.message {word}")
         assert " ".join(inspector.shows(".row.selected", "first choice").split()) == choice
 
