@@ -102,6 +102,15 @@ class Clock:
     def advance(self, seconds: float) -> None:
         self._advanced += round(seconds * SECOND)
 
+    @property
+    def advanced(self) -> int:
+        return self._advanced
+
+    def resume(self, advanced: int, last_stamp: int) -> None:
+        """Go on from an earlier clock, even if the machine's has been set back since."""
+        self._advanced = max(advanced, last_stamp - self.real_now)
+        self.now, self._last_stamp = self.present, last_stamp
+
     def tick(self) -> bool:
         """Move to the earliest timers that are due and fire them, or else to the present."""
         self.real_now = self._source()

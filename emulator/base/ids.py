@@ -46,10 +46,19 @@ class Ids:
         """For a resource that other worlds may inherit, though they count from the same seed."""
         if self.claim is None:
             return self.new(prefix)
-        text = "" if self.seed is None else json.dumps(definition, sort_keys=True, default=_digest)
+        text = "" if self.seed is None else _as_text(definition)
         while not self.claim(record_id := derive_id(prefix, self.new(prefix) + text)):
             pass
         return record_id
+
+
+def digest_of(value: object) -> str:
+    """For any JSON value, in which bytes may stand for text."""
+    return _digest(_as_text(value).encode())
+
+
+def _as_text(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=_digest)
 
 
 def _digest(content: bytes) -> str:

@@ -30,7 +30,8 @@ class FileSystem:
     def __init__(self) -> None:
         self.mounts: dict[str, Mount] = {}
         """By absolute path. None lies within another."""
-        self._own: dict[str, str] = {}
+        self.own: dict[str, str] = {}
+        """The texts of the files that are in no mount, by absolute path."""
 
     @property
     def texts(self) -> dict[str, str]:
@@ -55,7 +56,7 @@ class FileSystem:
         """The tools read what is not UTF-8 with replacement characters."""
         mount, rest = self._locate(path := _absolute(path))
         if mount is None:
-            self._own[path] = content.decode(errors="replace")
+            self.own[path] = content.decode(errors="replace")
             return
         try:
             mount.write(rest, content)
@@ -106,14 +107,14 @@ class FileSystem:
 
     def _text(self, path: str) -> str:
         mount, rest = self._locate(path)
-        text = mount.read(rest) if mount else self._own.get(path)
+        text = mount.read(rest) if mount else self.own.get(path)
         if text is None:
             raise ToolError(f"{path}: no such file or directory")
         return text
 
     def _paths(self) -> list[str]:
         mounted = [root + path for root, mount in self.mounts.items() for path in mount.paths()]
-        return sorted([*mounted, *(path for path in self._own if not self._locate(path)[0])])
+        return sorted([*mounted, *(path for path in self.own if not self._locate(path)[0])])
 
     def _locate(self, path: str) -> tuple[Mount | None, str]:
         for root, mount in self.mounts.items():

@@ -79,6 +79,11 @@ class Cursor:
         self.error = error
         self.notify()
 
+    def abort(self, error: str) -> None:
+        """Fail without giving the events that are still unread."""
+        self._position = len(self.log.feed)
+        self.fail(error)
+
     @property
     def has_unread(self) -> bool:
         return self._position < len(self.log.feed)

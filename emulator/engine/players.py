@@ -180,6 +180,13 @@ class Player(ABC):
         """The grader's verdict on this agent's work for an outcome."""
         return Grade()
 
+    def progress(self) -> Json:
+        """What the player has to remember from turn to turn, for a successor to `resume`."""
+        return {}
+
+    def resume(self, progress: Json) -> None:
+        return
+
 
 class Cast(Protocol):
     """Who plays the children of one session."""

@@ -73,6 +73,7 @@ def _route(thread: Thread, event: Event, mirroring: Mirroring) -> None:
 
 def note_activity(session: Session) -> None:
     session.traffic.active_at = session.clock.real_now
+    session.note_change()
 
 
 def stream_only(session: Session, event_type: str) -> None:

@@ -57,6 +57,8 @@ class Runtime:
     bytes_stored: int = 0
     listeners: list[Callable[[Thread, Event], None]] = field(default_factory=list)
     """Told of each event once, with the thread that it comes from. They must change no session."""
+    on_change: Callable[[Session], None] | None = None
+    """Told of a session that may have changed, often many times over."""
     on_delivery: Callable[[Thread, Sequence[Event], Literal["stream", "list"]], None] = (
         lambda thread, events, way: None
     )
@@ -498,6 +500,10 @@ class Session:
         for each in error.problems:
             about = (self.id, thread.id if thread else None, each.where)
             self.runtime.findings.error("scenario_error", printable(each.message), *about)
+
+    def note_change(self) -> None:
+        if self.runtime.on_change:
+            self.runtime.on_change(self)
 
     def note_error(self, description: str | None) -> None:
         self.last_error = description

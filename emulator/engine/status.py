@@ -163,6 +163,7 @@ def abandon(session: Session) -> None:
 
 
 def settle(session: Session) -> None:
+    session.note_change()
     for feature in session.features:
         feature.settling()
     lifecycle, status = session.lifecycle, session.status

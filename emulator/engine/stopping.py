@@ -133,7 +133,9 @@ def _fields(thread: Thread, action: Fail) -> Json:
 # Interrupts
 
 
-def interrupt(session: Session, event: Event, target: Thread | None) -> None:
+def interrupt(
+    session: Session, event: Event, target: Thread | None, *, by_client: bool = True
+) -> None:
     """Stop the target, or every thread if there is none."""
     primary = session.primary
     routing.unqueue(session, event)
@@ -142,7 +144,7 @@ def interrupt(session: Session, event: Event, target: Thread | None) -> None:
     reached = [thread for thread in [*session.children, primary] if _reaches(target, thread)]
     stopped = [thread for thread in reached if thread.is_active or thread.open_calls]
     subagents = [quoted(thread.name) for thread in stopped if thread.kind is ThreadKind.SUBAGENT]
-    if subagents and not target:
+    if subagents and by_client and not target:
         session.warn(
             "broad_interrupt",
             "a user.interrupt without session_thread_id stops every thread, and this one stopped "

@@ -1,5 +1,6 @@
 """The tasks that a coordinator has given out, and what became of each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -64,6 +65,11 @@ class Delegations:
         self._by_name[task.name] = [*kept, task]
         if self._outer:
             self._outer.add(task, replacing)
+
+    def restore(self, tasks: Iterable[Task]) -> None:
+        """Take back what `own` gave."""
+        for task in tasks:
+            self._by_name.setdefault(task.name, []).append(task)
 
     @property
     def own(self) -> list[Task]:

@@ -43,19 +43,19 @@ class Context:
 
     def __init__(self, agent: Json) -> None:
         built_in = any(tool["type"] == BUILT_IN_TOOLSET for tool in agent["tools"])
-        self._cached = 0
-        self._fresh = _BASE_PROMPT_TOKENS + built_in * _BUILT_IN_TOOLSET_TOKENS
+        self.cached = 0
+        self.fresh = _BASE_PROMPT_TOKENS + built_in * _BUILT_IN_TOOLSET_TOKENS
         self.add(encode([agent["system"], agent["tools"]]))
 
     def add(self, text: str | bytes) -> None:
-        self._fresh += count_tokens(text)
+        self.fresh += count_tokens(text)
 
     def compact(self) -> None:
-        self._cached, self._fresh = 0, _BASE_PROMPT_TOKENS + (self._cached + self._fresh) // 10
+        self.cached, self.fresh = 0, _BASE_PROMPT_TOKENS + (self.cached + self.fresh) // 10
 
     def request(self, output_tokens: int) -> Json:
-        used = tokens(_UNCACHED_TOKENS, output_tokens, self._fresh, self._cached)
-        self._cached, self._fresh = self._cached + self._fresh, output_tokens
+        used = tokens(_UNCACHED_TOKENS, output_tokens, self.fresh, self.cached)
+        self.cached, self.fresh = self.cached + self.fresh, output_tokens
         return used
 
 

@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
 from emulator.base.clock import Clock, format_optional_time, format_time
 from emulator.base.errors import ApiError
@@ -23,6 +23,15 @@ class Record:
     created_at: int
     updated_at: int
     archived_at: int | None = None
+    watcher: "Watcher | None" = field(default=None, init=False, repr=False)
+
+    if not TYPE_CHECKING:  # A type checker would take this as leave to set any name.
+
+        def __setattr__(self, name: str, value: object) -> None:
+            """No rule has to remember to report a change, so none can be missed in saving."""
+            self.__dict__[name] = value
+            if self.watcher:
+                self.watcher(self)
 
     def view(self) -> Json:
         return {
@@ -36,6 +45,9 @@ class Record:
 R = TypeVar("R", bound=Record)
 Listener = Callable[[str, Record], None]
 """Told of each change under the name that a webhook gives it, such as `agent.archived`."""
+
+Watcher = Callable[[Record], None]
+"""Told whenever a record is stored or discarded, or one of its fields is set."""
 
 
 class Backlog(Protocol):
@@ -60,6 +72,7 @@ class Collection(Generic[R]):
     def __init__(self, clock: Clock, ids: Ids, listeners: Sequence[Listener] = ()) -> None:
         self.clock, self.ids, self.listeners = clock, ids, listeners
         self.backlogs: list[Backlog] = []
+        self._watcher: Watcher | None = None
         self._by_id: dict[str, R] = {}
         self._by_age: list[R] = []
 
@@ -94,10 +107,18 @@ class Collection(Generic[R]):
             listener(f"{self.kind}.{change}", record)
 
     def put(self, record: R) -> None:
-        """Store the record in place of any other with its id. Like `discard`, it tells nobody."""
-        self.discard(record.id)
-        self._by_id[record.id] = record
-        self._by_age.insert(self._index(record), record)
+        """Store the record in place of any other with its id. Like `discard`, it is no event."""
+        if self.peek(record.id) is not record:
+            self.discard(record.id)
+            self._by_id[record.id] = record
+            self._by_age.insert(self._index(record), record)
+            record.watcher = self._watcher
+
+    def watch(self, watcher: Watcher) -> None:
+        """The watcher is told at once of the records that are stored already."""
+        self._watcher = watcher
+        for record in self._by_age:
+            record.watcher = watcher
 
     def restore(self, record: R) -> None:
         """Store a record that has been saved. Records come oldest first."""
@@ -107,6 +128,13 @@ class Collection(Generic[R]):
         if (record := self._by_id.pop(record_id, None)) is not None:
             # A record that another world made may be exactly as old as one of this world's.
             del self._by_age[self._by_age.index(record, self._index(record))]
+            record.watcher = None  # A stale record may yet be changed, and must not speak then.
+            if self._watcher:
+                self._watcher(record)
+
+    def peek(self, record_id: str) -> R | None:
+        """The record if it is stored, without asking a backlog."""
+        return self._by_id.get(record_id)
 
     def find(self, record_id: str) -> R | None:
         record = self._by_id.get(record_id)

@@ -68,7 +68,7 @@ class Memories(Collection[Memory]):
     def restore(self, record: Memory) -> None:
         self._link(self.add(record))
 
-    def update(self, memory: Memory, params: MemoryUpdate, actor: Json) -> Memory:
+    def update(self, memory: Memory, params: MemoryUpdate, actor: Json | None) -> Memory:
         if params.path is None and params.content is None:
             raise ApiError(
                 "v1_update_memory_params: at least one of content or path must be provided"
@@ -88,7 +88,7 @@ class Memories(Collection[Memory]):
         self._append_version(memory, "modified", actor)
         return memory
 
-    def write(self, path: str, content: str, actor: Json) -> Memory:
+    def write(self, path: str, content: str, actor: Json | None) -> Memory:
         """Create or replace, as a write to a file does."""
         if memory := self.by_path.get(path):
             return self.update(memory, MemoryUpdate(content=content), actor)

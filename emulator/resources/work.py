@@ -6,7 +6,6 @@ A lease begins with the first heartbeat, so an item that gets none stays `starti
 out puts an active item back in the queue, and ends a stop that no worker has confirmed.
 """
 
-import itertools
 from dataclasses import dataclass, field
 
 from emulator.base.clock import SECOND, Clock, Timer, format_optional_time, format_time
@@ -42,7 +41,7 @@ class Work(Record):
     state: str = "queued"
     polled_at: int | None = None
     claim: int | None = None
-    """The number of the poll that last handed it out."""
+    """The stamp of the poll that last handed the item out."""
     acknowledged_at: int | None = None
     heartbeat_at: int | None = None
     stop_requested_at: int | None = None
@@ -91,7 +90,6 @@ class WorkQueue(Collection[Work]):
         self._queued: dict[str, Work] = {}
         """Oldest first, so that a poll does not pass over all that has ever been served."""
         self._workers_seen: dict[str, int] = {}
-        self._claims = itertools.count(1)
 
     def not_found(self, record_id: str) -> ApiError:
         if is_well_formed(self.prefix, record_id):
@@ -107,6 +105,14 @@ class WorkQueue(Collection[Work]):
             work.metadata = earlier.metadata
         self._queued[session_id] = self.add(work)
 
+    def restore(self, record: Work) -> None:
+        """A lease begins anew, since no worker could renew it while the server was down."""
+        self.put(record)
+        if record.state in ("active", "stopping"):
+            self._renew(record)
+        elif record.state == "queued":
+            self._queued[record.id] = record
+
     def note_worker(self, worker_id: str) -> None:
         self._workers_seen[worker_id] = self.clock.now
 
@@ -117,7 +123,7 @@ class WorkQueue(Collection[Work]):
 
     def poll(self, reclaim_older_than_ms: int) -> Work | None:
         if work := self.next_offer(reclaim_older_than_ms):
-            work.polled_at, work.claim = self.clock.now, next(self._claims)
+            work.polled_at, work.claim = self.clock.now, self.clock.stamp()
         return work
 
     def update(self, work: Work, metadata: dict[str, str | None]) -> Work:

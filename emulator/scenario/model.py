@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from emulator.base.errors import Problem
+from emulator.base.ids import digest_of
 from emulator.base.text import canonical, nearest
 from emulator.engine.features.outcomes import MAX_HEARTBEATS
 from emulator.engine.players import Verdict
@@ -25,7 +26,7 @@ from emulator.scenario.fields import (
     reads,
 )
 from emulator.scenario.match import Match
-from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty
+from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty, words
 from emulator.scenario.replies import Reply
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
@@ -51,6 +52,18 @@ ANY_AGENT = "*"
 
 class TurnRule(Branch):
     repeat: Flag = False
+    _wording: str = PrivateAttr("")
+
+    @classmethod
+    def read(cls, node: Node, problems: list[Problem]) -> Self:
+        rule = super().read(node, problems)
+        rule._wording = words(node)
+        return rule
+
+    @property
+    def digest(self) -> str:
+        """Tells the turn from others wherever it has moved, for as long as nobody edits it."""
+        return digest_of(self._wording)
 
 
 class Grade(Part):

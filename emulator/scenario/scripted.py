@@ -1,13 +1,13 @@
 """The player that follows a scenario's script."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import nearest, quoted
-from emulator.base.wire import text_blocks
+from emulator.base.wire import Json, text_blocks
 from emulator.engine import calls, delegation, speech
 from emulator.engine.features.workflows import StartWorkflow
 from emulator.engine.players import (
@@ -69,6 +69,8 @@ class ScriptedPlayer(Player):
         """What its turns have kept for templates."""
         self.entry, self.taken = entry, taken
         self._used_up: set[int] = set()
+        self._played: list[str] = []
+        """The digests of the turns that have been used up, also in the hands of a predecessor."""
 
     @cached_property
     def value_names(self) -> set[str]:
@@ -89,9 +91,21 @@ class ScriptedPlayer(Player):
             self.taken.add(id(rule))
         if not rule.repeat:
             self._used_up.add(id(rule))
+            self._played.append(rule.digest)
         moves = ScriptedMoves(self, seen, rule.script, rule.where)
         moves.keep(groups)
         return moves
+
+    def progress(self) -> Json:
+        return {"index": self.index, "played": self._played, "values": self.values}
+
+    def resume(self, progress: Json) -> None:
+        self.index, self.values = progress["index"], progress["values"]
+        self._played, left = progress["played"], Counter[str](progress["played"])
+        for rule in self.entry.rules if left else ():
+            if left[rule.digest]:
+                left[rule.digest] -= 1
+                self._used_up.add(id(rule))
 
     def begin_empty(self, seen: Seen, where: Where) -> "ScriptedMoves":
         """A turn whose steps are yet to come."""

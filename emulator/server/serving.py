@@ -116,7 +116,7 @@ class Server:
             sock=self._listener,
             backlog=socket.SOMAXCONN,
         )
-        tasks = [asyncio.create_task(chore) for chore in chores]
+        tasks = [asyncio.create_task(chore) for chore in (self.app.worlds.start(), *chores)]
         await self._stopping.wait()
         for task in tasks:
             task.cancel()

@@ -95,10 +95,13 @@ class World:
         """Whether a client has called it, or something has failed in it."""
         return bool(self.journal.entries or self.findings.errors)
 
-    def close(self) -> None:
+    def close(self, error: str | None = None) -> None:
+        """With an error, the streams end with that, and give nothing more before it."""
         for record in self.sessions:
             for thread in record.session.threads.values():
                 thread.log.end()
+                for cursor in thread.log.cursors if error else ():
+                    cursor.abort(error or "")
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
         self.library.load(scenario, overrides)
@@ -142,8 +145,8 @@ class World:
         return self.sessions.send(record, events)
 
     def choose_by_message(self, record: SessionRecord, events: Sequence[UserEvent]) -> None:
-        if chosen := self.sessions.chooser.choose_again(record, events):
-            self.sessions.recast(record, chosen)
+        if loaded := self.sessions.chooser.choose_again(record, events):
+            self.sessions.recast(record, loaded)
             self.watchdog.note_new_settings(record)
 
     def select(self, session: str | None) -> Selection:

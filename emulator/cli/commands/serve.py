@@ -5,11 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from emulator.cli.commands.options import DEFAULT_PORT, option, read_setup, server_options
+from emulator.cli.commands.options import DEFAULT_PORT, PATHS, option, read_setup, server_options
+
+if TYPE_CHECKING:
+    from emulator.server.web.worlds import Worlds
 
 _PORT = click.IntRange(0, 65535)
 
@@ -21,6 +24,7 @@ _PORT = click.IntRange(0, 65535)
     "--port", type=_PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free port."
 )
 @option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
+@option("--state", type=PATHS, metavar="FILE", help="Keeps the default world across restarts.")
 @option("--quiet", is_flag=True, help="Prints only warnings and errors.")
 @option("--exit-with-stdin", is_flag=True, help="Stops when its standard input is closed.")
 def serve(
@@ -28,6 +32,7 @@ def serve(
     host: str,
     port: int,
     watch: bool,
+    state: Path | None,
     quiet: bool,
     exit_with_stdin: bool,
     cors: tuple[str, ...],
@@ -48,9 +53,12 @@ def serve(
     console = Console(quiet)
     watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
     app = App(replace(read_setup(paths, settings), observer=console), cors)
+    if state:
+        _keep_state(app.worlds, state)
     try:
         server = Server(app, host, port)
     except BindError as error:
+        app.worlds.close()
         raise click.ClickException(str(error)) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
@@ -60,6 +68,16 @@ def serve(
     with console:
         console.note(f"the inspector is at {server.url}/")
         server.run(*(watcher.run(app.worlds) for watcher in watchers))
+
+
+def _keep_state(worlds: "Worlds", path: Path) -> None:
+    from emulator.server.web.kept_world import KeptWorld
+    from emulator.server.web.state_file import StateFileError
+
+    try:
+        worlds.keep_default_in(KeptWorld(path))
+    except StateFileError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def _when_stdin_ends(action: Callable[[], None]) -> None:

@@ -67,6 +67,21 @@ class Outcomes(Feature):
             for outcome in self._outcomes
         ]
 
+    def restore(self, shown: list[Json], evaluation_start_id: str) -> None:
+        """Take back what `view` gave, once the session has its events again."""
+        session = self.session
+        events = [*session.primary.log.history, *session.traffic.queue] if shown else []
+        defined = {e.data.get("outcome_id"): e for e in events if e.type == "user.define_outcome"}
+        for each in shown:
+            outcome = _Outcome(defined[each["outcome_id"]], each["result"], each["iteration"])
+            outcome.explanation, outcome.completed_at = each["explanation"], each["completed_at"]
+            if each["result"] == "pending":
+                outcome.progress = "running"
+            self._outcomes.append(outcome)
+            session.use(self)
+        if active := self.active:
+            active.evaluation_start_id = evaluation_start_id
+
     def take_step(self, thread: Thread) -> bool:
         """Grading starts once the primary has nothing left to do or to wait for."""
         if not thread.is_primary or (outcome := self.active) is None:

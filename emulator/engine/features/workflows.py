@@ -94,10 +94,26 @@ class Workflows(Feature):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._runs: list[WorkflowRun] = []
+        self.lost_runs: list[Json] = []
+        """What `unfinished` gave before a restart. The programs of these runs are gone."""
 
     @property
     def open_runs(self) -> list["WorkflowRun"]:
         return [run for run in self._runs if run.is_open]
+
+    def unfinished(self) -> list[Json]:
+        return [*self.lost_runs, *(run.place() for run in self.open_runs)]
+
+    def stop_lost_runs(self) -> None:
+        session, runs, self.lost_runs = self.session, self.lost_runs, []
+        for run in runs:
+            for child in session.children:
+                if child.workflow_run_id == run["id"] and child.status != "terminated":
+                    stopping.stop_for_good(child)
+                    status.archive(child)
+            if run["phase"]:
+                _publish(session, run["id"], "phase_ended", **run["phase"])
+            _publish(session, run["id"], "status_ended", result={"type": "stopped"})
 
     def check_none_is_open(self, consequence: str) -> None:
         if runs := self.open_runs:
@@ -173,6 +189,16 @@ class WorkflowRun:
         self._publish("created", phases=phases, **_labels(self._workflow))
         self._publish("status_running")
         self._advance()
+
+    def place(self) -> Json:
+        """The run's id, and the ids that the end of its current phase must name."""
+        if self._phase_started_id is None:
+            return {"id": self.id, "phase": None}
+        phase = {
+            "workflow_run_phase_id": self._phases[0][0],
+            "phase_started_id": self._phase_started_id,
+        }
+        return {"id": self.id, "phase": phase}
 
     def note_ended(self, child: Thread) -> None:
         status.archive(child)
@@ -293,8 +319,12 @@ class WorkflowRun:
         return RunFails(self._session.primary, self.name, moment)
 
     def _publish(self, what: str, **fields: object) -> str:
-        event = {"type": f"workflow_run.{what}", "workflow_run_id": self.id, **fields}
-        return str(routing.publish(self._session.primary, event).data["id"])
+        return _publish(self._session, self.id, what, **fields)
+
+
+def _publish(session: Session, run_id: str, what: str, **fields: object) -> str:
+    event = {"type": f"workflow_run.{what}", "workflow_run_id": run_id, **fields}
+    return str(routing.publish(session.primary, event).data["id"])
 
 
 def _labels(named: Phase | StartWorkflow) -> Json:

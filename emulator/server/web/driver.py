@@ -19,9 +19,18 @@ _STEPS_PER_SLICE = 500
 _FUNCTION_SECONDS = 1.0
 
 
+class UnsavedError(ApiError):
+    """A change could not be written to the state file."""
+
+    def __init__(self, hint: str) -> None:
+        super().__init__(status=507, hint=hint)
+
+
 class Driver:
-    def __init__(self, world: World) -> None:
-        self.world = world
+    def __init__(self, world: World, save: Callable[[], None] | None = None) -> None:
+        """`save` is called before anyone can learn of a change. It raises `UnsavedError`."""
+        self.world, self._save = world, save
+        self._unsaved: UnsavedError | None = None
         self.closed = False
         self.used_at = 0.0
         self._alarm: asyncio.Handle | None = None
@@ -45,6 +54,15 @@ class Driver:
         """
         while self._run_slice():
             await asyncio.sleep(0)
+
+    async def conclude(self) -> None:
+        """`run_to_rest`, after a request has acted. It refuses one that could not be saved."""
+        more = self._run_slice()
+        if self._unsaved:
+            raise self._unsaved.with_traceback(None)
+        if more:
+            await asyncio.sleep(0)
+            await self.run_to_rest()
 
     async def wait_for_functions(self) -> None:
         """The world is not at rest while a function is about to send its next step.
@@ -112,6 +130,11 @@ class Driver:
 
     def _run_slice(self) -> bool:
         more = not self.closed and self.world.run(_STEPS_PER_SLICE)
+        if self._save and not self.closed:
+            try:
+                self._save()
+            except UnsavedError as error:
+                self._unsaved, more = error, False
         if not more:
             self._came_to_rest()
         return more

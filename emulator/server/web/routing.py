@@ -62,7 +62,7 @@ class Route:
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.
         response = reply(await result if inspect.iscoroutine(result) else result)
-        await driver.run_to_rest()
+        await driver.conclude()
         return response
 
     # What a handler does not take is still parsed if it was sent, so that it is refused.

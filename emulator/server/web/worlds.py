@@ -1,8 +1,9 @@
 """A server's worlds, by API key."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from starlette.datastructures import Headers
 
@@ -12,10 +13,13 @@ from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
 from emulator.judging.verdict import Verdict
 from emulator.scenario.model import Scenario
-from emulator.server.web.driver import Driver
+from emulator.server.web.driver import Driver, UnsavedError
 from emulator.server.web.saves import Save
 from emulator.world.saving.inheritance import Inheritance
 from emulator.world.world import Setup, World
+
+if TYPE_CHECKING:  # SQLite is imported only by a server that has a state file.
+    from emulator.server.web.kept_world import KeptWorld
 
 WORLD_PREFIX = "emu-"
 TEST_PREFIX = "emu-pytest-"
@@ -38,6 +42,7 @@ def api_key(headers: Headers) -> str:
 class Worlds:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+        self._state: KeptWorld | None = None
         self.default_name = DEFAULT_WORLD
         self.live: dict[str, Driver] = {}
         self.saves: dict[str, Save] = {}
@@ -48,11 +53,24 @@ class Worlds:
         self._ended = Verdict()
         self._swept_at = monotonic()
 
+    def keep_default_in(self, state: "KeptWorld") -> None:
+        """Call it before the first request."""
+        self._state = state
+        self._begin_kept()
+
+    async def start(self) -> None:
+        """A world from a state file has turns to end and schedules to follow, without a request."""
+        if self._state:
+            self._state.catch_up()
+            await self.run_to_rest()
+
     def get(self, key: str) -> Driver:
         name, now = self._name(key), monotonic()
         if now - self._swept_at > limits.WORLD_IDLE_SECONDS / 60:
             self._expire(now)
-        if name not in self.live:
+        if name not in self.live and self._state and name == DEFAULT_WORLD:
+            self._begin_kept()
+        elif name not in self.live:
             if len(self.live) >= limits.WORLDS and name != self.default_name:
                 remedy = "free those that are done with DELETE /_emulator/world"
                 raise limits.exceeded(f"a server has at most {limits.WORLDS} worlds", remedy)
@@ -84,7 +102,10 @@ class Worlds:
 
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
-        self.free(self._name(key))
+        name = self._name(key)
+        if self._state and name == DEFAULT_WORLD:
+            self._state.empty()
+        self.free(name)
 
     def free(self, name: str) -> None:
         if driver := self.live.pop(name, None):
@@ -110,10 +131,23 @@ class Worlds:
         drivers = sorted(self.live.values(), key=lambda driver: driver.used_at, reverse=True)
         return [self._view(driver) for driver in drivers]
 
-    def _begin(self, world: World) -> None:
+    def _begin(self, world: World, save: Callable[[], None] | None = None) -> None:
         self.inheritance.begin(world)
-        driver = self.live[world.name] = Driver(world)
+        driver = self.live[world.name] = Driver(world, save)
         driver.used_at = monotonic()
+
+    def _begin_kept(self) -> None:
+        assert self._state is not None
+        self._begin(self._state.restore(DEFAULT_WORLD, self.setup), self._save)
+
+    def _save(self) -> None:
+        """A world that is ahead of its file is given up. The next request finds the saved one."""
+        assert self._state is not None
+        try:
+            self._state.save()
+        except UnsavedError:
+            self.free(DEFAULT_WORLD)
+            raise
 
     def _end(self, driver: Driver) -> None:
         driver.close()
@@ -146,6 +180,8 @@ class Worlds:
         return key if key.startswith(WORLD_PREFIX) else self.default_name
 
     def close(self) -> None:
+        if self._state:
+            self._state.close()
         self._ended = self.verdict()
         for name in list(self.live):
             self._end(self.live.pop(name))

@@ -34,7 +34,7 @@ WARNING_CODES = (
     "webhook_failed",
     "wrong_thread_id",
 )
-_ERROR_CODES = ("internal_error", "scenario_error", "stuck")
+_ERROR_CODES = ("internal_error", "scenario_error", "state_not_saved", "stuck")
 _KEPT = 1000
 
 

@@ -19,8 +19,9 @@ from typing import Any, NamedTuple
 from emulator.base import limits
 from emulator.base.errors import ApiError
 from emulator.resources.collection import Collection, R
+from emulator.world.saving.kinds import Kind
 from emulator.world.saving.objects import Saved, to_text
-from emulator.world.saving.resources import RESOURCES, Kind
+from emulator.world.saving.resources import RESOURCES
 from emulator.world.world import World
 
 _RUN_KEY = re.compile("emu-run-([A-Za-z0-9]+)-")
@@ -195,7 +196,8 @@ class Heir:
             return None
         self._inherited.add(record_id)
         saved, *parts = kept.objects()
-        record: R = self._kinds[collection.prefix].read_whole(self._world, saved, parts)
+        kind: Kind[R] = self._kinds[collection.prefix]
+        kind.resume(self._world, record := kind.read_whole(self._world, saved, parts))
         self._inherit_all(_ID.findall(kept.text))
         return record
 

@@ -16,7 +16,7 @@ to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 class Saved(NamedTuple):
     type: str
-    """The object's `type` in the API."""
+    """The object's `type` in the API, or a name of ours for what the API does not show."""
     owner: str
     """The id of what the object is a part of, such as a credential's vault. Otherwise empty."""
     id: str
@@ -26,6 +26,15 @@ class Saved(NamedTuple):
     """What the emulator must also know, and the API does not show in this object."""
     content: bytes | None = None
     """What a download gives."""
+
+
+class Gone(NamedTuple):
+    """What is no longer to be kept."""
+
+    type: str
+    owner: str
+    id: str | None = None
+    """None is all the owner's objects of this type."""
 
 
 def optional_time(text: str | None) -> int | None:

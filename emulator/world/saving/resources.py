@@ -2,15 +2,17 @@
 
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Generic
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from emulator.base.clock import parse_time
+from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.resources.agents import Agent
-from emulator.resources.collection import Collection, R
+from emulator.resources.collection import Collection, Record
 from emulator.resources.credentials import Credential, Credentials
-from emulator.resources.deployments import Deployment, DeploymentRun
+from emulator.resources.deployments import Deployment
 from emulator.resources.environments import Environment
 from emulator.resources.files import File
 from emulator.resources.memories import Memories, Memory
@@ -20,74 +22,39 @@ from emulator.resources.skill_bundles import Bundle
 from emulator.resources.skills import Skill, SkillVersion, SkillVersions
 from emulator.resources.vaults import Vault
 from emulator.schema.deployments import DeploymentCreate, ScheduleParams
+from emulator.world.saving.kinds import Kind, Written
 from emulator.world.saving.objects import Saved, optional_time, own_fields, picked, record_fields
 from emulator.world.world import World
 
 
-class Kind(Generic[R]):
-    """One type of object. A kind that is part of another has that one's record as its holder."""
-
-    type: ClassVar[str]
-    parts: ClassVar[tuple["Kind[Any]", ...]] = ()
-
-    def collection(self, holder: Any) -> Collection[R]:
-        raise NotImplementedError
-
-    def shown(self, world: World, record: R) -> Json:
-        return record.view()
-
-    def extra(self, record: R) -> Json:
-        return {}
-
-    def content(self, record: R) -> bytes | None:
-        return None
-
-    def read(self, world: World, saved: Saved) -> R:
-        """The record, without its parts and not yet stored."""
-        raise NotImplementedError
-
-    def resume(self, world: World, record: R) -> None:
-        """Tie a record that has been read back to the rest of the world."""
-
-    def write(self, world: World, record: R, owner: str = "") -> Saved:
-        shown, extra = self.shown(world, record), self.extra(record)
-        return Saved(self.type, owner, record.id, shown, extra, self.content(record))
-
-    def write_whole(self, world: World, record: R) -> Iterator[Saved]:
-        """The record, and then its parts."""
-        yield self.write(world, record)
-        for part in self.parts:
-            yield from (part.write(world, each, record.id) for each in part.collection(record))
-
-    def read_whole(self, world: World, saved: Saved, parts: Iterable[Saved]) -> R:
-        record, kinds = self.read(world, saved), {part.type: part for part in self.parts}
-        for each in parts:
-            kinds[each.type].collection(record).restore(kinds[each.type].read(world, each))
-        self.resume(world, record)
-        return record
-
-
 class _Agents(Kind[Agent]):
-    type = "agent"
+    type, growth_types = "agent", ("earlier_agent_version",)
 
     def collection(self, holder: World) -> Collection[Agent]:
         return holder.account.agents
 
-    def extra(self, record: Agent) -> Json:
-        return {"earlier_versions": [record.view(n) for n in range(1, len(record.versions))]}
+    def growth(self, record: Agent, written: Written) -> Iterator[Saved]:
+        first, written["versions"] = written.get("versions", 1), len(record.versions)
+        for number in range(first, len(record.versions)):
+            yield Saved(self.growth_types[0], record.id, str(number), record.view(number), {})
+
+    def definition(self, record: Agent) -> object:
+        return len(record.versions), record.versions[-1]
 
     def read(self, world: World, saved: Saved) -> Agent:
-        shown, fields = (
-            [*saved.extra["earlier_versions"], saved.object],
-            record_fields(saved.object),
-        )
-        versions = [
-            own_fields(each, "version") | {"multiagent": _with_self(each["multiagent"], saved.id)}
-            for each in shown
-        ]
+        fields = record_fields(saved.object)
+        saved_at = [fields["updated_at"]]
         fields["updated_at"] = fields["archived_at"] or fields["updated_at"]
-        saved_at = [parse_time(each["updated_at"]) for each in shown]
-        return Agent(**fields, versions=versions, saved_at=saved_at)
+        return Agent(**fields, versions=[_version(saved.object)], saved_at=saved_at)
+
+    def read_growth(self, world: World, record: Agent, growth: Sequence[Saved]) -> None:
+        record.versions[:0] = [_version(each.object) for each in growth]
+        record.saved_at[:0] = [parse_time(each.object["updated_at"]) for each in growth]
+
+
+def _version(shown: Json) -> Json:
+    roster = _with_self(shown["multiagent"], shown["id"])
+    return own_fields(shown, "version") | {"multiagent": roster}
 
 
 def _with_self(roster: Any, owner_id: str) -> Any:
@@ -105,6 +72,9 @@ class _Environments(Kind[Environment]):
     def collection(self, holder: World) -> Collection[Environment]:
         return holder.account.environments
 
+    def definition(self, record: Environment) -> object:
+        return record.fields
+
     def read(self, world: World, saved: Saved) -> Environment:
         fields = own_fields(saved.object, "scope", "state")
         return Environment(**record_fields(saved.object), fields=fields)
@@ -118,6 +88,9 @@ class _Files(Kind[File]):
 
     def content(self, record: File) -> bytes:
         return record.content
+
+    def definition(self, record: File) -> object:
+        return None if record.session_id else (record.filename, record.content)
 
     def read(self, world: World, saved: Saved) -> File:
         shown = saved.object
@@ -136,7 +109,7 @@ class _SkillVersions(Kind[SkillVersion]):
     def collection(self, holder: Skill) -> Collection[SkillVersion]:
         return holder.versions
 
-    def extra(self, record: SkillVersion) -> Json:
+    def extra(self, world: World, record: SkillVersion) -> Json:
         return {"version": record.number}
 
     def content(self, record: SkillVersion) -> bytes:
@@ -160,10 +133,18 @@ class _Skills(Kind[Skill]):
     def collection(self, holder: World) -> Collection[Skill]:
         return holder.account.skills
 
-    def extra(self, record: Skill) -> Json:
-        return {"name": record.name}
+    def is_built_in(self, record: Skill) -> bool:
+        return record.source == "anthropic"
+
+    def extra(self, world: World, record: Skill) -> Json:
+        return {"is_uploaded": record.id in world.account.skills.uploaded_ids, "name": record.name}
+
+    def definition(self, record: Skill) -> object:
+        return record.display_name, [(each.id, each.bundle.files) for each in record.versions]
 
     def read(self, world: World, saved: Saved) -> Skill:
+        if saved.extra["is_uploaded"]:
+            world.account.skills.uploaded_ids.add(saved.id)
         return Skill(
             **record_fields(saved.object),
             name=saved.extra["name"],
@@ -171,9 +152,6 @@ class _Skills(Kind[Skill]):
             source=saved.object["source"]["type"],
             versions=SkillVersions(world.clock, world.account.ids),
         )
-
-    def resume(self, world: World, record: Skill) -> None:
-        world.account.skills.uploaded_ids.add(record.id)
 
 
 class _Credentials(Kind[Credential]):
@@ -192,6 +170,9 @@ class _Vaults(Kind[Vault]):
 
     def collection(self, holder: World) -> Collection[Vault]:
         return holder.account.vaults
+
+    def definition(self, record: Vault) -> object:
+        return record.display_name, record.metadata
 
     def read(self, world: World, saved: Saved) -> Vault:
         account = world.account
@@ -248,6 +229,10 @@ class _MemoryStores(Kind[MemoryStore]):
     def collection(self, holder: World) -> Collection[MemoryStore]:
         return holder.account.memory_stores
 
+    def definition(self, record: MemoryStore) -> object:
+        declared = (each for each in record.memories.versions if each.created_by is None)
+        return record.fields, {each.path or "": each.content for each in declared}
+
     def read(self, world: World, saved: Saved) -> MemoryStore:
         memories = Memories(world.clock, world.account.ids, saved.id)
         fields = own_fields(saved.object)
@@ -262,6 +247,9 @@ class _Deployments(Kind[Deployment]):
 
     def shown(self, world: World, record: Deployment) -> Json:
         return world.deployments.collection.view(record)
+
+    def definition(self, record: Deployment) -> object:
+        return record.config.dump()
 
     def read(self, world: World, saved: Saved) -> Deployment:
         shown, schedule = saved.object, saved.object["schedule"]
@@ -278,26 +266,28 @@ class _Deployments(Kind[Deployment]):
         world.deployments.resume(record)
 
 
-class _DeploymentRuns(Kind[DeploymentRun]):
-    type = "deployment_run"
+def take_over(saved: Record, declared: Record) -> None:
+    """Give an edited declaration's record what clients had put into the saved record."""
+    match saved, declared:
+        case Vault(), Vault():
+            declared.credentials = saved.credentials
+        case MemoryStore(), MemoryStore():
+            for memory in declared.memories:
+                with suppress(ApiError):  # A client's memory is in the way, or the store is full.
+                    saved.memories.write(memory.path, memory.content, actor=None)
+            declared.memories = saved.memories
+        case Deployment(), Deployment():
+            declared.paused_reason, declared.last_run_at = saved.paused_reason, saved.last_run_at
 
-    def collection(self, holder: World) -> Collection[DeploymentRun]:
-        return holder.deployments.runs
 
-    def read(self, world: World, saved: Saved) -> DeploymentRun:
-        fields = picked(saved.object, "deployment_id", "agent", "session_id", "error")
-        trigger = saved.object["trigger_context"]
-        return DeploymentRun(**record_fields(saved.object), **fields, trigger=trigger)
-
-
+FILES = _Files()
 RESOURCES: tuple[Kind[Any], ...] = (
+    _Skills(),  # First, or a scenario whose agent names an uploaded skill would make a stand-in.
     _Agents(),
     _Environments(),
-    _Files(),
-    _Skills(),
+    FILES,
     _Vaults(),
     _MemoryStores(),
     _Deployments(),
 )
 """What an application creates once, and then names by id."""
-DEPLOYMENT_RUNS = _DeploymentRuns()

@@ -185,8 +185,15 @@ class Library:
     def delete(self, collection: Collection[Any], record_id: str) -> None:
         """Delete a record of a kind that can be declared, so that no scenario brings it back."""
         collection.remove(collection.get(record_id))
-        if record_id in self._catalog.by_record.get(collection.noun, ()):
-            self._deleted.add((collection, record_id))
+        self.forget(collection, record_id)
+
+    def is_deleted(self, collection: Collection[Any], record_id: str) -> bool:
+        return (collection, record_id) in self._deleted
+
+    def forget(self, collection: Collection[Any], record_id: str) -> None:
+        """Take a deleted record out of whatever declares it. This is no event."""
+        collection.discard(record_id)
+        self._deleted.add((collection, record_id))
         for loaded in self.in_use:
             loaded.declared.records.pop((collection, record_id), None)
 

@@ -5,9 +5,9 @@ every status, and need not wait for any.
 """
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
-from emulator.base.errors import ApiError
+from emulator.base.errors import OWN_WORDS, ApiError
 from emulator.base.wire import text_blocks
 from emulator.engine import inputs
 from emulator.engine.features.patience import Patience
@@ -60,6 +60,13 @@ class DreamService:
             raise ApiError(f"Cannot cancel a dream that is {dream.status}.")
         return dream
 
+    def resume(self, dream: Dream) -> None:
+        """Follow a dream that has been saved. One that was running has lost its session's turn."""
+        if dream.status == "pending":
+            self._step_later(dream)
+        elif dream.status == "running":
+            self._account.clock.after(0, partial(self._fail_after_restart, dream))
+
     def note_read(self, dream: Dream) -> None:
         """To poll a dream is to poll its session."""
         if record := self._running.get(dream):
@@ -80,6 +87,11 @@ class DreamService:
         else:
             self._follow(dream, self._running[dream])
         return dream
+
+    def _fail_after_restart(self, dream: Dream) -> None:
+        if record := self._sessions.find(dream.session_id or ""):
+            self._running[dream] = record
+        self._fail(dream, "internal_error", f"{OWN_WORDS}the server stopped during the dream")
 
     def _check_inputs(self, store_id: str, session_ids: list[str]) -> None:
         if self._account.memory_stores.get(store_id).archived_at is not None:

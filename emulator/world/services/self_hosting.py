@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from emulator.base.errors import ApiError
-from emulator.base.ids import worker_key
+from emulator.base.ids import digest_of, worker_key
 from emulator.base.wire import encode
 from emulator.engine.log import Event
 from emulator.engine.state import Call, Thread
 from emulator.resources.account import Account
-from emulator.resources.collection import Record
+from emulator.resources.collection import Collection, Record
 from emulator.resources.work import Work, WorkQueue
 from emulator.world.sessions.collection import Sessions
 from emulator.world.sessions.records import SessionRecord
@@ -42,12 +42,26 @@ class Grant:
     """A sessions token lasts as long as this claim of the item does."""
 
 
+@dataclass(eq=False, kw_only=True)
+class IssuedKey(Record):
+    """Its id is the key's digest, so that a state file holds no key."""
+
+    grant: Grant
+
+
+@dataclass(eq=False, kw_only=True)
+class EnvironmentWork(Record):
+    """Its id is the environment's."""
+
+    queue: WorkQueue
+
+
 class SelfHosting:
     def __init__(self, account: Account, sessions: Sessions) -> None:
         self._account, self._sessions = account, sessions
-        self._queues: dict[str, WorkQueue] = {}
+        self.queues = Collection[EnvironmentWork](account.clock, account.ids)
+        self.keys = Collection[IssuedKey](account.clock, account.ids)
         self._keys: dict[Grant, str] = {}
-        self._grants: dict[str, Grant] = {}
         account.listeners.append(self._on_change)
         sessions.runtime.listeners.append(self._on_event)
 
@@ -93,10 +107,10 @@ class SelfHosting:
         if not is_bearer:
             hint = "a worker's key is no API key; send it as a bearer token (`auth_token` in SDKs)"
             raise ApiError("invalid x-api-key", status=401, hint=hint)
-        if (grant := self._grants.get(key)) is None:
+        if (issued := self.keys.find(digest_of(key))) is None:
             hint = "this key was issued before its world was reset, or by another server"
             raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
-        if ending := self._end_of_claim(grant):
+        if ending := self._end_of_claim(grant := issued.grant):
             hint = f"this sessions token is for the work item {grant.session_id}, which {ending}"
             raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
         kind = "a work item's sessions token" if grant.session_id else "an environment key"
@@ -112,7 +126,7 @@ class SelfHosting:
 
     def session_of(self, key: str) -> str | None:
         """The session on whose behalf an authorized key acts, if it is a sessions token."""
-        return self._grants[key].session_id
+        return self.keys.get(digest_of(key)).grant.session_id
 
     def _end_of_claim(self, grant: Grant) -> str | None:
         if grant.session_id is None:
@@ -139,14 +153,15 @@ class SelfHosting:
     def _key(self, grant: Grant) -> str:
         if grant not in self._keys:
             key = worker_key(self._account.ids.new("key"), self._account.name)
-            self._keys[grant], self._grants[key] = key, grant
+            self._keys[grant] = key
+            self.keys.put(IssuedKey(**self.keys.birth(digest_of(key)), grant=grant))
         return self._keys[grant]
 
     def _queue(self, environment_id: str) -> WorkQueue:
-        if environment_id not in self._queues:
-            account = self._account
-            self._queues[environment_id] = WorkQueue(account.clock, account.ids, environment_id)
-        return self._queues[environment_id]
+        if self.queues.find(environment_id) is None:
+            queue = WorkQueue(self._account.clock, self._account.ids, environment_id)
+            self.queues.put(EnvironmentWork(**self.queues.birth(environment_id), queue=queue))
+        return self.queues.get(environment_id).queue
 
     def _on_change(self, change: str, record: Record) -> None:
         if isinstance(record, SessionRecord) and record.session.self_hosted:

@@ -2,9 +2,11 @@
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import canonical, quoted
+from emulator.base.wire import Json
+from emulator.engine import roster
 from emulator.engine.players import Grade, Member, Moves, Player, Seen
 from emulator.engine.roster import SELF
-from emulator.engine.state import Session
+from emulator.engine.state import Session, Thread
 from emulator.scenario.improvising.improviser import ImprovisedMember, Improviser
 from emulator.scenario.model import ANY_AGENT, Entry, Scenario
 from emulator.scenario.scripted import ScriptedCast, ScriptedPlayer
@@ -51,6 +53,11 @@ class SessionCast:
         problem = f"has no function, and no entry in the scenario {quoted(self._scenario.name)}"
         raise ScenarioError.at(member.where, f"{quoted(member.role)} {problem}")
 
+    def successor(self, child: Thread) -> Player:
+        """A player for a thread that an earlier cast began. It improvises if it has no entry."""
+        member = ImprovisedMember(child.role, _IMPROVISED, child.alias)
+        return roster.player_for(self.session, member, child.agent)
+
     def _player(
         self, script: ScriptedPlayer, names: list[str], *, is_improvised: bool = False
     ) -> "_ThreadPlayer":
@@ -92,6 +99,12 @@ class _ThreadPlayer(Player):
         if self.improvises:
             return Improviser(seen, _IMPROVISED, script.seed, ends_turn=True)
         return script.begin(seen)
+
+    def progress(self) -> Json:
+        return self._script.progress()
+
+    def resume(self, progress: Json) -> None:
+        self._script.resume(progress)
 
     def answers_late_reports(self) -> bool:
         """A script or a function has planned its waits. A person decides when the report comes."""

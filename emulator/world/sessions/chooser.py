@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from weakref import WeakSet
 
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted
 from emulator.base.wire import Json, text_of
 from emulator.engine import admission
+from emulator.engine.state import Session
 from emulator.resources.account import Account
 from emulator.resources.agents import Agent
 from emulator.scenario.match import SessionFacts
@@ -34,7 +36,7 @@ class Chooser:
     def __init__(self, account: Account, library: Library, outside: Outside) -> None:
         self._account, self._library, self._outside = account, library, outside
         self.taken = WeakSet[Scenario]()
-        self._created = Counter[str]()
+        self.created = Counter[str]()
         """By the agent's name."""
         self._without_message: dict[SessionRecord, Chosen] = {}
 
@@ -48,14 +50,16 @@ class Chooser:
         return Chosen(params, facts, loaded, agent, is_final=is_named or facts.message is not None)
 
     def note_created(self, record: SessionRecord, chosen: Chosen) -> None:
-        self._created[chosen.facts.agent_name] += 1
+        self.created[chosen.facts.agent_name] += 1
         self.taken.add(chosen.loaded.scenario)
+        record.nth = chosen.facts.nth
         if not chosen.is_final:
             self._without_message[record] = chosen
 
     def note_sent(self, record: SessionRecord, events: Sequence[UserEvent]) -> None:
         if any(isinstance(event, UserMessage | UserDefineOutcome) for event in events):
             self.forget(record)
+            record.earlier_scenario = None
 
     def forget(self, record: SessionRecord) -> None:
         self._without_message.pop(record, None)
@@ -67,8 +71,11 @@ class Chooser:
         has_none = chosen.loaded is choosing.not_chosen_yet()
         return has_none or choosing.asks_for_message(self._library, chosen.facts)
 
-    def choose_again(self, record: SessionRecord, events: Sequence[UserEvent]) -> Chosen | None:
+    def choose_again(self, record: SessionRecord, events: Sequence[UserEvent]) -> Loaded | None:
         """Before these events are sent. None if the session keeps its scenario."""
+        if record.earlier_scenario and (text := _first_message(events)) is not None:
+            admission.check(record.session, events)
+            return self._choose_for_restored(record, text)
         if not self.depends_on_message(record) or (text := _first_message(events)) is None:
             return None
         admission.check(record.session, events)
@@ -91,7 +98,15 @@ class Chooser:
         self.taken.add(loaded.scenario)
         if loaded is before.loaded:
             return None
-        return replace(before, facts=facts, loaded=loaded, agent=agent, is_final=True)
+        record.session.replace_agent(agent)
+        return loaded
+
+    def for_restored(self, record: SessionRecord) -> Loaded:
+        """What a session plays from a restart until its next message, which chooses again."""
+        try:
+            return self._choose_for_restored(record, None)
+        except ApiError:
+            return choosing.not_chosen_yet()
 
     def existing(self, ids: list[str]) -> str:
         """A hint, for an id that is not among these."""
@@ -115,7 +130,7 @@ class Chooser:
         facts = SessionFacts(
             name,
             version=params.agent.version or len(stored.versions),
-            nth=self._created[name] + 1,
+            nth=self.created[name] + 1,
             title=params.title,
             metadata=metadata,
             message=_first_message(params.initial_events or ()),
@@ -130,6 +145,19 @@ class Chooser:
         if improvises or self._outside.plays(facts.agent_name) or not self._library.has_agents:
             return loaded
         raise choosing.refusal(self._library, facts, named)
+
+    def _choose_for_restored(self, record: SessionRecord, message: str | None) -> Loaded:
+        """The scenario of the earlier name if that still suits, or else as for a new session."""
+        agent, first = record.session.agent, _first_message_in(record.session)
+        metadata = {canonical(key): value for key, value in record.metadata.items()}
+        name, text = canonical(agent["name"]), message if first is None else first
+        is_settled = first is not None or "scenario" in metadata
+        loaded = self._library.find(record.earlier_scenario or "") if is_settled else None
+        if not (loaded and loaded.scenario.entry(name)):
+            facts = SessionFacts(name, agent["version"], record.nth, record.title, metadata, text)
+            loaded = self._choose(facts, loaded if "scenario" in metadata else None)
+        self.taken.add(loaded.scenario)
+        return loaded
 
     def _snapshot(self, params: SessionCreate, loaded: Loaded, *, is_named: bool) -> Json:
         """Several scenarios may declare one id, but what the client has made of it counts more."""
@@ -147,6 +175,15 @@ class Chooser:
         stored = find(params.agent.id)
         assert stored is not None
         return stored.for_session(params.agent, find_member)
+
+
+def _first_message_in(session: Session) -> str | None:
+    for event in chain(session.primary.log.history, session.traffic.queue):
+        if event.type == "user.message":
+            return text_of(event.data.get("content", ()))
+        if event.type == "user.define_outcome":
+            return event.data.get("description")
+    return None
 
 
 def _first_message(events: Sequence[UserEvent]) -> str | None:

@@ -1,7 +1,7 @@
 """The sessions of a world: creating, updating and ending them."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 
@@ -15,7 +15,7 @@ from emulator.engine.features.budgets import Budget
 from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.patience import Patience
 from emulator.engine.features.workflows import Workflows
-from emulator.engine.state import Runtime, Session
+from emulator.engine.state import Runtime, Session, ThreadKind
 from emulator.resources import definitions, late_refusals, rosters
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection, patched_metadata
@@ -32,7 +32,7 @@ from emulator.world.faults import FaultPolicy, Faults
 from emulator.world.outside.agents import Outside
 from emulator.world.scenarios.library import Library, Loaded
 from emulator.world.sessions.cast import SessionCast
-from emulator.world.sessions.chooser import Chooser, Chosen
+from emulator.world.sessions.chooser import Chooser
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.sandbox import Sandbox
 
@@ -88,15 +88,22 @@ class Sessions(Collection[SessionRecord]):
         self.chooser.note_sent(record, events)
         return echoes
 
-    def recast(self, record: SessionRecord, chosen: Chosen) -> None:
-        """Move it to another scenario, before its first message."""
-        session, loaded = record.session, chosen.loaded
+    def recast(
+        self, record: SessionRecord, loaded: Loaded, progress: Mapping[str, Json] | None = None
+    ) -> None:
+        """Move a session to another scenario. `progress` is that of its players, by thread id."""
+        session = record.session
+        progress = progress or {key: t.player.progress() for key, t in session.threads.items()}
         record.scenario, record.settings = loaded.scenario, self._library.settings(loaded)
-        session.replace_agent(chosen.agent)
-        cast = self._cast(record.scenario, record.settings, chosen.agent["name"])
+        cast = self._cast(record.scenario, record.settings, session.agent["name"])
         cast.session = session
         session.recast(cast.primary, cast, self.choices_for(record.scenario, record.settings))
         session.holds.follow(self.runtime.holds, loaded.holds)
+        session.primary.player.resume(progress[session.primary.id])
+        for child in session.children:
+            if child.kind is ThreadKind.SUBAGENT:
+                child.player = cast.successor(child)
+                child.player.resume(progress[child.id])
 
     def start(
         self, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
@@ -104,40 +111,64 @@ class Sessions(Collection[SessionRecord]):
         metadata = patched_metadata({}, params.metadata)
         environment.check_admits(multiagent.team(agent))
         check_options(agent, params)
+        record = self.build(
+            self.birth(self.ids.new_seeded("sesn", self._library.settings(loaded).seed)),
+            agent,
+            loaded,
+            environment_id=environment.id,
+            title=params.title,
+            metadata=metadata,
+            budget=params.budget.dump() if params.budget else None,
+            self_hosted=environment.is_self_hosted,
+            async_tools=params.async_tools.type == "enabled",
+        )
+        find_skill = partial(loaded.declared.find, self._account.skills)
+        resources = record.sandbox.prepare(params, find_skill)
+        record.send(params.initial_events or ())
+        record.status_lag.catch_up(record.session)  # It never was idle.
+        record.sandbox.attach(resources)
+        return self.add(record)
+
+    def build(
+        self,
+        birth: Json,
+        agent: Json,
+        loaded: Loaded,
+        *,
+        environment_id: str,
+        title: str | None,
+        metadata: dict[str, str],
+        budget: Json | None,
+        self_hosted: bool,
+        async_tools: bool,
+    ) -> SessionRecord:
+        """A session in which nothing has happened, unchecked and not yet stored."""
         settings = self._library.settings(loaded)
-        birth = self.birth(self.ids.new_seeded("sesn", settings.seed))
         cast = self._cast(loaded.scenario, settings, agent["name"])
-        budget = partial(Budget, limit=params.budget.dump() if params.budget else None)
-        session = Session(
+        session = cast.session = Session(
             birth["id"],
             agent,
             player=cast.primary,
             cast=cast,
             choices=self.choices_for(loaded.scenario, settings),
             runtime=self.runtime,
-            features=(Patience, budget, Outcomes, Workflows, Advisor),
-            self_hosted=environment.is_self_hosted,
-            async_tools=params.async_tools.type == "enabled",
+            features=(Patience, partial(Budget, limit=budget), Outcomes, Workflows, Advisor),
+            self_hosted=self_hosted,
+            async_tools=async_tools,
             on_failure=lambda: self.archive(record),
         )
-        cast.session = session
         session.holds.follow(self.runtime.holds, loaded.holds)
-        sandbox = Sandbox(self._account, session, environment.id)
-        resources = sandbox.prepare(params, partial(loaded.declared.find, self._account.skills))
         record: SessionRecord = SessionRecord(
             **birth,
             session=session,
             scenario=loaded.scenario,
             settings=settings,
-            sandbox=sandbox,
-            environment_id=environment.id,
-            title=params.title,
+            sandbox=Sandbox(self._account, session, environment_id),
+            environment_id=environment_id,
+            title=title,
             metadata=metadata,
         )
-        record.send(params.initial_events or ())
-        record.status_lag.catch_up(session)  # It never was idle.
-        sandbox.attach(resources)
-        return self.add(record)
+        return record
 
     def update(self, record: SessionRecord, params: SessionUpdate) -> SessionRecord:
         self.check_modifiable(record)

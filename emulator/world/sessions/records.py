@@ -94,6 +94,10 @@ class SessionRecord(Record):
     title: str | None
     metadata: dict[str, str]
     deployment_id: str | None = None
+    nth: int = 0
+    """The session's number among those of its agent."""
+    earlier_scenario: str | None = None
+    """What a restored session played before the restart. None once it has had a new message."""
     status_lag: StatusLag = field(default_factory=StatusLag)
     history_lags: dict[Thread, HistoryLag] = field(default_factory=dict)
 

@@ -24,11 +24,11 @@ _READ_ONLY = "read-only file system"
 class Sandbox:
     def __init__(self, account: Account, session: Session, environment_id: str) -> None:
         self._account, self._session, self._environment_id = account, session, environment_id
-        self._outputs = OutputsMount(account, session.id)
+        self.outputs = OutputsMount(account, session.id)
         self.resources = SessionResources(session.id, account.files, account.memory_stores)
         self.vault_ids: list[str] = []
         if not session.self_hosted:
-            session.files.mounts[OUTPUTS] = self._outputs
+            session.files.mounts[OUTPUTS] = self.outputs
 
     def prepare(
         self, params: SessionCreate, find_skill: skill_references.FindSkill
@@ -46,17 +46,20 @@ class Sandbox:
         return self._build(parse(Resources, {"resources": params.resources}).resources)
 
     def attach(self, resources: list[Resource]) -> None:
-        mounts = self._session.files.mounts
         for resource in resources:
             self.resources.add(resource)
             if resource.file:
                 self._account.files.add(resource.file)
-                mounts[resource.mount_path] = UploadMount(resource.file.content)
-            elif resource.type == "memory_store":
-                store_id, access = resource.fields["memory_store_id"], resource.fields["access"]
-                mounts[resource.mount_path] = MemoryMount(
-                    self._account, store_id, self._session.id, access
-                )
+            self.mount(resource)
+
+    def mount(self, resource: Resource) -> None:
+        mounts = self._session.files.mounts
+        if resource.file:
+            mounts[resource.mount_path] = UploadMount(resource.file.content)
+        elif resource.type == "memory_store":
+            store_id, access = resource.fields["memory_store_id"], resource.fields["access"]
+            mount = MemoryMount(self._account, store_id, self._session.id, access)
+            mounts[resource.mount_path] = mount
 
     def add_file(self, params: FileResource) -> Resource:
         if not _can_read(self._session.agent):
@@ -92,7 +95,7 @@ class Sandbox:
     def delete_files(self) -> None:
         """The session's outputs and its copies. The uploads themselves stay."""
         copies = [each.file.id for each in self.resources if each.file]
-        for file_id in [*copies, *self._outputs.file_ids.values()]:
+        for file_id in [*copies, *self.outputs.file_ids.values()]:
             self._account.files.discard(file_id)
 
     def _build(self, requested: Sequence[AnyResource]) -> list[Resource]:
@@ -131,14 +134,14 @@ class UploadMount:
 class OutputsMount:
     def __init__(self, account: Account, session_id: str) -> None:
         self._account, self._session_id = account, session_id
-        self._texts: dict[str, str] = {}
+        self.texts: dict[str, str] = {}
         self.file_ids: dict[str, str] = {}
 
     def paths(self) -> Iterable[str]:
-        return self._texts
+        return self.texts
 
     def read(self, path: str) -> str | None:
-        return self._texts.get(path)
+        return self.texts.get(path)
 
     def write(self, path: str, content: bytes) -> None:
         if not path:
@@ -147,7 +150,7 @@ class OutputsMount:
         # Files never change, so one that is written again is replaced under a new id.
         files.discard(self.file_ids.get(path, ""))
         file = files.add_output(posixpath.basename(path), content, self._session_id)
-        self._texts[path], self.file_ids[path] = content.decode(errors="replace"), file.id
+        self.texts[path], self.file_ids[path] = content.decode(errors="replace"), file.id
 
 
 class MemoryMount:
