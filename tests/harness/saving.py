@@ -1,11 +1,32 @@
 """A world with a resource of every kind, and all that the API shows of them."""
 
+import re
+from contextlib import contextmanager
+
+from emulator.scenario.settings import parse_settings
+from emulator.server.app import App
+from emulator.server.serving import Server
+from emulator.server.web.kept_world import KeptWorld
+from emulator.world.world import Setup
+from tests.harness.api import Api
 from tests.harness.events import TOOLSET, message
+from tests.harness.rig import scenario_from
 
 KINDS = ("agents", "environments", "files", "vaults", "memory_stores", "deployments")
 SECRET = "never-to-be-stored"
 _MODEL = "claude-opus-5"
 _MEMORY = {"anthropic-beta": "agent-memory-2026-07-22"}
+
+
+@contextmanager
+def kept_in(path, *scenarios, **settings):
+    """The default world of a server with this state file. Stopping saves nothing, like a kill."""
+    loaded = (scenario_from(each) if isinstance(each, str) else each for each in scenarios)
+    app = App(Setup(tuple(loaded), parse_settings({"timing": "instant", **settings}, "<test>")))
+    app.worlds.keep_default_in(KeptWorld(path))
+    with Server(app) as server, Api(server.url, "any") as api:
+        yield api
+        assert [e for e in api.look("diagnosis")["errors"] if "bug" in str(e)] == []
 
 
 def call(http, method, path, **request):
@@ -72,6 +93,23 @@ def furnish(http):
         *KINDS,
         "skills",
     ]
+
+
+def session_paths(http, session_id):
+    """The paths that show a session, with its threads and its files."""
+    path, files = f"sessions/{session_id}", f"files?scope_id={session_id}"
+    threads = [f"{path}/threads/{each['id']}" for each in listed(http, f"{path}/threads")]
+    outputs = [
+        f"files/{each['id']}/content" for each in listed(http, files) if each["downloadable"]
+    ]
+    histories = [f"{each}/events?limit=1000" for each in (path, *threads)]
+    return [path, f"{path}/resources", f"{path}/threads", *histories, files, *outputs]
+
+
+def steady(shown):
+    """What `everything` gave, less what moves with the clock."""
+    moving = rb'("duration_seconds":)[0-9.]+|("upcoming_runs_at":)\[.*?\]'
+    return {path: re.sub(moving, rb"\1\2null", content) for path, content in shown.items()}
 
 
 def everything(http, paths):
