@@ -19,17 +19,16 @@ from pytest_agents_emulator import (
     reporting,
     short_name,
     stash,
+    worlds,
 )
 
 if TYPE_CHECKING:
-    from emulator.testing.fixture import SharedServer
     from emulator.testing.handle import Emulator
-
-_SERVER: pytest.StashKey[SharedServer] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     short_name.offer(pluginmanager)
+    pluginmanager.register(worlds)
     pluginmanager.register(judging)
     pluginmanager.register(exploring)
     pluginmanager.register(reporting)
@@ -51,7 +50,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     package_name.give_way(early_config)
     if early_config.getini("emulator_autostart"):
         try:
-            _shared_server(early_config)
+            worlds.shared_server(early_config)
         except pytest.fail.Exception as failure:
             raise pytest.UsageError(failure.msg) from None
 
@@ -68,46 +67,20 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
 def agents_emulator(request: pytest.FixtureRequest) -> Iterator[Emulator]:
     """A fresh world on a local emulator of Claude Managed Agents, which the SDK is pointed at."""
     item = request.node
-    with _shared_server(request.config).world_for(
-        item, markers.every(item, "scenario"), item.stash.get(stash.EXPLORED, None)
-    ) as world:
-        item.stash[stash.WORLD] = world
-        yield world.emulator
+    with worlds.world_of(item).for_test(item.stash.get(stash.EXPLORED, None)) as emulator:
+        yield emulator
+        worlds.note_fixtures_asked_by_name(request)
 
 
 @pytest.fixture(autouse=True)
 def _emulator_first(request: pytest.FixtureRequest) -> None:
     """Set the environment before a fixture of the user's builds a client from it."""
     item = request.node
-    explored = stash.EXPLORED in item.stash and markers.closest(item, "explore")
-    if not explored and markers.closest(item, "explore"):
+    if markers.closest(item, "explore") and stash.EXPLORED not in item.stash:
         with markers.may_be_the_projects(item, "explore"):
             pytest.fail("explore cannot repeat a unittest method; use a function", pytrace=False)
-    needed = (
-        explored
-        or "agents_emulator" in request.fixturenames
-        or markers.closest(item, "scenario")
-        or request.config.getini("emulator_autostart")
-    )
-    if needed or "emulator" in request.fixturenames:
-        is_ours = short_name.is_ours(request)
-        if needed or is_ours:
-            with markers.may_be_the_projects(item, "scenario"):
-                request.getfixturevalue("agents_emulator")
-        if is_ours:
+    if stash.WORLD in item.stash:
+        with markers.may_be_the_projects(item, "scenario"):
+            request.getfixturevalue("agents_emulator")
+        if short_name.is_ours(request):
             request.getfixturevalue("emulator")  # The project may have extended it.
-
-
-def pytest_enter_pdb(config: pytest.Config) -> None:
-    if server := config.stash.get(_SERVER, None):
-        server.observer.entered_pdb.set()
-
-
-def _shared_server(config: pytest.Config) -> SharedServer:
-    if _SERVER not in config.stash or not config.stash[_SERVER].is_usable:
-        package_name.require_ours()
-        from emulator.testing.fixture import SharedServer
-
-        config.stash[_SERVER] = server = SharedServer(config)
-        config.add_cleanup(server.close)
-    return config.stash[_SERVER]

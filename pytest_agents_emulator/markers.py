@@ -9,7 +9,7 @@ import pytest
 PREFIX_OPTION = "emulator_marker_prefix"
 
 _HELP = {
-    "scenario": "(*paths_or_dicts, fail_on=[], **settings): load scenarios into the emulator.",
+    "scenario": "(*paths_or_dicts, fail_on=[], passthrough=[], **settings): load scenarios.",
     "explore": (
         "(n, cuts=False, deep=False, may_raise=(), skip=[]): repeat for at most n runs, with "
         "other orders and quirks; with cut streams too; or with all that can go wrong."
@@ -34,22 +34,27 @@ def every(item: pytest.Item, name: str) -> list[pytest.Mark]:
 def clashes(config: pytest.Config) -> list[str]:
     """A line for each of our markers that the project declares as well.
 
-    It cannot be an error, nor free the name: the project may be declaring ours.
+    A clash cannot be an error, nor free the name: the project may be declaring ours.
     """
-    declared = [re.split(r"[(:]", line)[0].strip() for line in config.getini("markers")]
-    names = [_prefixed(config, name) for name in _HELP]
-    return [f"emulator: {_advice(name)}" for name in names if declared.count(name) > 1]
+    clashing = (name for name in _HELP if _is_declared_twice(config, name))
+    return [f"emulator: {_advice(_prefixed(config, name))}" for name in clashing]
 
 
 @contextmanager
 def may_be_the_projects(item: pytest.Item, name: str) -> Iterator[None]:
-    """If a test with this marker fails in here, the failure also says how to free the name."""
+    """If the project declares this marker too, a failure in here says how to free the name."""
     try:
         yield
     except pytest.fail.Exception as failure:
-        if item.config.getini(PREFIX_OPTION) or not closest(item, name):
+        if not (closest(item, name) and _is_declared_twice(item.config, name)):
             raise
-        raise pytest.fail.Exception(f"{failure.msg}\n{_advice(name)}", pytrace=False) from None
+        advice = _advice(_prefixed(item.config, name))
+        raise pytest.fail.Exception(f"{failure.msg}\n{advice}", pytrace=False) from None
+
+
+def _is_declared_twice(config: pytest.Config, name: str) -> bool:
+    declared = [re.split(r"[(:]", line)[0].strip() for line in config.getini("markers")]
+    return declared.count(_prefixed(config, name)) > 1
 
 
 def _prefixed(config: pytest.Config, name: str) -> str:

@@ -20,15 +20,23 @@ def give_way(config: pytest.Config) -> None:
         config.add_cleanup(partial(sys.meta_path.remove, finder))
 
 
+def is_ours() -> bool:
+    return not _find_the_projects()
+
+
 def require_ours() -> None:
-    found = find_spec("emulator")
-    if found and _is_the_projects(found):
+    if found := _find_the_projects():
         pytest.fail(
             f"emulator: the fixture cannot start, because `import emulator` finds {found.origin} "
             "and not the Managed Agents emulator. Rename that, or leave out the fixture and its "
             "markers and run the emulator around pytest: agents-emulator run SCENARIO -- pytest",
             pytrace=False,
         )
+
+
+def _find_the_projects() -> ModuleSpec | None:
+    found = find_spec("emulator")
+    return found if found and _is_the_projects(found) else None
 
 
 class _ProjectFirst:
@@ -51,4 +59,4 @@ def _is_the_projects(found: ModuleSpec) -> bool:
     """Neither a mere folder of that name, which has no origin, nor any copy of our package."""
     if found.origin is None:
         return False
-    return not (Path(found.origin).parent / "testing" / "plugin.py").exists()
+    return not (Path(found.origin).parent / "testing" / "scenario_marker.py").exists()

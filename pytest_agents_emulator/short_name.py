@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -31,7 +32,20 @@ def is_ours(request: pytest.FixtureRequest) -> bool:
     else:
         test = request.node if pytest.version_tuple >= (8, 1) else request.node.nodeid
         definitions = request._fixturemanager.getfixturedefs("emulator", test)
-    for each in reversed(definitions or ()):
-        if "emulator" not in each.argnames:
-            return bool(each.func.__module__ == __name__)
-    return False
+    return ends_in_ours(in_use("emulator", definitions or ()))
+
+
+def in_use(
+    name: str, definitions: Sequence[pytest.FixtureDef[Any]]
+) -> list[pytest.FixtureDef[Any]]:
+    """The closest of these fixtures, followed by those that it extends."""
+    used = []
+    for each in reversed(definitions):
+        used.append(each)
+        if name not in each.argnames:
+            break
+    return used
+
+
+def ends_in_ours(used: list[pytest.FixtureDef[Any]]) -> bool:
+    return bool(used and used[-1].func.__module__ == __name__)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -17,8 +18,8 @@ from emulator.cli.report_file import save_report
 from emulator.server.app import App
 from emulator.server.inspector import reports
 from emulator.server.serving import Server
-from emulator.testing import sdk
 from emulator.testing.in_process import TEST_DEFAULTS
+from emulator.testing.offline import Environment
 from emulator.world.diagnosis.findings import Observer
 from emulator.world.world import Setup
 
@@ -64,16 +65,14 @@ class Runner(Observer):
 
     def execute(self, app: App, output: Output, wait: Wait = subprocess.Popen.wait) -> int:
         """Serve the app for as long as the command runs."""
-        with Server(app) as server:
-            variables = sdk.variables_for(server.url, "emulator")
+        with Server(app) as server, closing(Environment(server.url)) as environment:
+            variables = environment.for_command(os.environ, "emulator")
             variables["AGENTS_EMULATOR_URL"] = server.url
             if webhooks := self.setup.webhooks:
                 variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
             return self._execute(variables, output, wait)
 
     def _execute(self, variables: dict[str, str], output: Output, wait: Wait) -> int:
-        hidden = sdk.credentials(os.environ)
-        inherited = {name: value for name, value in os.environ.items() if name not in hidden}
         started: list[subprocess.Popen[bytes]] = []
 
         def forward(number: int, _: object) -> None:
@@ -85,8 +84,7 @@ class Runner(Observer):
         numbers = [getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)]
         previous = {number: signal.signal(number, forward) for number in numbers}
         try:
-            env = inherited | variables
-            process = subprocess.Popen(self._command, env=env, stdout=output, stderr=output)
+            process = subprocess.Popen(self._command, env=variables, stdout=output, stderr=output)
             missed = list(self.signals)
             started.append(process)
             for number in missed:

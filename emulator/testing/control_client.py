@@ -32,19 +32,6 @@ class Answer(NamedTuple):
     content: bytes
 
 
-def as_received(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The arguments as the server would read them from a call."""
-    return dict(json.loads(_as_json(_stated(arguments))))
-
-
-def _stated(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
-
-
-def _as_json(arguments: dict[str, Any]) -> str:
-    return json.dumps(arguments, default=str)
-
-
 class Connections:
     """Kept-alive connections to one server. Safe to use from several threads or forks."""
 
@@ -58,12 +45,12 @@ class Connections:
 
     def call(self, key: str, method: str, path: str, arguments: dict[str, Any]) -> Any:
         """Arguments that are None are left out. A GET or DELETE carries them in its query."""
-        arguments = _stated(arguments)
+        arguments = {name: value for name, value in arguments.items() if value is not None}
         target, body = f"{self._parts.path}/_emulator/{path}", None
         if method in ("GET", "DELETE"):
             target += f"?{urlencode(arguments)}"
         else:
-            body = _as_json(arguments).encode()
+            body = json.dumps(arguments, default=str).encode()
         waited = arguments.get("timeout")
         if not (isinstance(waited, int | float) and 0 <= waited <= _LONGEST_WAIT):
             waited = 0  # The server says what is wrong with it.

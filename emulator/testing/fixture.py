@@ -1,37 +1,108 @@
 """What is behind the pytest fixture: one server for the process, and a world for each test."""
 
-import gc
-import os
 import secrets
-import sys
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
+from itertools import count
 
 import pytest
 
 from emulator.judging.report import with_timelines
-from emulator.server.web.worlds import TEST_PREFIX
-from emulator.testing import sdk
+from emulator.testing import offline
 from emulator.testing.control_client import Connections
 from emulator.testing.explored_test import ExploredTest
 from emulator.testing.handle import Emulator
 from emulator.testing.in_process import DebuggerAware, local_server
-from emulator.testing.scenario_marker import failing_the_test, read_markers
+from emulator.testing.scenario_marker import Start, failing_the_test, read_markers
 from emulator.world.world import World
 
 
-@dataclass
 class FixtureWorld:
-    """The world of one run of one test."""
+    """The world of one run of one test, from before its first fixture until after its last."""
 
-    emulator: Emulator
-    fail_on: list[str]
-    freed: Future[World] | None = None
-    """The world once the server has let go of it. Only then does pytest report a teardown."""
+    def __init__(
+        self,
+        emulator: Emulator,
+        redirect: offline.Redirect,
+        item: pytest.Item,
+        markers: list[pytest.Mark],
+    ) -> None:
+        self.emulator, self._redirect = emulator, redirect
+        self._read_markers = partial(read_markers, item, markers)
+        self._start = Start()
+        self._has_served_wider_fixture = False
+        self.marker_error: str | None = None
+        """Why the markers have not been applied. A wider fixture may yet write their files."""
+        self.freed: Future[World] | None = None
+        """The world once the server has let go of it. Only then does pytest report a teardown."""
+        redirect.last_request_at = None
+        try:
+            self._apply_markers()
+        except pytest.fail.Exception as failure:
+            self.marker_error = failure.msg
+
+    @property
+    def fail_on(self) -> list[str]:
+        return self._start.fail_on
+
+    @property
+    def passthrough(self) -> list[str]:
+        return self._start.passthrough
+
+    @property
+    def last_request_line(self) -> str | None:
+        """`file:line: source` of the user's code that made the latest API request."""
+        line = self._redirect.last_request_at
+        return str(line) if line else None
+
+    def keep_resources(self) -> None:
+        """Later tests inherit what a wider fixture has created as it is now."""
+        self._has_served_wider_fixture = True
+        self.emulator._call("POST", "world/keep")
+
+    @contextmanager
+    def for_test(self, explored: ExploredTest | None) -> Iterator[Emulator]:
+        """Around the test's own fixtures and its call, which come after the wider fixtures."""
+        if self.marker_error or (explored and self._has_served_wider_fixture):
+            self._start_over()  # Wider fixtures are set up in one run only, and all start alike.
+
+        def begin() -> None:
+            if explored:
+                with failing_the_test():
+                    explored.begin(self.emulator, self.fail_on)
+
+        def restart() -> None:
+            self._apply_markers()
+            begin()
+
+        self.emulator._start = restart
+        with (
+            self._redirect.switched(on=True, passthrough=self.passthrough),
+            self._redirect.environment.applied(self.emulator.api_key),
+        ):
+            try:
+                begin()
+                yield self.emulator
+            finally:
+                if explored:
+                    explored.end("failed")  # If the test was never called.
+
+    def _apply_markers(self) -> None:
+        with failing_the_test():
+            self._start = self._read_markers()
+            self._start.apply(self.emulator)
+
+    def _start_over(self) -> None:
+        failed_before, self.marker_error = self.marker_error, None
+        errors = [] if failed_before else self.emulator.diagnosis()["errors"]
+        if errors:
+            text = "\n".join(f"emulator: {each['code']}: {each['message']}" for each in errors)
+            pytest.fail(text, pytrace=False)
+        self.emulator._call("DELETE", "world")
+        self._apply_markers()
 
     def report(self) -> str:
         return with_timelines(self.freed.result()) if self.freed else self.emulator.report()
@@ -67,108 +138,67 @@ class SharedServer:
         self._server = self._cleanup.enter_context(local_server(self.observer))
         self._connections = Connections(self._server.url)
         self._cleanup.callback(self._connections.close)
-        self._fixed_key = _new_key() if config.getini("emulator_autostart") else None
-        self._looked_for_clients = False
+        run = f"emu-run-{secrets.token_hex(8)}-"
+        self._keys = (f"{run}{number}" for number in count(1))
+        self._redirect = offline.Redirect(self._server.url, run)
+        self._cleanup.callback(self._redirect.close)
+        self._fixed_key = next(self._keys) if config.getini("emulator_autostart") else None
         if self._fixed_key:
-            self._cleanup.enter_context(self._pointing_at(self._fixed_key))
-            self._serve(self._new_world(self._fixed_key))
+            self._serve(self._fixed_key)
+            self._cleanup.enter_context(self.redirected([]))
+            self._cleanup.enter_context(self.environment())
 
     @property
     def is_usable(self) -> bool:
-        """A test in a fork can reset the parent's default world, but not make a new one."""
+        """A test in a fork can renew the parent's default world, but not choose another."""
         return bool(self._fixed_key) or not self._server.is_inherited
 
     def close(self) -> None:
         self._cleanup.close()
 
     @contextmanager
-    def world_for(
-        self, item: pytest.Item, markers: list[pytest.Mark], deep: ExploredTest | None
-    ) -> Iterator[FixtureWorld]:
-        key = self._fixed_key or _new_key()
-        self._warn_of_real_clients()
-        is_fork = self._server.is_inherited
-        with self._pointing_at(key), Emulator._on(self._connections, key) as emulator:
-            prepare = partial(self._prepare, emulator, item, markers, deep)
-            emulator._start = partial(prepare, over_http=True)
-            world = FixtureWorld(emulator, [])
+    def world_for(self, item: pytest.Item, markers: list[pytest.Mark]) -> Iterator[FixtureWorld]:
+        """A new world, to which API requests go meanwhile."""
+        key = self._fixed_key or next(self._keys)
+        with Emulator._on(self._connections, key) as emulator:
+            if self._server.is_inherited:  # Only a socket reaches the parent's server.
+                emulator._call("DELETE", "world")
+            else:
+                self._serve(key)
+            world = FixtureWorld(emulator, self._redirect, item, markers)
             try:
-                if is_fork:  # Only a socket reaches the parent's server.
-                    emulator._call("POST", "reset")
-                world.fail_on = prepare(over_http=is_fork)
-                yield world
+                with self.redirected(world.passthrough):
+                    yield world
             finally:
-                if deep:
-                    deep.end("failed")  # If the test was never called.
                 try:
                     emulator._stop_functions()  # Their polls would make the world anew.
                 finally:
-                    if not is_fork:
+                    if not self._server.is_inherited:
                         world.freed = Future()
                         self._server.call_soon(partial(self._free, key, world.freed))
+
+    def redirected(self, passthrough: list[str]) -> AbstractContextManager[None]:
+        offline.patch_libraries()
+        return self._redirect.switched(on=True, passthrough=passthrough)
+
+    def not_redirected(self) -> AbstractContextManager[None]:
+        return self._redirect.switched(on=False)
+
+    def environment(self) -> AbstractContextManager[None]:
+        """Variables for what outlives a test. Their key always reaches the current world."""
+        return self._redirect.environment.applied(self._fixed_key or offline.STAND_IN_KEY)
+
+    def note_between_tests(self, is_between: bool) -> None:
+        self._redirect.is_between_tests = is_between
+
+    def _serve(self, key: str) -> None:
+        self._server.call_soon(partial(self._server.app.worlds.make_default, key))
 
     def _free(self, key: str, freed: Future[World]) -> None:
         """On the server's thread."""
         worlds = self._server.app.worlds
-        driver = worlds.live.get(key)  # The test itself may have freed it.
+        world = worlds.get(key).world
         try:
             worlds.free(key)
         finally:
-            freed.set_result(driver.world if driver else self._new_world(key))
-
-    def _prepare(
-        self,
-        emulator: Emulator,
-        item: pytest.Item,
-        markers: list[pytest.Mark],
-        deep: ExploredTest | None,
-        *,
-        over_http: bool,
-    ) -> list[str]:
-        """Apply the test's markers, and return their `fail_on`."""
-        with failing_the_test():
-            start = read_markers(item, markers)
-            if over_http:
-                start.send(emulator)
-            else:  # Waiting for the server's thread would add almost half to the fixture's cost.
-                start.apply(world := self._new_world(emulator.api_key))
-                self._serve(world)
-            if deep:
-                deep.begin(emulator, start.fail_on)
-        return start.fail_on
-
-    def _new_world(self, key: str) -> World:
-        return World(key, self._server.app.worlds.setup)
-
-    def _serve(self, world: World) -> None:
-        """From here on, only the server's thread touches it."""
-        self._server.call_soon(partial(self._server.app.worlds.adopt, world))
-
-    @contextmanager
-    def _pointing_at(self, key: str) -> Iterator[None]:
-        with pytest.MonkeyPatch.context() as patch:
-            for name in sdk.credentials(os.environ):
-                patch.delenv(name)
-            for name, value in sdk.variables_for(self._server.url, key).items():
-                patch.setenv(name, value)
-            yield
-
-    def _warn_of_real_clients(self) -> None:
-        anthropic = sys.modules.get("anthropic")
-        if self._fixed_key or self._looked_for_clients or anthropic is None:
-            return
-        self._looked_for_clients = True
-        kinds = (anthropic.Anthropic, anthropic.AsyncAnthropic)
-        # `type` rather than `isinstance`, which would wake lazy proxies among the objects.
-        clients = (each for each in gc.get_objects() if issubclass(type(each), kinds))
-        if any("anthropic.com" in str(getattr(client, "base_url", "")) for client in clients):
-            message = (
-                "an Anthropic client that is aimed at the real API already exists, and the "
-                "emulator fixture cannot redirect it. If the application builds it on import, set "
-                "`emulator_autostart = true` in the pytest configuration."
-            )
-            warnings.warn(pytest.PytestWarning(message), stacklevel=1)
-
-
-def _new_key() -> str:
-    return TEST_PREFIX + secrets.token_hex(8)
+            freed.set_result(world)

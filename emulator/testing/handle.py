@@ -16,7 +16,7 @@ import anyio.to_thread
 
 from emulator.base import forks
 from emulator.schema.control import DEFAULT_TIMEOUT
-from emulator.testing import sdk
+from emulator.testing import offline, sdk
 from emulator.testing.control_client import Connections, EmulatorError, WaitTimeoutError
 from emulator.testing.scenario_sources import ScenarioSource, bundles_for, config_in
 from emulator.testing.turn import ToolResult, Turn
@@ -71,6 +71,7 @@ class Emulator:
             server = stack.enter_context(local_server())
             connections = Connections(server.url)
             stack.callback(connections.close)
+            stack.enter_context(offline.leaving_alone(server.url))
             self._attach(connections, "emulator")
 
             def start() -> None:
@@ -91,6 +92,7 @@ class Emulator:
             health = self._call("GET", "health")
             if not (isinstance(health, dict) and health.get("status") == "ok"):
                 raise EmulatorError(f"{self.url} is not an emulator: it has no health route")
+            stack.enter_context(offline.leaving_alone(self.url))
             self._cleanup.push(stack.pop_all())
         if api_key is None:
             self._cleanup.callback(self._call, "DELETE", "world")

@@ -1,13 +1,13 @@
 """The marker `scenario`: what a test's world starts with."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from glob import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -15,40 +15,29 @@ from emulator.base.errors import ScenarioError
 from emulator.base.text import suggest
 from emulator.judging.judge import warning_codes
 from emulator.scenario.bundles import bundle_of
-from emulator.scenario.loading import Source
-from emulator.scenario.settings import parse_settings
-from emulator.testing.control_client import EmulatorError, as_received
+from emulator.testing.control_client import EmulatorError
 from emulator.testing.handle import Emulator
 from emulator.testing.scenario_sources import ScenarioSource, chains_for, is_path
-from emulator.world.world import World
 
 
 @dataclass(frozen=True)
 class Start:
-    """Its scenarios may name agents that have no entry, since the test's functions come later."""
+    """What a test's markers say, all together."""
 
-    settings: list[dict[str, Any]]
-    """The later override the earlier."""
-    chains: list[list[Source]]
-    fail_on: list[str]
+    settings: dict[str, Any] = field(default_factory=dict)
+    bundles: list[dict[str, Any]] = field(default_factory=list)
+    fail_on: list[str] = field(default_factory=list)
+    passthrough: list[str] = field(default_factory=list)
 
-    def apply(self, world: World) -> None:
-        """To a world that no server has yet."""
-        for each in filter(None, self.settings):
-            world.configure(parse_settings(as_received(each), "<settings>"))
-        for chain in self.chains:
-            for warning in world.load_chain(chain, functions_follow=True).warnings:
-                warnings.warn(str(warning), stacklevel=1)
-
-    def send(self, emulator: Emulator) -> None:
-        """The same over HTTP, to a world that is being served."""
-        for each in self.settings:
-            emulator.configure(**each)
-        emulator._load([bundle_of(chain) | {"functions_follow": True} for chain in self.chains])
+    def apply(self, emulator: Emulator) -> None:
+        emulator.configure(**self.settings)
+        # A scenario may name agents that have no entry, since the test's functions come later.
+        emulator._load([bundle | {"functions_follow": True} for bundle in self.bundles])
 
 
 def read_markers(item: pytest.Item, markers: list[pytest.Mark]) -> Start:
     settings: dict[str, Any] = {k: v for marker in markers for k, v in marker.kwargs.items()}
+    passthrough = _urls(settings.pop("passthrough", []))
     named = settings.pop("fail_on", [])
     try:
         fail_on = sorted(warning_codes([named] if isinstance(named, str) else map(str, named)))
@@ -56,7 +45,7 @@ def read_markers(item: pytest.Item, markers: list[pytest.Mark]) -> Start:
         raise EmulatorError(f"fail_on: {error}") from None
     scenarios = [_locate(each, item) for marker in markers for each in marker.args]
     chains = chains_for(scenarios, folder=item.path.parent)
-    return Start([settings], chains, fail_on)
+    return Start(settings, list(map(bundle_of, chains)), fail_on, passthrough)
 
 
 @contextmanager
@@ -66,6 +55,17 @@ def failing_the_test() -> Iterator[None]:
         yield
     except (EmulatorError, ScenarioError) as error:
         raise pytest.fail.Exception(f"emulator: {error}", pytrace=False) from None
+
+
+def _urls(given: object) -> list[str]:
+    urls = list(given) if isinstance(given, list | tuple | set) else [given]
+    for each in urls:
+        with suppress(ValueError):  # From a port that is no number.
+            parts = urlsplit(str(each))
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+                continue
+        raise EmulatorError(f"passthrough: expected an http or https URL, not {each!r}")
+    return list(map(str, urls))
 
 
 def _locate(scenario: ScenarioSource, item: pytest.Item) -> ScenarioSource:

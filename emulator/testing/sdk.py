@@ -2,9 +2,7 @@
 
 import importlib
 import os
-import re
 import ssl
-from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
 from functools import partial
@@ -16,10 +14,9 @@ import anyio.from_thread
 from emulator.base.webhooks import DEFAULT_SECRET
 from emulator.testing.control_client import EmulatorError
 
-# Other `ANTHROPIC_` variables, such as an agent's id or a model, are the application's own.
-_CREDENTIAL = re.compile(r"ANTHROPIC_.*(KEY|TOKEN|SECRET|PROFILE|HEADERS|FEDERATION|ACCOUNT)")
+_PLATFORMS = ("AWS", "BEDROCK", "BEDROCK_MANTLE", "GOOGLE_CLOUD", "VERTEX")
 # By default each client loads the system's certificates, which takes 50 ms, even for HTTP.
-_UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def variables_for(url: str, api_key: str) -> dict[str, str]:
@@ -30,16 +27,16 @@ def variables_for(url: str, api_key: str) -> dict[str, str]:
     return {
         "ANTHROPIC_API_KEY": api_key,
         "ANTHROPIC_BASE_URL": url,
+        **{f"ANTHROPIC_{platform}_BASE_URL": url for platform in _PLATFORMS},
+        # Without a key, the AWS client would sign with the machine's own credentials.
+        "ANTHROPIC_AWS_API_KEY": api_key,
+        "ANTHROPIC_FOUNDRY_API_KEY": api_key,
         # A key that the emulator did not issue may do whatever a worker does.
         "ANTHROPIC_ENVIRONMENT_KEY": api_key,
         "ANTHROPIC_WEBHOOK_SIGNING_KEY": DEFAULT_SECRET,
         "NO_PROXY": exempt,
         "no_proxy": exempt,
     }
-
-
-def credentials(environment: Mapping[str, str]) -> list[str]:
-    return [name for name in environment if _CREDENTIAL.match(name)]
 
 
 def make_client(url: str, api_key: str, *, is_async: bool) -> Any:
@@ -55,12 +52,12 @@ def make_client(url: str, api_key: str, *, is_async: bool) -> Any:
     else:
         client, transport = sdk.Anthropic, sdk.DefaultHttpxClient
     # Older SDKs read proxy variables themselves, unless a mount for the host says otherwise.
-    http = transport(verify=_UNUSED_TLS, trust_env=False, mounts={url: None})
+    http = transport(verify=UNUSED_TLS, trust_env=False, mounts={url: None})
     return client(base_url=url, api_key=api_key, http_client=http)
 
 
 def close_async_client(client: Any) -> None:
-    """On a loop of its own, since the caller's may be running or closed."""
+    """Close the client on a loop of its own, since the caller's may be running or closed."""
     # The error comes from a stream that was left open on a loop that has ended.
     with anyio.from_thread.start_blocking_portal() as portal, suppress(RuntimeError):
         portal.call(client.close)

@@ -4,6 +4,7 @@ const { lasting, nodeGlobals } = require("./worker.cjs");
 
 // Other `ANTHROPIC_` variables, such as an agent's id or a model, are the application's own.
 const CREDENTIAL = /^ANTHROPIC_.*(KEY|TOKEN|SECRET|PROFILE|HEADERS|FEDERATION|ACCOUNT)/;
+const PLATFORMS = ["AWS", "BEDROCK", "BEDROCK_MANTLE", "GOOGLE_CLOUD", "VERTEX"];
 const WEBHOOK_SECRET = `whsec_${btoa("managed-agents-emulator-webhooks")}`;
 
 /**
@@ -17,6 +18,10 @@ function variablesFor(url, apiKey) {
   return {
     ANTHROPIC_API_KEY: apiKey,
     ANTHROPIC_BASE_URL: url,
+    ...Object.fromEntries(PLATFORMS.map((platform) => [`ANTHROPIC_${platform}_BASE_URL`, url])),
+    // Without a key, the AWS client would sign with the machine's own credentials.
+    ANTHROPIC_AWS_API_KEY: apiKey,
+    ANTHROPIC_FOUNDRY_API_KEY: apiKey,
     ANTHROPIC_ENVIRONMENT_KEY: apiKey,
     ANTHROPIC_WEBHOOK_SIGNING_KEY: WEBHOOK_SECRET,
     NO_PROXY: noProxy,

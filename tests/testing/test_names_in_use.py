@@ -98,7 +98,7 @@ def test_ours_does_not_hide_a_package_emulator_that_is_installed_as_editable(
     outcome.stdout.fnmatch_lines([f"*`import emulator` finds {editable / file} *"])
 
 
-@pytest.mark.parametrize("files", [["team.yaml"], ["__init__.py", "testing/plugin.py"]])
+@pytest.mark.parametrize("files", [["team.yaml"], ["__init__.py", "testing/scenario_marker.py"]])
 def test_ours_gives_way_to_neither_a_mere_folder_nor_another_copy_of_ours(run, editable, files):
     (editable / "emulator/testing").mkdir(parents=True)
     for each in files:
@@ -180,11 +180,19 @@ def test_a_fixture_that_extends_ours_comes_first_and_with_the_marker(run):
         "explore('the cellar')",
     ],
 )
-def test_the_error_about_a_projects_marker_says_how_to_free_the_name(run, marker):
+def test_the_error_about_a_projects_marker_says_how_to_free_the_name(pytester, run, marker):
+    pytester.makeini("[pytest]\nmarkers =\n scenario\n explore")
     outcome = run(f"import pytest\n@pytest.mark.{marker}\ndef test_it(): pass")
     outcome.assert_outcomes(errors=1)
     name = marker.partition("(")[0]
     outcome.stdout.fnmatch_lines([f"If the marker `{name}` is*`emulator_marker_prefix = agents_`*"])
+
+
+@pytest.mark.parametrize("marker", ["scenario('missing.yaml')", "explore('the cellar')"])
+def test_a_mistake_in_our_marker_has_no_word_of_the_prefix(run, marker):
+    outcome = run(f"import pytest\n@pytest.mark.{marker}\ndef test_it(): pass")
+    outcome.assert_outcomes(errors=1)
+    outcome.stdout.no_fnmatch_line("*emulator_marker_prefix*")
 
 
 def test_the_header_names_a_marker_that_the_project_declares_too(pytester, run):
@@ -230,7 +238,7 @@ def test_a_projects_options_named_emulator_are_left_alone(pytester, run):
     run(tests, "--emulator=qemu").assert_outcomes(passed=1)
 
 
-@pytest.mark.parametrize("plugin", ["emulator", "emulator.testing.plugin", PLUGIN])
+@pytest.mark.parametrize("plugin", ["emulator", PLUGIN])
 def test_the_plugin_loads_by_each_of_its_names(run, plugin):
     tests = "def test_it(emulator, agents_emulator): assert emulator is agents_emulator"
     run(tests, plugin=plugin).assert_outcomes(passed=1)

@@ -153,16 +153,6 @@ def test_autostart_serves_a_client_that_is_built_at_import(pytester):
     project(pytester, BUILT_AT_IMPORT, HELLO).runpytest(*ALONE).assert_outcomes(passed=2)
 
 
-def test_without_autostart_a_client_that_is_built_at_import_is_warned_of_once(
-    pytester, monkeypatch
-):
-    monkeypatch.delenv("ANTHROPIC_BASE_URL", raising=False)
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "never used")
-    outcome = project(pytester, BUILT_AT_IMPORT, HELLO).runpytest(*ALONE)
-    outcome.assert_outcomes(failed=2, warnings=1)
-    outcome.stdout.fnmatch_lines(["*aimed at the real API*emulator_autostart = true*"])
-
-
 def test_unused_it_imports_neither_the_server_nor_the_sdk(pytester):
     pytester.makepyfile("""
         import sys

@@ -29,7 +29,7 @@ async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
         hint = "send any key, as x-api-key or as a bearer token"
         raise ApiError("Authentication failed", status=401, hint=hint)
 
-    driver = worlds.get(worlds.inheritance.key_for(key))
+    driver = worlds.get(worlds.inheritance.key_for(key, worlds.default_name))
     with driver.recording_bugs():
         return await _answer(request, driver, key, group, request_id)
 

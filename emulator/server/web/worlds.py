@@ -22,7 +22,6 @@ if TYPE_CHECKING:  # SQLite is imported only by a server that has a state file.
     from emulator.server.web.kept_world import KeptWorld
 
 WORLD_PREFIX = "emu-"
-TEST_PREFIX = "emu-pytest-"
 DEFAULT_WORLD = "default"
 
 
@@ -79,11 +78,10 @@ class Worlds:
         driver.used_at = now
         return driver
 
-    def adopt(self, world: World) -> None:
-        """Serve a test's world. It becomes the default, for applications with a fixed key."""
-        self.free(world.name)
-        self._begin(world)
-        self.default_name = world.name
+    def make_default(self, name: str) -> None:
+        """Begin a test's world, which also serves the applications that have a key of their own."""
+        self.free(self.default_name)
+        self.default_name = name
 
     def load(self, scenario: Scenario, *, in_place_of: str | None = None) -> None:
         """Into every world, present and future. `in_place_of` is a name that it had before."""

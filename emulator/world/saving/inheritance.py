@@ -80,12 +80,14 @@ class Inheritance:
         heir.is_current = True
         self._heirs[heir.run][world] = self._heirs[heir.run].pop(world)  # The latest comes last.
 
-    def key_for(self, key: str) -> str:
+    def key_for(self, key: str, default: str) -> str:
         """The key of the world that serves an API request. A subprocess may outlast its own."""
         found = _RUN_KEY.match(key)
         heirs = self._heirs.get(found[1], {}) if found else {}
         if not key.endswith("-current") and any(world.name == key for world in heirs):
             return key
+        if found and default.startswith(found[0]):  # Under pytest, which runs one test at a time.
+            return default
         return next((world.name for world in reversed(heirs) if heirs[world].is_current), key)
 
     def end(self, world: World) -> None:
