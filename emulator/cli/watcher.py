@@ -1,4 +1,4 @@
-"""`serve --watch`: saved scenario files reach every world, present and future."""
+"""`serve --watch`: saved scenarios and definitions reach every world, present and future."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from emulator.base.errors import Problem, ScenarioError
 from emulator.base.text import quoted
 from emulator.cli.console import Console
 from emulator.scenario.finding import Found, find_scenarios
-from emulator.scenario.folders import list_files, neighbours
+from emulator.scenario.folders import LOCK_NAME, list_files, neighbours
 from emulator.scenario.loading import full_name
 from emulator.scenario.model import Scenario
 from emulator.server.web.replies import logger
@@ -43,7 +43,7 @@ class _Attempt:
 
 class Watcher:
     def __init__(self, paths: Sequence[Path], exclude: Sequence[str], console: Console) -> None:
-        """Make it before the files are first read, so that no save falls in between."""
+        """Make the watcher before the files are first read, so that no save falls in between."""
         self._paths, self._exclude, self._console = paths, exclude, console
         self._found = find_scenarios(paths, exclude)
         self._names = {each.path: each.chain[0].name for each in self._found if each.chain}
@@ -55,6 +55,7 @@ class Watcher:
         self._numbers = count(1)
 
     async def run(self, worlds: Worlds) -> None:
+        self.record_start(worlds)
         previous = self._stamps
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -65,6 +66,16 @@ class Watcher:
                 previous = stamps
             except Exception:
                 logger.exception("a reload failed inside the emulator")
+
+    def record_start(self, worlds: Worlds) -> None:
+        """Show the inspector the files that were too broken to be loaded at the start."""
+        whole = {s.name for s in worlds.setup.scenarios if not (s.project and s.project.left_out)}
+        skipped = {each.path for each in self._found if self._names.get(each.path) not in whole}
+        failed = [each for each in self._read(skipped, worlds.setup) if each.problems]
+        at_fault = {Path(problem.where.file) for each in failed for problem in each.problems}
+        for path in at_fault | skipped:
+            self._in_use.pop(path, None)
+        self._record(at_fault, failed, worlds.saves)
 
     async def refresh(self, worlds: Worlds) -> None:
         """Load what has been saved since the last time."""
@@ -117,6 +128,8 @@ class Watcher:
         given_up = None if former in self._names.values() else former
         worlds.load(scenario, in_place_of=given_up)
         self._console.note(f"loaded {quoted(scenario.name)} for new sessions", "green")
+        for line in scenario.project.report if scenario.project else ():
+            self._console.note(line)
 
     def _record(self, saved: set[Path], attempts: list[_Attempt], saves: dict[str, Save]) -> None:
         """A scenario that a good save of its base has broken gets an entry too."""
@@ -149,7 +162,10 @@ class Watcher:
             )
 
     def _look(self) -> dict[Path, _Stamp]:
-        listed = list_files(self._paths, self._exclude).paths
+        # A folder with a lock is a whole repository, which would take too long to search so often.
+        locks = [each.path for each in self._found if each.path.name == LOCK_NAME]
+        searched = [p for p in self._paths if not any(lock.is_relative_to(p) for lock in locks)]
+        listed = list_files(searched, self._exclude, hidden_too=False).paths
         # A file may come to extend one beside it that is not served itself.
         beside = [
             each for path, is_named in listed.items() if is_named for each in neighbours(path)

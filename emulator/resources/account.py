@@ -1,4 +1,4 @@
-"""The resources of one account that do nothing by themselves."""
+"""The stored resources of one account. What they set in motion is the business of a world."""
 
 import uuid
 
@@ -6,6 +6,7 @@ from emulator.base.clock import Clock
 from emulator.base.ids import Ids, derive_id
 from emulator.resources.agents import Agents
 from emulator.resources.collection import Listener
+from emulator.resources.deployments import Deployments
 from emulator.resources.environments import Environments
 from emulator.resources.files import Files
 from emulator.resources.memory_stores import MemoryStores
@@ -22,6 +23,7 @@ class Account:
         self.skills = Skills(clock, ids)
         self.agents = Agents(clock, ids, self.listeners, self.skills.find)
         self.environments = Environments(clock, ids, self.listeners)
+        self.deployments = Deployments(clock, ids, self.listeners)
         self.files = Files(clock, ids)
         self.memory_stores = MemoryStores(clock, ids, self.listeners)
         self.vaults = Vaults(clock, ids, self.listeners)

@@ -34,7 +34,13 @@ class Agent(Record):
 
     @property
     def is_changed(self) -> bool:
-        return len(self.versions) > 1 or self.archived_at is not None
+        """Whether a client has updated or archived the agent."""
+        return self.updated_at > self.created_at
+
+    def at_version(self, version: int) -> "Agent":
+        """Give a new agent this version. Nothing is known of the earlier ones, so all are alike."""
+        self.versions, self.saved_at = self.versions[-1:] * version, [self.created_at] * version
+        return self
 
     def definition(self, version: int) -> Json:
         """What a session copies: no metadata and no timestamps."""

@@ -17,7 +17,9 @@ from emulator.schema.files import Upload
 MAX_BUNDLE_BYTES = 30 * 2**20
 MAX_BUNDLE_FILES = 5000
 _MAX_FRONTMATTER = 16 * 1024
-_FRONTMATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_FRONTMATTER = re.compile(
+    r"(?:[ \t\r]*\n)*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE
+)
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError)
 
 

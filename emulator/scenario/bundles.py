@@ -1,22 +1,20 @@
 """A bundle: one scenario with all the files that it needs, for a server that cannot see them."""
 
-import errno
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.wire import Json
 from emulator.scenario.finding import Found, add_source, find_scenarios
 from emulator.scenario.folders import DISK, Files
-from emulator.scenario.loading import Source
+from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.nodes import to_data
 
 
 def chains_of(
     paths: Iterable[Path], exclude: Iterable[str] = (), files: Files = DISK
 ) -> list[list[Source]]:
-    """One for each scenario at these paths, in the order in which to load them."""
+    """One for each lock and scenario at these paths, in the order in which to load them."""
     paths = list(paths)
     found = find_scenarios(paths, exclude, files)
     if problems := [problem for each in found for problem in each.problems]:
@@ -39,41 +37,15 @@ def bundle_of(chain: list[Source]) -> Json:
 
 
 def _sent(source: Source) -> Json:
-    sent = {
-        "file": source.file,
-        "name": source.name,
-        "content": source.text or to_data(source.nodes),
-    }
-    configs = {name: {"file": c.file, "content": c.text} for name, c in source.configs.items()}
-    return sent | {"configs": configs} if configs else sent
+    sent = {"file": source.file, "name": source.name}
+    if source.project:
+        return sent | {"project": source.project.snapshot.view()}
+    own = {"content": source.text or to_data(source.nodes)}
+    configs = {name: _sent_config(config) for name, config in source.configs.items()}
+    return sent | own | ({"configs": configs} if configs else {})
 
 
-class SentFiles:
-    """What a client has found at some paths: content, a folder's entries, or an errno's name."""
-
-    def __init__(self, found: Mapping[Path, bytes | list[str] | str]) -> None:
-        self._found = found
-        self.needed: set[Path] = set()
-        """The paths that were asked for and have not been sent. Reading them fails for now."""
-
-    def content(self, path: Path) -> bytes:
-        if isinstance(found := self._at(path), list):
-            raise _error(errno.EISDIR)
-        return found
-
-    def entries(self, path: Path) -> list[str]:
-        if isinstance(found := self._at(path), bytes):
-            raise _error(errno.ENOTDIR)
-        return found
-
-    def _at(self, path: Path) -> bytes | list[str]:
-        if path not in self._found:
-            self.needed.add(path)
-        if isinstance(found := self._found.get(path, "EAGAIN"), str):
-            codes = {name: code for code, name in errno.errorcode.items()}
-            raise _error(codes.get(found, errno.EIO))
-        return found
-
-
-def _error(code: int) -> OSError:
-    return OSError(code, os.strerror(code))
+def _sent_config(config: ConfigFile) -> Json:
+    if config.snapshot:
+        return {"file": config.file, "project": config.snapshot.view()}
+    return {"file": config.file, "content": config.text}

@@ -10,7 +10,7 @@ from emulator.scenario.arguments import Assignment
 from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, NEED_NO_AGENTS, Document, Entry
-from emulator.scenario.nodes import Mapping, Sequence
+from emulator.scenario.nodes import Mapping, Sequence, scalars
 from emulator.scenario.steps import (
     Await,
     Branch,
@@ -24,6 +24,7 @@ from emulator.scenario.steps import (
 from emulator.scenario.templates import INDEX, Template
 from emulator.scenario.values import readings
 from emulator.schema.multiagent import ADVISOR_NAME
+from emulator.schema.tools import BUILT_IN_TOOLS
 
 
 def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
@@ -49,7 +50,8 @@ def left_to_functions(document: Document) -> frozenset[str]:
     return frozenset(name for name in names if not nearest(name, document.agents, cutoff=0.8))
 
 
-def warnings(document: Document) -> Iterator[Problem]:
+def warnings(document: Document, others: frozenset[str]) -> Iterator[Problem]:
+    yield from _calls_without_tools(document, others)
     for fault in document.faults if document.match else ():
         if not fault.can_strike_a_session and fault.request != "sessions.create":
             message = f'never fires: {fault.request} is no request to a session that "match" takes'
@@ -169,6 +171,25 @@ def _scripts(entry: Entry) -> Iterator[list[Step]]:
     yield from entry.scripts
     for call in entry.calls():
         yield from call.scripts()
+
+
+def _calls_without_tools(document: Document, others: frozenset[str]) -> Iterator[Problem]:
+    """An agent that the scenario makes without a `config` has only the built-in tools.
+
+    One of `others` may get its tools from elsewhere, such as from a lock.
+    """
+    entries = document.agents
+    made = {key for key, entry in entries.items() if entry.is_declared}
+    for key in made - others:
+        roster = config.get("multiagent") if (config := entries[key].config) else None
+        tasks = (task.agent for task in entries[key].assignments() if not task.inline)
+        made |= set(tasks if roster is None else map(str, scalars(roster)))
+    for key in (made & entries.keys()) - others - {SELF}:
+        for call in entries[key].calls() if "config" not in entries[key].model_fields_set else ():
+            if call.server or call.name not in BUILT_IN_TOOLS:
+                cause = f'{quoted(key)} is declared without a "config", so it has no tool'
+                advice = 'list the tool under "tools" in a "config"'
+                yield Problem(call.where, f"{cause} {quoted(call.name)}; {advice}")
 
 
 def _unused_results(entry: Entry) -> Iterator[Problem]:

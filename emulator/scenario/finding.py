@@ -9,14 +9,15 @@ from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, nearest, quoted, suggest
-from emulator.scenario.folders import DISK, Files, list_files, neighbours
+from emulator.scenario.folders import DISK, LOCK_NAME, Files, list_files, neighbours
 from emulator.scenario.loading import ConfigFile, Source
-from emulator.scenario.model import Document
+from emulator.scenario.model import NEED_NO_AGENTS, Document
+from emulator.scenario.projects.reading import read_project
 
 
 @dataclass
 class Found:
-    """A scenario file, or else a folder that cannot be searched."""
+    """A scenario file or a lock, or else a folder that cannot be searched."""
 
     path: Path
     chain: list[Source] = field(default_factory=list)
@@ -35,9 +36,10 @@ class Found:
 def find_scenarios(
     paths: Iterable[Path], exclude: Iterable[str] = (), files: Files = DISK
 ) -> list[Found]:
-    """The scenarios at these paths, with each folder searched."""
+    """What is at these paths. Locks come first, since scenarios may rely on their agents."""
     listing = list_files(paths, exclude, files)
-    read = [read_scenario(path, files) for path in listing.paths]
+    locks = [path for path, is_named in listing.paths.items() if _is_lock(path, is_named, files)]
+    read = [read_scenario(path, files) for path in listing.paths if path not in locks]
     configs = {
         _absolute(Path(source.file).parent / name)
         for each in read
@@ -51,7 +53,25 @@ def find_scenarios(
         if not listing.paths[each.path]:
             _note_if_stray(each, files)
     _tell_apart(scenarios)
-    return [*(Found(Path(p.where.file), problems=[p]) for p in listing.problems), *scenarios]
+    unsearchable = (Found(Path(each.where.file), problems=[each]) for each in listing.problems)
+    return [*unsearchable, *(_read_lock(path, files) for path in locks), *scenarios]
+
+
+def _is_lock(path: Path, is_named: bool, files: Files) -> bool:
+    """`ant apply` can be told to give its lock another name, which no search would find."""
+    if is_named and path.name != LOCK_NAME and path.suffix.lower() == ".json":
+        with suppress(ScenarioError):
+            keys = _read(path, files).nodes
+            return "resources" in keys and "agents" not in keys
+    return path.name == LOCK_NAME
+
+
+def _read_lock(path: Path, files: Files) -> Found:
+    try:
+        project = read_project(path, files)
+    except ScenarioError as error:
+        return Found(path, problems=error.problems, parts={path})
+    return Found(path, [Source.from_project(project)], parts=project.snapshot.paths)
 
 
 def read_scenario(path: Path, files: Files = DISK) -> Found:
@@ -79,12 +99,14 @@ def add_source(found: Found, source: Source, folder: Path, files: Files) -> None
     for name in source.config_names:
         found.parts.add(path := folder / name)
         try:
-            configs[str(name)] = ConfigFile.from_bytes(files.content(path), str(path))
+            config = configs[str(name)] = ConfigFile.at(path, files)
+            found.parts |= config.snapshot.paths if config.snapshot else set()
         except OSError as error:
             message = f"the config file {quoted(str(path))}: {_unreadable(path, error, files)}"
             found.problems.append(Problem(name.where, message))
         except ScenarioError as error:
             found.problems += error.problems
+            found.parts |= {Path(each.where.file) for each in error.problems}
     found.chain.append(source.with_configs(configs))
 
 
@@ -133,8 +155,9 @@ def _note_if_stray(found: Found, files: Files) -> None:
                 found.problems = [replace(p, message=p.message + unsure) for p in found.problems]
         return
     keys = [nearest(key, Document.keys(), cutoff=0.75) for key in found.chain[0].nodes]
-    is_extension = "extends" in keys and keys.count(None) * 2 < len(keys)  # Not a tsconfig.json.
-    if {"agents", "messages"}.isdisjoint(keys) and not is_extension:
+    may_lack_agents = not {"extends", *NEED_NO_AGENTS}.isdisjoint(keys)
+    has_mostly_our_keys = keys.count(None) * 2 < len(keys)  # A tsconfig.json has `extends` too.
+    if {"agents", "messages"}.isdisjoint(keys) and not (may_lack_agents and has_mostly_our_keys):
         message = f'not a scenario, since it has no "agents"; {advice}'
         found.chain, found.problems = [], [Problem(Where(str(found.path), 0), message)]
 

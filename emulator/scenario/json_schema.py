@@ -11,8 +11,9 @@ from pydantic_core import core_schema
 
 from emulator.base.wire import Json
 from emulator.scenario.arguments import Assignment
+from emulator.scenario.config_schema import config_schemas
 from emulator.scenario.fields import NOWHERE, ONE_OR_MORE, WRITTEN_AS, InvalidError, Part
-from emulator.scenario.model import NEED_NO_AGENTS, Document
+from emulator.scenario.model import NEED_NO_AGENTS, DeclaredEnvironment, Document, Entry
 from emulator.scenario.nodes import Mapping, Scalar, Sequence
 from emulator.scenario.steps import STEPS, Step
 
@@ -89,6 +90,7 @@ def scenario_schema() -> Json:
     definitions = models_json_schema(models, schema_generator=_Generator)[1]["$defs"]
     steps = {key: definitions.pop(model.__name__) for key, model in STEPS.items()}
     definitions[Step.__name__] = _any_step(steps)
+    _describe_configs(definitions)
     document = definitions.pop(Document.__name__)
     # What is required may also come from the scenario that this one extends.
     excuses = [{"required": [key]} for key in ("extends", *NEED_NO_AGENTS)]
@@ -96,6 +98,19 @@ def scenario_schema() -> Json:
     document["then"] = {"required": document.pop("required")}
     dialect = "http://json-schema.org/draft-07/schema#"  # The newest that all editors read.
     return {"$schema": dialect, "title": "Scenario", **document, "$defs": definitions}
+
+
+def _describe_configs(definitions: Json) -> None:
+    """The models take any mapping as a `config`, and leave its inside to the API's rules."""
+    agent, environment, api_definitions = config_schemas()
+    file = {"type": "string", "description": "A YAML, JSON or Markdown file that holds the config."}
+    long_environment = definitions[DeclaredEnvironment.__name__]["anyOf"][0]
+    for part, inside in (
+        (definitions[Entry.__name__], {"anyOf": [agent, file]}),
+        (long_environment, environment),
+    ):
+        part["properties"]["config"] = inside | {"description": DESCRIPTIONS["config"]}
+    definitions |= api_definitions
 
 
 def _any_step(steps: dict[str, Json]) -> Json:

@@ -3,17 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from emulator.base.errors import Problem, ScenarioError
+from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import canonical, quoted, suggest
 from emulator.scenario import checks
 from emulator.scenario.fields import examine, expected
-from emulator.scenario.folders import SUFFIXES
+from emulator.scenario.folders import SUFFIXES, Files
 from emulator.scenario.model import Document, Scenario
-from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, from_data, merge
+from emulator.scenario.nodes import Flawed, Mapping, Node, Scalar, from_data, merge, placed
+from emulator.scenario.projects.configs import read_markdown_config
+from emulator.scenario.projects.documents import is_markdown
+from emulator.scenario.projects.model import Project
 from emulator.scenario.reader import decode, read
 from emulator.scenario.settings import Quirks, Timing
+from emulator.scenario.snapshots import RecordedFiles, SentFiles, Snapshot
 
 # A test suite loads the same few files again and again, and parsing YAML takes milliseconds.
 _REMEMBERED = 64
@@ -27,7 +31,19 @@ class ConfigFile:
     errors: list[Problem]
     warnings: list[Problem]
     file: str
-    text: str
+    text: str | None
+    snapshot: Snapshot | None = None
+    """In place of `text` for a Markdown definition, which may name further files."""
+    members: dict[str, Mapping] = field(default_factory=dict)
+    """For each agent in a Markdown definition's roster, the keys of an entry that declare it."""
+
+    @classmethod
+    def at(cls, path: Path, files: Files) -> "ConfigFile":
+        """Raises OSError or ScenarioError."""
+        if not is_markdown(path):
+            return cls.from_bytes(files.content(path), str(path))
+        read_markdown_config(path, recorded := RecordedFiles(files))
+        return cls._from_snapshot(path, recorded.snapshot())
 
     @classmethod
     @lru_cache(maxsize=_REMEMBERED)
@@ -37,6 +53,13 @@ class ConfigFile:
         if not isinstance(nodes, Mapping):
             raise ScenarioError([*errors, expected("an agent's config, a mapping", nodes).problem])
         return cls(nodes, errors, warnings, file, text)
+
+    @classmethod
+    @lru_cache(maxsize=_REMEMBERED)
+    def _from_snapshot(cls, path: Path, snapshot: Snapshot) -> "ConfigFile":
+        """The same object for the same files, so that the scenario is built only once."""
+        config = read_markdown_config(path, SentFiles(dict(snapshot.found), snapshot.cwd))
+        return cls(config.nodes, [], config.warnings, str(path), None, snapshot, config.members)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +75,14 @@ class Source:
     text: str | None
     configs: dict[str, ConfigFile] = field(default_factory=dict)
     """By the names that it gives them."""
+    project: Project | None = None
+    """Set for a lock, whose `nodes` are empty."""
+
+    @classmethod
+    @lru_cache(maxsize=_REMEMBERED)
+    def from_project(cls, project: Project) -> "Source":
+        name, nodes = canonical(Path(project.file).as_posix()), Mapping(Where(project.file))
+        return cls(name, nodes, [], project.warnings, project.file, None, project=project)
 
     @classmethod
     def from_bytes(cls, content: bytes, file: str, name: str) -> "Source":
@@ -186,14 +217,40 @@ def draft(
 def _draft(
     chain: tuple[Source, ...], extended: Scenario | None, others: frozenset[str]
 ) -> tuple[Scenario, list[Problem]]:
+    if (source := chain[0]).project:  # Its errors are found where its records are built.
+        empty = Document.model_construct(where=source.nodes.where, agents={})
+        return Scenario(
+            source.name, empty, source.nodes, source.warnings, set(), source.project
+        ), []
     layers = [source.whole() for source in reversed(chain)]
     nodes = reduce(_extend, [extended.nodes, *layers] if extended else layers)
+    for config in (config for source in chain for config in source.configs.values()):
+        nodes = _with_members(nodes, config.members)
     errors = [error for source in chain for error in source.errors]
     if (document := examine(Document, nodes, errors)) is None:
         raise ScenarioError(errors, chain[0].warnings)
-    warnings = sorted({*chain[0].warnings, *checks.warnings(document)})
+    warnings = sorted({*chain[0].warnings, *checks.warnings(document, others)})
     scenario = Scenario(chain[0].name, document, nodes, warnings, document.holds())
     return scenario, [*errors, *checks.errors(document, others)]
+
+
+def _with_members(document: Mapping, members: dict[str, Mapping]) -> Mapping:
+    """Declare each member of a Markdown definition's roster. One without an entry improvises."""
+    if not members or not isinstance(agents := document.get("agents"), Mapping):
+        return document
+    entries = Mapping(agents.where, agents.items())
+    for name, declaration in members.items():
+        key = next((key for key in entries if name in _names(key, entries[key])), name)
+        improvises = placed({"script": ["improvise", {"report": "Done."}]}, declaration.where)
+        entries[key] = merge(declaration, entries.get(key, improvises))
+    return Mapping(document.where, (document | {"agents": entries}).items())
+
+
+def _names(key: str, entry: Node) -> list[object]:
+    """Whatever a roster may call the agent of this entry."""
+    keys: dict[str, Node] = entry if isinstance(entry, Mapping) else {}
+    config = keys.get("config")
+    return [key, keys.get("id"), config.get("name") if isinstance(config, Mapping) else None]
 
 
 def _extend(base: Mapping, own: Mapping) -> Mapping:

@@ -27,6 +27,7 @@ from emulator.scenario.fields import (
 )
 from emulator.scenario.match import Match
 from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, is_left_empty, words
+from emulator.scenario.projects.model import Project
 from emulator.scenario.replies import Reply
 from emulator.scenario.settings import Settings
 from emulator.scenario.steps import (
@@ -224,7 +225,7 @@ def _version(node: Node) -> int:
     return FORMAT_VERSION
 
 
-def _less_strays(agents: Node) -> Node:
+def _without_misindented_keys(agents: Node) -> Node:
     """Where an agent has no value, keys such as `script` are its own, and lack their indent."""
     if isinstance(agents, Mapping) and any(map(is_left_empty, agents.values())):
         return Mapping(agents.where, (i for i in agents.items() if i[0] not in Entry.model_fields))
@@ -239,7 +240,8 @@ class Document(Settings):
     """A scenario file."""
 
     agents: Annotated[
-        dict[Name, Annotated[Entry, or_else(Entry.stand_in)]], BeforeValidator(_less_strays)
+        dict[Name, Annotated[Entry, or_else(Entry.stand_in)]],
+        BeforeValidator(_without_misindented_keys),
     ]
     version: Annotated[int, reads(_version, int)] = FORMAT_VERSION
     name: Name | None = None
@@ -276,6 +278,8 @@ class Scenario:
     """What `extends` builds on."""
     warnings: list[Problem]
     holds: set[str]
+    project: Project | None = None
+    """Set for a lock, which is read, sent and loaded as a scenario with an empty document is."""
 
     def agent_name(self, key: str) -> str:
         """The API's name for the agent under this key, which its `config` may set."""

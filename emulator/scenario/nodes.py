@@ -121,6 +121,16 @@ def from_data(data: object, source: str, path: tuple[str, ...] = ()) -> Node:
     raise ScenarioError.at(where, f"this {type(data).__name__} has no form in JSON")
 
 
+def placed(data: object, where: Where) -> Node:
+    """Plain data that a file implies, as if all of it had been written at one place."""
+    if isinstance(data, dict):
+        return Mapping(where, ((key, placed(value, where)) for key, value in data.items()))
+    if isinstance(data, list):
+        return Sequence(where, (placed(item, where) for item in data))
+    assert isinstance(data, str | int)
+    return Scalar(str(data), where, data)
+
+
 def _entries(
     data: dict[object, object], source: str, path: tuple[str, ...]
 ) -> Iterator[tuple[str, Node]]:

@@ -34,6 +34,8 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CUT_BY_COMMENT = re.compile(r"[ \t]+#[^\s#]\S*")
 # Text copied from a web page has these where YAML needs a space: in the indent, or after a key.
 _ODD_SPACE = re.compile(r"""^[ -]*(?:[\w"'*.-]+:)?[\xa0\u2000-\u200b\u202f\u3000]""", re.MULTILINE)
+# A JSON string may hold these as they are. YAML reads some as line breaks, and refuses the rest.
+_RAW_ONLY_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _JSON_COMMENT = re.compile(r"^[ \t]*//", re.MULTILINE)
 _SYNTAX_ADVICE = {
     "mapping values are not allowed": 'quote text that contains ": ", and check the indentation',
@@ -60,18 +62,24 @@ def decode(content: bytes, source: str, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read(
-    text: str, source: str, if_empty: str = "the scenario is empty; it needs `agents`"
+    text: str, source: str, if_empty: str | None = "the scenario is empty; it needs `agents`"
 ) -> tuple[Node, list[Problem], list[Problem]]:
-    """The document, the errors that could be read past, and warnings."""
+    """The document, the errors that could be read past, and warnings.
+
+    With None for `if_empty`, nothing is too empty: a key without a value is null, as in any YAML.
+    """
     text = io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
     if _is_json(text):
         text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
-    reader = _Reader(text, source)
-    return (
-        reader.convert(_compose(text, source, if_empty), depth=0),
-        reader.problems,
-        reader.warnings,
-    )
+        text = _RAW_ONLY_IN_JSON.sub(lambda char: f"\\u{ord(char[0]):04x}", text)
+    if (root := _compose(text, source)) is None:
+        if if_empty is None:
+            return Mapping(Where(source)), [], []
+        if text.strip() and "\n" not in text:
+            if_empty += " (if curl has joined its lines, post it with --data-binary)"
+        raise ScenarioError.at(Where(source), if_empty)
+    reader = _Reader(text, source, allows_empty=if_empty is None)
+    return reader.convert(root, depth=0), reader.problems, reader.warnings
 
 
 def _is_json(text: str) -> bool:
@@ -81,17 +89,12 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _compose(text: str, source: str, if_empty: str) -> Any:
+def _compose(text: str, source: str) -> Any:
     line, parser = 1, YAML(typ="safe", pure=True)
     parser.max_depth = MAX_DEPTH + 1  # Before ruamel.yaml 0.19, only Python's own limit stops it.
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-            root = parser.compose(text)
-        if root is not None:
-            return root
-        problem = if_empty
-        if text.strip() and "\n" not in text:
-            problem += " (if curl has joined its lines, post it with --data-binary)"
+            return parser.compose(text)
     except MarkedYAMLError as error:
         # What was never closed is found at the end of the file, but the fault is at its start.
         unclosed = error.context_mark and re.search("stream|could not find", error.problem or "")
@@ -152,8 +155,8 @@ def _meaning(text: str) -> str | float | None:
 
 
 class _Reader:
-    def __init__(self, text: str, source: str) -> None:
-        self._text, self._source = text, source
+    def __init__(self, text: str, source: str, *, allows_empty: bool) -> None:
+        self._text, self._source, self._allows_empty = text, source, allows_empty
         self._count = self._characters = 0
         self._scalars: dict[Any, Scalar] = {}
         self._odd_spaces = list(_ODD_SPACE.finditer(text))
@@ -215,7 +218,11 @@ class _Reader:
                 lost_keys = self._refuse(key_node, f"a key must be text; {advice}")
                 continue
             key = self._scalar(key_node)
-            if _is_plain(value_node) and not value_node.value:
+            is_empty = _is_plain(value_node) and not value_node.value
+            if is_empty and self._allows_empty:
+                own[key] = Scalar("null", key.where, None)
+                continue
+            if is_empty:
                 advice = f"; {_COMMA}" if node.flow_style else ""
                 own[key] = self._refuse(key_node, f"{quoted(key)} has no value{advice}")
                 continue

@@ -9,36 +9,6 @@ from emulator.schema.common import AnyObject, Params, Text
 _Entry = Annotated[str, StringConstraints(pattern=r"^[^/]+/?$")]
 
 
-class ConfigParams(Params):
-    file: Text
-    content: str
-
-
-class SourceParams(Params):
-    file: Text
-    """A label for messages. The server never opens it."""
-    name: Text
-    content: str | AnyObject
-    configs: dict[str, ConfigParams] = Field(default={})
-    """The files that its agents name as their `config`, by those names."""
-
-
-class Bundle(Params):
-    """A scenario, followed by those that it extends."""
-
-    sources: Annotated[list[SourceParams], Field(min_length=1, max_length=64)]
-    settings: AnyObject = Field(default={})
-
-
-class BundleLoad(Bundle):
-    functions_follow: bool = False
-    """Agents that have no entry may yet be taken over, so a script may delegate to them."""
-
-
-class Push(Params):
-    bundles: Annotated[list[Bundle], Field(min_length=1)]
-
-
 class AtPath(Params):
     """What a client has found at a path: a file, a folder, or an error such as ENOENT."""
 
@@ -53,12 +23,65 @@ class AtPath(Params):
         return self
 
     @property
-    def found(self) -> bytes | list[str] | str:
-        return next(each for each in (self.base64, self.entries, self.error) if each is not None)
+    def found(self) -> bytes | tuple[str, ...] | str:
+        if self.entries is not None:
+            return tuple(self.entries)
+        return self.error or self.base64 or b""
 
 
-class Preparation(Params):
+class ClientFiles(Params):
+    files: dict[Text, AtPath] = Field(default={})
+    cwd: Text = "/"
+    """The client's working directory, after which a definition without a name may be named."""
+
+
+class FileParams(Params):
+    file: Text
+    """A label for messages. The server never opens it."""
+    content: str | AnyObject | None = None
+    project: ClientFiles | None = None
+    """In place of `content`, for a lock or a Markdown definition: that file and all it names."""
+
+    @model_validator(mode="after")
+    def _content_or_project(self) -> Self:
+        if (self.content is None) == (self.project is None):
+            raise ValueError('give either "content" or "project"')
+        return self
+
+
+class ConfigParams(FileParams):
+    content: str | None = None
+
+
+class SourceParams(FileParams):
+    name: Text
+    configs: dict[str, ConfigParams] = Field(default={})
+    """The files that the scenario's agents name as their `config`, by those names."""
+
+
+class Bundle(Params):
+    """A lock, or else a scenario followed by those that it extends."""
+
+    sources: Annotated[list[SourceParams], Field(min_length=1, max_length=64)]
+    settings: AnyObject = Field(default={})
+
+    @model_validator(mode="after")
+    def _lock_stands_alone(self) -> Self:
+        if len(self.sources) > 1 and any(source.project for source in self.sources):
+            raise ValueError("a lock is the only source of its bundle")
+        return self
+
+
+class BundleLoad(Bundle):
+    functions_follow: bool = False
+    """Agents that have no entry may yet be taken over, so a script may delegate to them."""
+
+
+class Push(Params):
+    bundles: Annotated[list[Bundle], Field(min_length=1)]
+
+
+class Preparation(ClientFiles):
     paths: list[Text] = Field(default=[])
     scenario: AnyObject | None = None
     exclude: list[Text] = Field(default=[])
-    files: dict[Text, AtPath] = Field(default={})

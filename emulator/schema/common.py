@@ -1,6 +1,7 @@
 """The base of every request model, and field types that several share."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -37,17 +38,23 @@ class Switch(Params):
 BY_TYPE = Field(discriminator="type")
 
 
-def string_means(key: str, **rest: str) -> BeforeValidator:
-    """Read a bare string as the object that it stands for."""
+@dataclass(frozen=True, eq=False)
+class StringMeans:
+    """Reads a bare string as the object that has it under `key`, beside the `rest`."""
 
-    def expand(value: object) -> object:
+    key: str
+    rest: dict[str, str]
+
+    def __call__(self, value: object) -> object:
         if isinstance(value, str):
-            return {key: value, **rest}
+            return {self.key: value, **self.rest}
         if not isinstance(value, dict):
             raise PydanticCustomError("string_or_object", "must be a string or an object")
         return value
 
-    return BeforeValidator(expand)
+
+def string_means(key: str, **rest: str) -> BeforeValidator:
+    return BeforeValidator(StringMeans(key, rest))
 
 
 def _finite(value: Json) -> Json:

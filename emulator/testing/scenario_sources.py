@@ -10,6 +10,7 @@ from emulator.base.errors import ScenarioError
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.scenario.bundles import bundle_of, chain_of_data, chains_of
+from emulator.scenario.folders import DISK
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.nodes import to_data
 from emulator.testing.control_client import EmulatorError
@@ -46,7 +47,7 @@ def chains_for(
 def config_in(path: str | os.PathLike[str]) -> Any:
     """The agent's config that this file holds."""
     try:
-        config = ConfigFile.from_bytes(Path(path).read_bytes(), str(path))
+        config = ConfigFile.at(Path(path), DISK)
     except OSError as error:
         raise EmulatorError(f"the config file {quoted(str(path))}: {error.strerror}") from None
     except ScenarioError as error:

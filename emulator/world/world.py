@@ -76,6 +76,7 @@ class World:
         self.dreams = DreamService(self.account, self.sessions, self.library, self.watchdog)
         self.self_hosting = SelfHosting(self.account, self.sessions)
 
+        self.deployments.follow_projects()
         self.faults.arm(setup.overrides.faults, is_from_setup=True)
         for receiver in setup.webhooks:
             self.webhooks.register(receiver)
@@ -105,6 +106,8 @@ class World:
 
     def load(self, scenario: Scenario, overrides: Settings = NO_SETTINGS) -> None:
         self.library.load(scenario, overrides)
+        if scenario.project:
+            self.deployments.follow_projects()
 
     def load_chain(
         self,
@@ -121,7 +124,9 @@ class World:
         return scenario
 
     def unload(self, name: str) -> None:
-        self.library.unload(self.library.named(name).scenario.name)
+        is_lock = name in self.library.projects
+        self.library.unload(name if is_lock else self.library.named(name).scenario.name)
+        self.deployments.follow_projects()
         self.alert_streams()
 
     def reload(self, scenario: Scenario) -> None:

@@ -1,6 +1,6 @@
-// Reads scenario files for the server, which parses them and says which others they need.
+// Reads scenario files and locks for the server, which parses them and says which others they need.
 
-const { existsSync, statSync } = require("node:fs");
+const { existsSync, realpathSync, statSync } = require("node:fs");
 const { readFile, readdir } = require("node:fs/promises");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
@@ -50,9 +50,10 @@ async function prepare(control, wanted, folder) {
   /** @type {Record<string, Json>} */
   const files = {};
   let needs = "paths" in wanted ? wanted.paths : [];
+  const cwd = process.cwd().replaceAll(path.sep, "/");
   for (;;) {
     for (const each of needs) files[each] = await lookAt(folder ? locate(each, folder) : each);
-    const answer = await control.call("POST", "bundles/prepare", { ...wanted, files });
+    const answer = await control.call("POST", "bundles/prepare", { ...wanted, files, cwd });
     if (answer.needs.length === 0) return answer.bundles;
     needs = answer.needs;
   }
@@ -64,9 +65,9 @@ async function lookAt(place) {
     if (!statSync(place).isDirectory()) return { base64: await readFile(place, "base64") };
     const entries = [];
     for (const each of await readdir(place, { withFileTypes: true })) {
-      // A link to a folder is not followed, since it may lead in a circle.
-      if (each.isDirectory()) entries.push(`${each.name}/`);
-      else if (isFile(path.join(place, each.name))) entries.push(each.name);
+      const entry = path.join(place, each.name);
+      if (each.isFile() || isFile(entry)) entries.push(each.name);
+      else if (each.isDirectory() || leadsIntoHiddenFolder(entry)) entries.push(`${each.name}/`);
     }
     return { entries };
   } catch (error) {
@@ -85,6 +86,18 @@ function isPath(scenario) {
 /** @param {string} place */
 function isFile(place) {
   return existsSync(place) && statSync(place).isFile();
+}
+
+/**
+ * Whether a link leads into a hidden folder beside it, as a ConfigMap's links do. No other link to
+ * a folder is followed, since it may lead in a circle.
+ *
+ * @param {string} link
+ */
+function leadsIntoHiddenFolder(link) {
+  if (!existsSync(link) || !statSync(link).isDirectory()) return false;
+  const [first] = path.relative(realpathSync(path.dirname(link)), realpathSync(link)).split(path.sep);
+  return first.startsWith(".") && first !== "..";
 }
 
 /**

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from emulator.base.text import counted
 from emulator.cli.commands.options import PATHS, exclude_option
 
 
@@ -10,7 +11,7 @@ from emulator.cli.commands.options import PATHS, exclude_option
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 @exclude_option
 def check(paths: tuple[Path, ...], exclude: tuple[str, ...]) -> None:
-    """Validate scenarios. Exits with 1 if any is unsound."""
+    """Validate scenarios and locks. Exits with 1 if any is unsound."""
     from emulator.world.scenarios.files import read_scenarios
 
     report = read_scenarios(paths, exclude)
@@ -22,5 +23,11 @@ def check(paths: tuple[Path, ...], exclude: tuple[str, ...]) -> None:
         sys.exit(1)
     if not report.scenarios:
         raise click.ClickException("found no .yaml, .yml or .json file to check")
-    count = len(report.scenarios)
-    click.echo("1 scenario is sound" if count == 1 else f"{count} scenarios are sound")
+    for project in report.projects:
+        click.echo("\n".join(project.report))
+    counts = {
+        "lock": len(report.projects),
+        "scenario": len(report.scenarios) - len(report.projects),
+    }
+    subject = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    click.echo(f"{subject} {'is' if len(report.scenarios) == 1 else 'are'} sound")

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -88,7 +89,14 @@ def server_options(command: F) -> F:
     return command
 
 
-def read_setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
+def read_setup(
+    paths: tuple[Path, ...],
+    settings: dict[str, Any],
+    *,
+    note: Callable[[str], None] = partial(click.echo, err=True),  # noqa: B008
+    skips_broken: bool = False,
+) -> Setup:
+    """`note` is told what each lock has given. A path that does not exist is never skipped."""
     from emulator.base.webhooks import DEFAULT_SECRET, Receiver
     from emulator.scenario.settings import parse_settings
     from emulator.world.scenarios.files import read_scenarios
@@ -104,6 +112,9 @@ def read_setup(paths: tuple[Path, ...], settings: dict[str, Any]) -> Setup:
     report = read_scenarios(paths, exclude, overrides)
     for line in [*report.errors, *(warning.as_warning() for warning in report.warnings)]:
         click.echo(line, err=True)
-    if report.errors:
+    if report.errors and not (skips_broken and all(map(os.path.exists, paths))):
         sys.exit(1)
+    for project in report.projects:
+        for line in project.report:
+            note(line)
     return Setup(tuple(report.scenarios.values()), overrides, webhooks=webhooks)

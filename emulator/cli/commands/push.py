@@ -14,12 +14,13 @@ from emulator.cli.commands.options import PATHS, exclude_option, url_option
 @url_option
 @exclude_option
 def push(paths: tuple[Path, ...], url: str, exclude: tuple[str, ...]) -> None:
-    """Load scenarios into every world of a server, present and future."""
+    """Load scenarios and locks into every world of a server, present and future."""
     from emulator.scenario.bundles import bundle_of, chains_of
     from emulator.testing.control_client import Connections, EmulatorError
 
     try:
-        bundles = [bundle_of(chain) for chain in chains_of(paths, exclude)]
+        chains = chains_of(paths, exclude)
+        bundles = [bundle_of(chain) for chain in chains]
         with closing(Connections(url)) as server:
             pushed = server.call("emulator", "POST", "push", {"bundles": bundles})
     except (ScenarioError, EmulatorError) as error:
@@ -27,4 +28,6 @@ def push(paths: tuple[Path, ...], url: str, exclude: tuple[str, ...]) -> None:
         sys.exit(1)
     for warning in pushed["warnings"]:
         click.echo(f"warning: {warning}", err=True)
+    for project in filter(None, (chain[0].project for chain in chains)):
+        click.echo("\n".join(project.report), err=True)
     click.echo(printable(f"pushed {', '.join(pushed['names'])}"))

@@ -23,7 +23,7 @@ _PORT = click.IntRange(0, 65535)
 @option(
     "--port", type=_PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free port."
 )
-@option("--watch", is_flag=True, help="Loads a scenario again whenever it is saved.")
+@option("--watch", is_flag=True, help="Loads a file again whenever it is saved.")
 @option("--state", type=PATHS, metavar="FILE", help="Keeps the default world across restarts.")
 @option("--quiet", is_flag=True, help="Prints only warnings and errors.")
 @option("--exit-with-stdin", is_flag=True, help="Stops when its standard input is closed.")
@@ -38,7 +38,7 @@ def serve(
     cors: tuple[str, ...],
     **settings: Any,
 ) -> None:
-    """Serve scenario files, or folders of them. The first line of output is the URL."""
+    """Serve scenario files, locks or folders. The first line of output is the URL."""
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
     # Looking for plugins reads every package's metadata, and one would instrument our models.
@@ -52,7 +52,8 @@ def serve(
     raise_limit()
     console = Console(quiet)
     watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
-    app = App(replace(read_setup(paths, settings), observer=console), cors)
+    setup = read_setup(paths, settings, note=console.note, skips_broken=watch)
+    app = App(replace(setup, observer=console), cors)
     if state:
         _keep_state(app.worlds, state)
     try:

@@ -6,11 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from emulator.base.errors import ApiError, ScenarioError
+from emulator.base.errors import ApiError, ScenarioError, Where
 from emulator.base.wire import Json
-from emulator.scenario.bundles import SentFiles, bundle_of, chain_of_data, chains_of
+from emulator.scenario.bundles import bundle_of, chain_of_data, chains_of
+from emulator.scenario.folders import list_files
 from emulator.scenario.loading import ConfigFile, Source
-from emulator.schema.bundles import Bundle, Preparation, SourceParams
+from emulator.scenario.projects.paths import unreadable
+from emulator.scenario.projects.reading import read_project
+from emulator.scenario.snapshots import SentFiles
+from emulator.schema.bundles import Bundle, ClientFiles, ConfigParams, Preparation, SourceParams
 from emulator.server.web.routing import Router
 
 _PARSED_IN_PLACE_BYTES = 16 * 1024
@@ -29,10 +33,12 @@ async def prepare_bundles(body: Preparation) -> Json:
 
 
 def _prepare(body: Preparation) -> Json:
-    files = SentFiles({Path(path): sent.found for path, sent in body.files.items()})
+    files, chains = _sent_files(body), []
     try:
         if body.scenario is None:
-            chains = chains_of(map(Path, body.paths), body.exclude, files)
+            # No file is asked for until every folder is known, since a lock makes most needless.
+            list_files(paths := list(map(Path, body.paths)), body.exclude, files)
+            chains = [] if files.needed else chains_of(paths, body.exclude, files)
         else:
             source = Source.from_data(body.scenario, "<object>", "scenario")
             chains = [chain_of_data(source, files=files)]
@@ -53,16 +59,30 @@ async def read_source(content: bytes, file: str, name: str) -> Source:
     return await _parse(partial(Source.from_bytes, file=file, name=name), content)
 
 
+def _sent_files(sent: ClientFiles) -> SentFiles:
+    return SentFiles({Path(path): each.found for path, each in sent.files.items()}, Path(sent.cwd))
+
+
 async def _read_sent(sent: SourceParams) -> Source:
+    if sent.project:
+        files = _sent_files(sent.project)
+        return Source.from_project(await asyncio.to_thread(read_project, Path(sent.file), files))
     if isinstance(sent.content, str):
         source = await read_source(sent.content.encode(), sent.file, sent.name)
     else:
         source = Source.from_data(sent.content, sent.file, sent.name)
-    configs = {
-        name: await _parse(partial(ConfigFile.from_bytes, file=each.file), each.content.encode())
-        for name, each in sent.configs.items()
-    }
+    configs = {name: await _read_config(each) for name, each in sent.configs.items()}
     return source.with_configs(configs)
+
+
+async def _read_config(sent: ConfigParams) -> ConfigFile:
+    if sent.project is None:
+        content = (sent.content or "").encode()
+        return await _parse(partial(ConfigFile.from_bytes, file=sent.file), content)
+    try:
+        return await asyncio.to_thread(ConfigFile.at, Path(sent.file), _sent_files(sent.project))
+    except OSError as error:
+        raise ScenarioError.at(Where(sent.file, 0), unreadable(error)) from None
 
 
 async def _parse(parser: Callable[[bytes], T], content: bytes) -> T:

@@ -52,7 +52,7 @@ class Outside:
     def needing_no_entry(self, overrides: Settings) -> frozenset[str]:
         """The agents to which a scenario that is loaded with these settings may delegate anyway."""
         improvises = self._library.settings_without_scenario(overrides).improvise
-        return frozenset([ANY_AGENT] if improvises else self.agents)
+        return self._library.projects.agent_names.union([ANY_AGENT] if improvises else self.agents)
 
     def plays(self, agent_name: str) -> bool:
         return self.find(canonical(agent_name)) is not None or ANY_AGENT in self.agents

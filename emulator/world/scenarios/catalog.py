@@ -12,38 +12,43 @@ from emulator.base.ids import Ids
 from emulator.resources.account import Account
 from emulator.scenario.model import Scenario
 from emulator.world.scenarios.declared import declare
+from emulator.world.scenarios.locked import makers_of
 
 
 class Manifest(NamedTuple):
     """What a scenario declares."""
 
     records: list[tuple[str, str]]
-    """Each as its collection's noun and its id."""
+    """Each record as its collection's noun and its id."""
     stamps: int
-    """How many timestamps they take."""
+    """How many timestamps the records take."""
 
 
 _manifests: WeakKeyDictionary[Scenario, Manifest] = WeakKeyDictionary()
 
 
 def manifest(scenario: Scenario) -> Manifest:
-    """Raises ScenarioError if the API's rules would refuse any of it."""
+    """Raises ScenarioError if the API's rules would refuse anything that the scenario declares."""
     if scenario not in _manifests:
         clock = Clock(lambda: 0)
-        declared = declare(scenario, Account("manifest", clock, Ids()))
+        declared = declare(scenario, account := Account("manifest", clock, Ids()))
+        for make in makers_of(scenario.project).values() if scenario.project else ():
+            make(account)
         records = [(collection.noun, record_id) for collection, record_id in declared.records]
         _manifests[scenario] = Manifest(records, clock.last_stamp)
     return _manifests[scenario]
 
 
 class Catalog:
-    """Each index gives names, in the order of loading."""
+    """A server's scenarios and projects. Each index gives scenarios' names, oldest first."""
 
     def __init__(self, scenarios: Iterable[Scenario]) -> None:
         self.scenarios: dict[str, Scenario] = {}
+        self.projects: dict[str, Scenario] = {}
         for scenario in scenarios:
-            self.scenarios.pop(scenario.name, None)
-            self.scenarios[scenario.name] = scenario
+            by_name = self.projects if scenario.project else self.scenarios
+            by_name.pop(scenario.name, None)
+            by_name[scenario.name] = scenario
         self.has_faults = any(each.document.faults for each in self.scenarios.values())
         self.without_match: list[str] = []
         self.by_agent: dict[tuple[str, bool], list[str]] = {}
@@ -55,6 +60,9 @@ class Catalog:
         self._stamps = 0
         for scenario in self.scenarios.values():
             self._index(scenario)
+        for each in [*self.projects.values(), *self.scenarios.values()]:
+            self._first_stamp[each.name] = self._stamps
+            self._stamps += manifest(each).stamps
 
     def age(self, name: str) -> int:
         """How long before a world's start this scenario's records begin, in microseconds."""
@@ -69,8 +77,5 @@ class Catalog:
             self.by_agent.setdefault((agent, has_match), []).append(name)
         for hold in scenario.holds:
             self.by_hold.setdefault(hold, []).append(name)
-        records, stamps = manifest(scenario)
-        for noun, record_id in records:
+        for noun, record_id in manifest(scenario).records:
             self.by_record.setdefault(noun, {}).setdefault(record_id, []).append(name)
-        self._first_stamp[name] = self._stamps
-        self._stamps += stamps

@@ -12,7 +12,7 @@ from emulator.world.scenarios.library import Library, Loaded, built_in
 
 @cache
 def not_chosen_yet() -> Loaded:
-    """For a session that only its first message can give a scenario. It never plays."""
+    """The placeholder of a session whose first message will choose its scenario."""
     return built_in("(not chosen yet)", ANY_AGENT, [])
 
 
@@ -31,8 +31,11 @@ def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loade
     return not_chosen_yet() if facts.message is None and asks_for_message(library, facts) else None
 
 
-def without_entry(library: Library) -> Loaded:
+def without_entry(library: Library, agent_name: str = ANY_AGENT) -> Loaded:
     """An agent that needs no entry still takes a scenario, for its members and its settings."""
+    for member in library.projects.members_of(agent_name):
+        for scenario in library.with_entry(member, has_match=False):
+            return library.named(scenario.name)
     for name, scenario in reversed(library.scenarios.items()):
         document = scenario.document
         if document.match is None and (document.agents or document.improvise):
@@ -55,7 +58,7 @@ def asks_for_message(library: Library, facts: SessionFacts) -> bool:
 
 
 def refusal(library: Library, facts: SessionFacts, named: Loaded | None) -> ApiError:
-    """Why `choose` has found none, with the one that came closest."""
+    """Why `choose` has found no scenario, with the scenario that came closest."""
     agent = quoted(facts.agent_name)
     if not named and (matches := list(_matches(library, facts))):
         scenario, match = min(matches, key=lambda each: len(_misfits(each[1], facts)))

@@ -1,16 +1,14 @@
 """The resources that a scenario says exist before the first request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from emulator.base.clock import Clock
-from emulator.base.errors import ApiError, Problem, ScenarioError, Where
+from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.ids import Ids, derive_id
 from emulator.base.models import DEFAULT_MODEL, can_advise
-from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.roster import SELF
 from emulator.resources.account import Account
@@ -19,7 +17,7 @@ from emulator.resources.collection import Collection, R, Record
 from emulator.resources.environments import Environment, Environments
 from emulator.scenario.arguments import Assignment
 from emulator.scenario.model import Document, Entry, Scenario
-from emulator.scenario.nodes import Mapping, flaw_in, to_data
+from emulator.scenario.nodes import flaw_in, to_data
 from emulator.scenario.steps import Advise
 from emulator.schema.agents import AgentCreate
 from emulator.schema.environments import EnvironmentCreate
@@ -29,6 +27,10 @@ from emulator.schema.parsing import parse
 from emulator.schema.tools import BUILT_IN_TOOLSET
 from emulator.schema.vaults import VaultCreate
 from emulator.world.scenarios.declared_skills import declared_skill, implied_skills, pins_of
+from emulator.world.scenarios.refusals import as_problem, refusal_as_problem
+
+Records = dict[tuple[Collection[Any], str], Record]
+"""Records by their collection and their id."""
 
 
 class _Fields(NamedTuple):
@@ -45,9 +47,9 @@ _fields: WeakKeyDictionary[Scenario, _Fields] = WeakKeyDictionary()
 
 @dataclass
 class Declared:
-    """Several scenarios may declare one id. Its collection holds the record last installed."""
+    """A scenario's records. Of several with one id, a collection holds the last installed."""
 
-    records: dict[tuple[Collection[Any], str], Record] = field(default_factory=dict)
+    records: Records = field(default_factory=dict)
 
     def add(self, collection: Collection[R], record: R) -> None:
         self.records[collection, record.id] = record
@@ -79,7 +81,7 @@ def declare(scenario: Scenario, account: Account) -> Declared:
         declared.add(collection, record)
     skills, pins = account.skills, pins_of(agent_fields.values())
     for part in scenario.document.skills:
-        with _refusal_as_problem(None, part.where, problems):
+        with refusal_as_problem(None, part.where, problems):
             declared.add(skills, declared_skill(part, pins, skills))
     for skill in implied_skills(scenario.document.skills, pins, skills):
         declared.add(skills, skill)
@@ -108,15 +110,15 @@ def _stores(
     document: Document, account: Account, problems: list[Problem]
 ) -> Iterator[tuple[Collection[Any], Record]]:
     for file in document.files:
-        with _refusal_as_problem(None, file.where, problems):
+        with refusal_as_problem(None, file.where, problems):
             upload = Upload(file.filename or file.id, "", file.content.encode())
             yield account.files, account.files.build(upload, file.id)
     for vault in document.vaults:
-        with _refusal_as_problem(None, vault.where, problems):
+        with refusal_as_problem(None, vault.where, problems):
             params = parse(VaultCreate, {"display_name": vault.display_name or vault.id})
             yield account.vaults, account.vaults.build(params, vault.id)
     for store in document.memory_stores:
-        with _refusal_as_problem(None, store.where, problems):
+        with refusal_as_problem(None, store.where, problems):
             body = {"name": store.name or store.id, "description": store.description}
             record = account.memory_stores.build(parse(MemoryStoreCreate, body), store.id)
             for path, content in store.memories.items():
@@ -136,7 +138,7 @@ def _checked_fields(scenario: Scenario) -> _Fields:
         if each.config and flaw_in(each.config) is not None:
             continue
         body = {"name": each.name or each.id, "config": each.config and to_data(each.config)}
-        with _refusal_as_problem(each.config, each.where, problems):
+        with refusal_as_problem(each.config, each.where, problems):
             params = parse(EnvironmentCreate, body)
             environments[each.id] = Environments(clock, ids).build(params, each.id).fields
     agents = {agent.id: agent.versions[0] for agent in builder.built.values()}
@@ -150,12 +152,12 @@ class _AgentBuilder:
         self._agents, self._problems = agents, problems
         self._entries = scenario.document.agents
         self._sound: dict[str, bool] = {}
-        """By key, whether it could be built."""
+        """By an entry's key, whether its agent could be built."""
         self._waiting: dict[str, list[bool]] = {}
-        """Those whose rosters are being built, with whether each member so far could be."""
+        """The agents whose rosters are being built, with whether each member so far was sound."""
 
     def build(self, key: str, needed_at: Where) -> bool:
-        """Build the agent, after the members of its roster. False if it cannot be."""
+        """Build the agent, after the members of its roster. False if the agent is unsound."""
         if key in self._waiting:
             message = "these agents delegate to each other; the API allows one level"
             self._problems.append(Problem(needed_at, message))
@@ -182,10 +184,10 @@ class _AgentBuilder:
         if not all(self._waiting.pop(key)):  # The member's problem would be this one's too.
             body["multiagent"] = None
         names = {each.id: each.versions[-1]["name"] for each in self.built.values()}
-        with _refusal_as_problem(config, where, self._problems, names):
+        with refusal_as_problem(config, where, self._problems, names):
             agent = self._agents.build(parse(AgentCreate, body), self._id(key), self.built.get)
             refusals = agent.late_refusals(self.built.get)
-            self.late_refusals += [_as_problem(each, config, where, names) for each in refusals]
+            self.late_refusals += [as_problem(each, config, where, names) for each in refusals]
             return self.built.setdefault(agent.id, agent) is agent  # Else its id is used twice.
         return False
 
@@ -216,7 +218,7 @@ class _AgentBuilder:
         return {"type": "agent", "id": self._id(key)}
 
     def _with_ids(self, value: object, owner: str, where: Where) -> object:
-        """A roster, with the agents that it names by key or by id built and referred to by id."""
+        """A roster with ids in place of keys and names. Each agent that it names is built."""
         if isinstance(value, dict):
             return {key: self._with_ids(item, owner, where) for key, item in value.items()}
         if isinstance(value, list):
@@ -226,6 +228,7 @@ class _AgentBuilder:
     def _roster_entry(self, item: object, owner: str, where: Where) -> object:
         name = item.get("id") if isinstance(item, dict) else item
         keys = [key for key, entry in self._entries.items() if name and name in (key, entry.id)]
+        keys += [key for key, entry in self._entries.items() if name and name == entry.agent_name]
         if not keys and name != SELF:
             return item
         member = self._member(keys[0] if keys else SELF, owner, where)
@@ -236,32 +239,3 @@ def _advisor_for(model: object) -> str:
     """The default model, unless the agent's own is stronger. `model` is not validated yet."""
     model_id = str(model.get("id") if isinstance(model, dict) else model)
     return DEFAULT_MODEL if can_advise(DEFAULT_MODEL, model_id) else model_id
-
-
-@contextmanager
-def _refusal_as_problem(
-    config: Mapping | None,
-    fallback: Where,
-    problems: list[Problem],
-    keys: dict[str, str] | None = None,
-) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        problems.append(_as_problem(error, config, fallback, keys or {}))
-
-
-def _as_problem(
-    refusal: ApiError, config: Mapping | None, fallback: Where, keys: dict[str, str]
-) -> Problem:
-    """The API's refusal, at the line of the first key that it names.
-
-    `keys` gives the scenario's names for ids, which may be generated and so mean nothing to users.
-    """
-    message = str(refusal).replace("\nemulator:", ";")
-    for record_id, name in keys.items():
-        message = message.replace(f"subagent {record_id} ", f"subagent {quoted(name)} ")
-    places = config.key_places() if config else {}
-    named = min((key for key in places if key in message), key=message.index, default="")
-    where = places.get(named, config.where if config else fallback)
-    return Problem(where, f"the API would refuse this: {message}")

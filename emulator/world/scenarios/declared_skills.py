@@ -17,7 +17,7 @@ from emulator.scenario.model import DeclaredSkill
 from emulator.schema.files import Upload
 
 Pins = dict[str, list[str]]
-"""By a custom skill's id, the versions of it that agents name."""
+"""By a custom skill's id, the versions that agents name."""
 
 
 def pins_of(agents: Iterable[Json]) -> Pins:
@@ -43,12 +43,26 @@ def implied_skills(parts: Iterable[DeclaredSkill], pins: Pins, skills: Skills) -
             yield _build(skills, skill_id, versions, None, None)
 
 
+def stand_in_bundle(skill_id: str, name: str) -> Bundle:
+    """The files of a skill of which a project knows only the id, and perhaps the name."""
+    description = "A stand-in for a skill that the project does not describe."
+    try:
+        return _bundle(name, description)
+    except ApiError:
+        return _bundle(_name_for(skill_id), description)
+
+
+def version_ids(skill_id: str, named: Iterable[str]) -> list[str]:
+    """The versions that a skill needs so that each of these names means one, oldest first."""
+    ids = [each for each in dict.fromkeys(named) if each != "latest"]
+    return ids or [derive_id("skver", skill_id)]
+
+
 def _build(
     skills: Skills, skill_id: str, versions: list[str], name: str | None, description: str | None
 ) -> Skill:
     bundle = _bundle(name or _name_for(skill_id), description or "A skill of the scenario.")
-    version_ids = [each for each in dict.fromkeys(versions) if each != "latest"]
-    return skills.build_declared(skill_id, bundle, version_ids or [derive_id("skver", skill_id)])
+    return skills.build_declared(skill_id, bundle, version_ids(skill_id, versions))
 
 
 def _name_for(skill_id: str) -> str:
@@ -60,7 +74,7 @@ def _name_for(skill_id: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _bundle(name: str, description: str) -> Bundle:
-    """Read as an upload is, so that the API's rules apply. Worlds share it."""
+    """A skill's files, read as an upload is so that the API's rules apply. Worlds share them."""
     as_yaml = partial(json.dumps, ensure_ascii=False)
     text = f"---\nname: {as_yaml(name)}\ndescription: {as_yaml(description)}\n---\n"
     return read_bundle([Upload("skill/SKILL.md", "", text.encode())])

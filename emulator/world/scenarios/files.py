@@ -9,25 +9,37 @@ from emulator.base.text import quoted
 from emulator.scenario.finding import find_scenarios
 from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import ANY_AGENT, Scenario
+from emulator.scenario.projects.model import Project
 from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.scenarios.catalog import manifest
 from emulator.world.scenarios.declared import with_refusals_as_warnings
+from emulator.world.scenarios.locked import sound_part
 
 
 @dataclass
 class Checked:
+    """What was found at some paths. A lock is among the `scenarios`, under its path."""
+
     scenarios: dict[str, Scenario] = field(default_factory=dict)
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+
+    @property
+    def projects(self) -> list[Project]:
+        return [each.project for each in self.scenarios.values() if each.project]
 
 
 def build_checked(
     chain: list[Source], loaded: dict[str, Scenario], overrides: Settings = NO_SETTINGS
 ) -> Scenario:
-    scenario, errors = draft(chain, loaded, frozenset([ANY_AGENT] if overrides.improvise else []))
+    """`loaded` has the scenarios that the chain may extend, and the projects that it may use."""
+    locked = (each.project.agent_names for each in loaded.values() if each.project)
+    others = frozenset([ANY_AGENT] if overrides.improvise else []).union(*locked)
+    scenarios = {name: each for name, each in loaded.items() if not each.project}
+    scenario, errors = draft(chain, scenarios, others)
     scenario = with_refusals_as_warnings(scenario)
     try:
-        manifest(scenario)  # What it declares must pass the API's rules.
+        manifest(scenario)  # What the scenario declares must pass the API's rules.
     except ScenarioError as error:
         errors = [*errors, *error.problems]
     if errors:
@@ -45,7 +57,10 @@ def read_scenarios(
         except ScenarioError as error:
             report.errors += [each for each in error.problems if each not in report.errors]
             report.warnings += [each for each in error.warnings if each not in report.warnings]
-            continue
+            if not (project := found.chain and found.chain[0].project):
+                continue
+            # What is sound of a project stays, or each scenario would miss its agents too.
+            scenario = build_checked([Source.from_project(sound_part(project))], {})
         report.warnings += [each for each in scenario.warnings if each not in report.warnings]
         if earlier := report.scenarios.pop(scenario.name, None):
             message = f"replaces {earlier.document.where.file}, also named {quoted(scenario.name)}"

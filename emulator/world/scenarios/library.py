@@ -1,4 +1,19 @@
-"""The scenarios that a world has loaded."""
+"""The scenarios that a world has, and the records that those scenarios declare.
+
+A server may have a thousand scenarios and make a world for every test, so a world copies none of
+them. Its library lays the world's own changes over the server's `Catalog`, which never changes:
+
+- A catalog scenario costs nothing until a session chooses it or a client asks for one of its ids.
+  Only then are its records made, backdated to before the world's start, and its faults armed.
+- A scenario that the world loads or activates goes on top, and hides its namesake in the catalog.
+  Wherever several scenarios would do, the one nearest the top wins.
+
+Several scenarios may declare one id. Each keeps its own record, for the sessions that play that
+scenario, while the collection shows the record of the topmost.
+
+Projects lie beneath all scenarios. They script nothing, so no session ever chooses one, and their
+records are made at once, since a deployment's schedule runs whether or not anyone asks for it.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,19 +25,20 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, quoted, suggest
 from emulator.engine.holds import Holds
 from emulator.resources.account import Account
-from emulator.resources.collection import Collection, R, Record
+from emulator.resources.collection import Collection, R
 from emulator.scenario.loading import Source, build, full_name
 from emulator.scenario.model import ANY_AGENT, DeclaredResource, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.world.faults import Faults
 from emulator.world.scenarios.catalog import Catalog
-from emulator.world.scenarios.declared import Declared, declare
-
-Records = dict[tuple[Collection[Any], str], Record]
+from emulator.world.scenarios.declared import Declared, Records, declare
+from emulator.world.scenarios.projects import Projects
 
 
 @dataclass(eq=False)
 class Loaded:
+    """A scenario as one world has it."""
+
     scenario: Scenario
     overrides: Settings
     declared: Declared
@@ -43,7 +59,7 @@ def nothing_loaded() -> Loaded:
 class Library:
     """The server's catalog, and on top of it what this world has loaded, activated or unloaded.
 
-    It is the `Backlog` of the collections, for the records that the catalog declares.
+    A library is a `Backlog` of the collections, for the records that the catalog declares.
     """
 
     def __init__(
@@ -58,12 +74,13 @@ class Library:
         self._defaults, self._overrides = defaults, overrides
         self._began_at = account.clock.now
         self._own: dict[str, Loaded] = {}
-        """In the order of their last loading or activation, which is after the whole catalog."""
+        """The scenarios on top of the catalog, in the order of their last loading or activation."""
         self._used: dict[str, Loaded] = {}
-        """Those of the catalog that have been needed so far."""
+        """The catalog scenarios that have been needed so far."""
         self._hidden: set[str] = set()
-        """The names for which the catalog no longer speaks."""
+        """Catalog scenarios that this world has replaced, activated or unloaded."""
         self._deleted: set[tuple[Collection[Any], str]] = set()
+        """Records of catalog scenarios that a client has deleted."""
         self.played_parts: set[int] = set()
         """The `id` of each turn, call, branch and reply that has been played."""
         for each in vars(account).values():
@@ -72,6 +89,12 @@ class Library:
         for name in catalog.without_match[-1:]:
             seeds = (overrides.seed, catalog.scenarios[name].document.seed, defaults.seed)
             account.ids.seed = next((seed for seed in seeds if seed is not None), None)
+        self.projects = Projects(account)
+        for name, scenario in catalog.projects.items():
+            assert scenario.project is not None
+            with account.clock.backdated(self._began_at - catalog.age(name)):
+                self.projects.load(name, scenario.project)
+        self._install_projects()
 
     @property
     def is_empty(self) -> bool:
@@ -79,7 +102,7 @@ class Library:
 
     @property
     def has_agents(self) -> bool:
-        """A scenario may have none, if it only scripts side calls or declares environments."""
+        """Whether any scenario has an entry. One may only script side calls, for example."""
         served = (
             name for each in self._catalog.by_agent.values() for name in self._newest_first(each)
         )
@@ -87,12 +110,12 @@ class Library:
 
     @property
     def may_arm(self) -> bool:
-        """Whether choosing a scenario may arm faults, as the first use of the server's does."""
+        """Whether choosing a scenario may arm faults, as a catalog scenario's first use does."""
         return self._catalog.has_faults
 
     @property
     def preferred(self) -> Loaded:
-        """It governs the routes that have no session, so it is never one with a `match`."""
+        """The scenario that governs the routes without a session. It never has a `match`."""
         for loaded in reversed(self._own.values()):
             if loaded.scenario.document.match is None:
                 return loaded
@@ -101,7 +124,7 @@ class Library:
 
     @property
     def scenarios(self) -> dict[str, Scenario]:
-        """In the order of their last loading or activation."""
+        """All scenarios by name, in the order of their last loading or activation."""
         scenarios = dict(self._catalog.scenarios)
         for name in self._hidden:
             del scenarios[name]
@@ -109,7 +132,7 @@ class Library:
 
     @property
     def in_use(self) -> list[Loaded]:
-        """All but those of the catalog that nothing has asked for."""
+        """Every scenario, less the catalog scenarios that nothing has asked for."""
         return [*self._used.values(), *self._own.values()]
 
     @property
@@ -119,7 +142,7 @@ class Library:
         return served.union(*(loaded.scenario.holds for loaded in self._own.values()))
 
     def with_entry(self, agent_name: str, *, has_match: bool) -> Iterator[Scenario]:
-        """Those that have an entry of this agent's own, the most recent first."""
+        """The scenarios that have an entry of this agent's own, the most recent first."""
         for scenario in (loaded.scenario for loaded in reversed(self._own.values())):
             if (scenario.document.match is not None) == has_match and scenario.key_for(agent_name):
                 yield scenario
@@ -150,11 +173,17 @@ class Library:
             self._account.ids.seed = overrides.seed
 
     def load(self, scenario: Scenario, overrides: Settings) -> None:
-        """Its holds start closed. The sessions of a version that it replaces keep their own."""
+        """The scenario's holds start closed. Sessions of the version before keep their holds."""
+        if scenario.project:
+            self.projects.load(scenario.name, scenario.project)
+            self._install_projects()
+            return
         loaded = Loaded(scenario, overrides, declare(scenario, self._account))
         self._withdraw(scenario.name)
-        if scenario.document.match:  # Other sessions may be using what it declares once more.
-            loaded.declared.records |= self._stores_in_use(scenario) | _changed(loaded.declared)
+        if scenario.document.match:  # Other sessions may be using the records that it declares.
+            loaded.declared.records |= self._stores_in_use(scenario) | _changed_by_client(
+                loaded.declared
+            )
         self.activate(loaded)
         for name in scenario.holds:
             loaded.holds.set(name, is_open=False)
@@ -164,23 +193,27 @@ class Library:
     def activate(self, loaded: Loaded) -> None:
         self._take_out(loaded.scenario.name)
         self._own[loaded.scenario.name] = loaded
+        self.projects.complete(loaded.scenario.document, loaded.declared)
         loaded.declared.install()
         if loaded.scenario.document.match is None:
             self._account.ids.seed = self.settings(loaded).seed
 
     def unload(self, name: str) -> None:
-        """The sessions that play it go on, but without its faults."""
+        """The sessions that play the scenario go on, but without its faults."""
+        if name in self.projects:
+            self.projects.unload(name)
+            self._install_projects()
         self._withdraw(name)
         self._faults.clear(name)
 
     @contextmanager
     def keeping_stores(self, scenario: Scenario) -> Iterator[None]:
-        """Around loading a new version: the stores that it declares as before stay as they are."""
+        """Around loading a new version: stores that are declared as before keep their contents."""
         kept = self._stores_in_use(scenario)
         yield
-        new = self._own[scenario.name]
-        new.declared.records |= kept
-        self.activate(new)
+        if new := self._own.get(scenario.name):
+            new.declared.records |= kept
+            self.activate(new)
 
     def delete(self, collection: Collection[Any], record_id: str) -> None:
         """Delete a record of a kind that can be declared, so that no scenario brings it back."""
@@ -194,6 +227,7 @@ class Library:
         """Take a deleted record out of whatever declares it. This is no event."""
         collection.discard(record_id)
         self._deleted.add((collection, record_id))
+        self.projects.forget(collection, record_id)
         for loaded in self.in_use:
             loaded.declared.records.pop((collection, record_id), None)
 
@@ -207,16 +241,28 @@ class Library:
         return cast("R | None", self._use(name).declared.records.get((collection, record_id)))
 
     def _stores_in_use(self, scenario: Scenario) -> Records:
-        """Those that it declares alike. One may be another scenario's, such as its base's."""
-        wanted, kept = _stores(scenario), {}
+        """The stores that this scenario declares just as one in use does, such as its base."""
+        wanted, kept = _store_declarations(scenario), {}
         for loaded in self.in_use if wanted else ():
-            declared = _stores(loaded.scenario)
+            declared = _store_declarations(loaded.scenario)
             for (collection, record_id), record in loaded.declared.records.items():
                 key = collection.noun, record_id
                 unchanged = key in wanted and declared.get(key) == wanted[key]
                 if unchanged and collection.find(record_id) is record:
                     kept[collection, record_id] = record
         return kept
+
+    def _install_projects(self) -> None:
+        """Store the projects' records, and over them those that scenarios have for the same ids."""
+        for key, record in self.projects.records.items():
+            collection, record_id = key
+            collection.put(record)
+            names = self._catalog.by_record.get(collection.noun, {}).get(record_id, [])
+            served = (self._use(name) for name in names if name not in self._hidden)
+            for loaded in [*served, *self._own.values()]:
+                if key in loaded.declared.records:
+                    self.projects.complete(loaded.scenario.document, loaded.declared)
+                    collection.put(loaded.declared.records[key])
 
     def _newest_first(self, names: list[str]) -> Iterator[str]:
         return (name for name in reversed(names) if name not in self._hidden)
@@ -240,18 +286,19 @@ class Library:
     def _withdraw(self, name: str) -> None:
         if withdrawn := self._take_out(name):
             withdrawn.declared.withdraw()
-            for loaded in self._own.values():  # They may declare some of the same ids.
+            for loaded in self._own.values():  # Other scenarios may declare the same ids.
                 loaded.declared.install()
+            self._install_projects()
 
 
-def _changed(declared: Declared) -> Records:
-    """The stored records with these ids that the client has updated or archived."""
+def _changed_by_client(declared: Declared) -> Records:
+    """The stored records under the declared ids that the client has updated or archived."""
     stored = {key: key[0].find(key[1]) for key in declared.records}
     return {key: each for key, each in stored.items() if each and each.updated_at > each.created_at}
 
 
-def _stores(scenario: Scenario) -> dict[tuple[str, str], object]:
-    """By their collection's noun and their id, which is unique only within that collection."""
+def _store_declarations(scenario: Scenario) -> dict[tuple[str, str], object]:
+    """What a scenario says of each file, memory store and vault, by collection's noun and id."""
     document = scenario.document
     kinds: dict[str, Iterable[DeclaredResource]] = {
         "file": document.files,

@@ -10,7 +10,7 @@ from emulator.base.wire import Json
 from emulator.resources import schedules
 from emulator.resources.account import Account
 from emulator.resources.collection import Collection, Record
-from emulator.resources.deployments import Deployment, DeploymentRun, DeploymentRuns, Deployments
+from emulator.resources.deployments import Deployment, DeploymentRun, DeploymentRuns
 from emulator.resources.memory_stores import MemoryStores
 from emulator.resources.session_options import check_options
 from emulator.resources.skill_references import UnresolvedSkillError
@@ -41,7 +41,7 @@ class DeploymentService:
     def __init__(self, account: Account, sessions: Sessions, findings: Findings) -> None:
         self._account, self._sessions, self._findings = account, sessions, findings
         self._clock = account.clock
-        self.collection = Deployments(account.clock, account.ids, account.listeners)
+        self.collection = account.deployments
         self.runs = DeploymentRuns(account.clock, account.ids, account.listeners)
         self._timers: dict[Deployment, Timer] = {}
         self._catching_up_to = self._runs_in_advance = 0
@@ -56,6 +56,14 @@ class DeploymentService:
         config = self.collection.changed(deployment, self._resolved(params))
         check_options(self._agent(config.agent), _session_params(config))
         return self.collection.update(deployment, config)
+
+    def follow_projects(self) -> None:
+        """Loading a project replaces deployments without announcing it. Follow their schedules."""
+        stored = set(self.collection)
+        for deployment in self._timers.keys() - stored:
+            self._timers.pop(deployment).cancel()
+        for deployment in (each for each in self.collection if each not in self._timers):
+            self._schedule(deployment, self._clock.now)
 
     def run_manually(self, deployment: Deployment) -> DeploymentRun:
         self.collection.check_modifiable(deployment)

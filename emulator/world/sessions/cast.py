@@ -13,26 +13,24 @@ from emulator.scenario.scripted import ScriptedCast, ScriptedPlayer
 from emulator.scenario.settings import Settings
 from emulator.world.outside.agents import Outside, OutsideAgent
 from emulator.world.outside.turns import OutsideTurn
-from emulator.world.scenarios.library import nothing_loaded
+from emulator.world.scenarios.library import Library, nothing_loaded
 
 _NO_ENTRY = Entry.model_construct(where=Where("<no entry>", 0), turns=[])
 _IMPROVISED = Where("<improvised>", 0)
 
 
 class SessionCast:
-    """`taken` collects the `id` of each part of a script that is played."""
-
     session: Session
     """Set once it exists, for which it needs the primary's player."""
 
     def __init__(
-        self, scenario: Scenario, name: str, settings: Settings, outside: Outside, taken: set[int]
+        self, scenario: Scenario, name: str, settings: Settings, outside: Outside, library: Library
     ) -> None:
-        self.outside = outside
+        self.outside, self._locked = outside, library.projects.agent_names
         if not scenario.document.agents:
             scenario = nothing_loaded().scenario
         self._scenario, self._improvises = scenario, settings.improvise
-        self._scripts = ScriptedCast(scenario, name, taken, settings.seed, _NO_ENTRY)
+        self._scripts = ScriptedCast(scenario, name, library.played_parts, settings.seed, _NO_ENTRY)
         self.primary = self._player(self._scripts.primary, self._names(None, name, name))
 
     def agent_name(self, role: str) -> str:
@@ -62,7 +60,8 @@ class SessionCast:
         self, script: ScriptedPlayer, names: list[str], *, is_improvised: bool = False
     ) -> "_ThreadPlayer":
         lacks_entry = script.entry is _NO_ENTRY or self._scenario is nothing_loaded().scenario
-        improvises = lacks_entry and (is_improvised or self._improvises)
+        is_locked = not self._locked.isdisjoint(names)
+        improvises = lacks_entry and (is_improvised or is_locked or self._improvises)
         return _ThreadPlayer(self, script, names, improvises=improvises)
 
     def _names(self, alias: str | None, role: str, agent_name: str) -> list[str]:

@@ -140,8 +140,9 @@ class Chooser:
     def _choose(self, facts: SessionFacts, named: Loaded | None) -> Loaded:
         if loaded := choosing.choose(self._library, facts, named):
             return loaded
-        loaded = named or choosing.without_entry(self._library)
-        improvises = self._library.settings(loaded).improvise
+        loaded = named or choosing.without_entry(self._library, facts.agent_name)
+        is_locked = facts.agent_name in self._library.projects.agent_names
+        improvises = is_locked or self._library.settings(loaded).improvise
         if improvises or self._outside.plays(facts.agent_name) or not self._library.has_agents:
             return loaded
         raise choosing.refusal(self._library, facts, named)

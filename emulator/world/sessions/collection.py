@@ -235,5 +235,4 @@ class Sessions(Collection[SessionRecord]):
         return self.page(query, query.order, keep)
 
     def _cast(self, scenario: Scenario, settings: Settings, agent_name: str) -> SessionCast:
-        taken = self._library.played_parts
-        return SessionCast(scenario, agent_name, settings, self._outside, taken)
+        return SessionCast(scenario, agent_name, settings, self._outside, self._library)
