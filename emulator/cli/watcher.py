@@ -11,7 +11,7 @@ from typing import NamedTuple
 from emulator.base.errors import Problem, ScenarioError
 from emulator.base.text import quoted
 from emulator.cli.console import Console
-from emulator.scenario.finding import Found, find_scenarios
+from emulator.scenario.discovery import Found, find_scenarios
 from emulator.scenario.folders import LOCK_NAME, list_files, neighbours
 from emulator.scenario.loading import full_name
 from emulator.scenario.model import Scenario

@@ -11,10 +11,10 @@ from emulator.base.models import DEFAULT_MODEL
 from emulator.base.text import printable, quoted
 from emulator.base.wire import Json
 from emulator.histories.calls import Tools
-from emulator.histories.cast import Cast
 from emulator.histories.coordination import PrimaryTranscriber
 from emulator.histories.events import IDLE, STATUSES, TERMINATED, USAGE, Event
 from emulator.histories.exports import Export, read_export
+from emulator.histories.naming import Naming
 from emulator.histories.notes import Notes, stated
 from emulator.histories.reports import mark_additions
 from emulator.histories.threads import History, sort_out
@@ -121,9 +121,9 @@ def _agents(
     guided: bool,
 ) -> Json:
     children = [child for child in threads if not child.is_advisor and not child.repeats]
-    cast = Cast(primary, children)
-    owners = {c: cast.keys[c] if cast.has_own_config(c) else cast.primary for c in children}
-    owners[primary] = cast.primary
+    naming = Naming(primary, children)
+    owners = {c: naming.keys[c] if naming.has_own_config(c) else naming.primary for c in children}
+    owners[primary] = naming.primary
     tools = {
         key: Tools(event for each in owners if owners[each] == key for event in each.events)
         for key in set(owners.values())
@@ -133,25 +133,27 @@ def _agents(
         for child in children
     }
     lead = PrimaryTranscriber(
-        primary, threads, tools[cast.primary], notes, usage=usage, guided=guided
+        primary, threads, tools[naming.primary], notes, usage=usage, guided=guided
     )
     turns = lead.transcribe()
     steps = list(each_step(turns))
-    entries = cast.entries(scripts, steps)
+    entries = naming.entries(scripts, steps)
 
-    config = _config(cast.primary, primary, tools, models)
+    config = _config(naming.primary, primary, tools, models)
     advisor = DEFAULT_MODEL if any(thread.is_advisor for thread in threads) else None
     if lead.advice_is_readable:
         advisor = config["model"] = _READABLE_ADVISOR
-    if roster := cast.roster(steps, advisor):
+    if roster := naming.roster(steps, advisor):
         config["multiagent"] = roster
-    slug = "_".join(re.findall("[a-z0-9]+", cast.primary.lower())) or "imported"
-    grades = [_grade(grade, cast) for grade in next(iter(lead.grades), [])]
+    slug = "_".join(re.findall("[a-z0-9]+", naming.primary.lower())) or "imported"
+    grades = [_grade(grade, naming) for grade in next(iter(lead.grades), [])]
     entry = stated(id=f"agent_{slug}", config=config, grades=grades)
-    agents = {cast.primary: entry | _behaviour([t for t in turns if not t.follows_verdict], cast)}
+    agents = {
+        naming.primary: entry | _behaviour([t for t in turns if not t.follows_verdict], naming)
+    }
     for key, child in entries.items():
         config = _config(key, child, tools, models) if key == owners[child] else {}
-        agents[key] = stated(config=config) | _behaviour(scripts[child], cast)
+        agents[key] = stated(config=config) | _behaviour(scripts[child], naming)
     return agents
 
 
@@ -161,22 +163,22 @@ def _config(key: str, history: History, tools: dict[str, Tools], models: dict[st
     return named | tools[key].config()
 
 
-def _script(turn: Turn, cast: Cast) -> list[object]:
+def _script(turn: Turn, naming: Naming) -> list[object]:
     last = len(turn.steps) - 1
-    return [cast.step(step, is_last=index == last) for index, step in enumerate(turn.steps)]
+    return [naming.step(step, is_last=index == last) for index, step in enumerate(turn.steps)]
 
 
-def _grade(grade: Json, cast: Cast) -> Json:
+def _grade(grade: Json, naming: Naming) -> Json:
     turns = {key: turn for key, turn in grade.items() if isinstance(turn, Turn)}
     # An empty request follows `satisfied` by itself, but not `failed`.
     needed = {
         k: t for k, t in turns.items() if t.steps or (t.begun and grade["result"] == "failed")
     }
     plain = {key: value for key, value in grade.items() if key not in turns}
-    return plain | {key: _script(turn, cast) for key, turn in needed.items()}
+    return plain | {key: _script(turn, naming) for key, turn in needed.items()}
 
 
-def _behaviour(turns: list[Turn], cast: Cast) -> Json:
+def _behaviour(turns: list[Turn], naming: Naming) -> Json:
     """Turns have no `when`, so they go in order whatever the client sends."""
 
     def comment(turn: Turn) -> str:
@@ -184,9 +186,9 @@ def _behaviour(turns: list[Turn], cast: Cast) -> Json:
 
     if len(turns) > 1:
         return {
-            "turns": [Commented(comment(turn), {"script": _script(turn, cast)}) for turn in turns]
+            "turns": [Commented(comment(turn), {"script": _script(turn, naming)}) for turn in turns]
         }
-    return {"script": Commented(comment(turns[0]), _script(turns[0], cast)) if turns else []}
+    return {"script": Commented(comment(turns[0]), _script(turns[0], naming)) if turns else []}
 
 
 def _checked(text: str, where: Where) -> Scenario:

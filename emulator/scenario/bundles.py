@@ -5,7 +5,7 @@ from pathlib import Path
 
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.wire import Json
-from emulator.scenario.finding import Found, add_source, find_scenarios
+from emulator.scenario.discovery import Found, add_source, find_scenarios
 from emulator.scenario.folders import DISK, Files
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.nodes import to_data

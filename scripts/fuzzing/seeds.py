@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from emulator.scenario.finding import read_scenario
+from emulator.scenario.discovery import read_scenario
 from emulator.scenario.loading import build
 from emulator.scenario.model import Scenario
 from emulator.scenario.nodes import to_data

@@ -5,7 +5,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from emulator.base.errors import ScenarioError
-from emulator.scenario.finding import read_scenario
+from emulator.scenario.discovery import read_scenario
 from emulator.scenario.loading import Source, build
 from emulator.scenario.nodes import to_data
 from emulator.scenario.settings import parse_settings

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
-from emulator.scenario.finding import find_scenarios
+from emulator.scenario.discovery import find_scenarios
 from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import ANY_AGENT, Scenario
 from emulator.scenario.projects.model import Project

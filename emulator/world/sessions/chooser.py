@@ -32,7 +32,7 @@ class Chosen:
     is_final: bool
 
 
-class Chooser:
+class ScenarioChooser:
     def __init__(self, account: Account, library: Library, outside: Outside) -> None:
         self._account, self._library, self._outside = account, library, outside
         self.taken = WeakSet[Scenario]()

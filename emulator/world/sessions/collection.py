@@ -32,7 +32,7 @@ from emulator.world.faults import FaultPolicy, Faults
 from emulator.world.outside.agents import Outside
 from emulator.world.scenarios.library import Library, Loaded
 from emulator.world.sessions.cast import SessionCast
-from emulator.world.sessions.chooser import Chooser
+from emulator.world.sessions.chooser import ScenarioChooser
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.sandbox import Sandbox
 
@@ -57,7 +57,7 @@ class Sessions(Collection[SessionRecord]):
         """Those whose id no client knows, since exploration lost the reply to their creation."""
         self.sent: list[tuple[str, UserEvent]] = []
         """What clients have sent, with each session's id."""
-        self.chooser = Chooser(account, library, outside)
+        self.chooser = ScenarioChooser(account, library, outside)
 
     def played(self, id_or_scenario: str | None = None) -> list[SessionRecord]:
         """For a test to inspect: the sessions, even those that the client has cleaned up."""

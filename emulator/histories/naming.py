@@ -14,7 +14,7 @@ from emulator.scenario.model import ANY_AGENT
 MAX_ROSTER = 20
 
 
-class Cast:
+class Naming:
     def __init__(self, primary: History, children: list[History]) -> None:
         self._children = children
         names = dict.fromkeys(each.agent for each in [primary, *children])
