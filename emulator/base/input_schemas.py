@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cache
+import re
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from emulator.base.patterns import Pattern
@@ -13,16 +15,27 @@ if TYPE_CHECKING:  # jsonschema is slow to import, and many scenarios call no cu
     from jsonschema import ValidationError
     from jsonschema.protocols import Validator
 
+FormatTest = Callable[[str, str], bool]
+"""Whether a text, the second argument, fits the format, encoding or media type of this name."""
+
 _LONGEST_MESSAGE = 200
+_FORMATS = ("format", "contentEncoding", "contentMediaType")
+_FOREIGN_SYNTAX = re.compile(
+    r"\\[ux]\{(?P<code>[0-9a-fA-F]{1,6})\}|\\k<(?P<name>\w+)>|\(\?<(?![=!])"
+    r"|\[\^\](?![^[]*\])"  # JavaScript's any character, unless it opens a set such as `[^]a]`.
+    r"|\\."
+)
 
 
-def validator(schema: Json) -> Validator:
-    """It follows a `$ref` only within the schema: the default registry would fetch a URL."""
+def validator(schema: Json, fits_format: FormatTest | None = None) -> Validator:
+    """A `$ref` is followed only within the schema: the default registry would fetch a URL."""
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 
-    dialect = _with_timed_patterns(validator_for(schema, Draft202012Validator))
-    return dialect(schema, registry=Registry())
+    dialect = _extended(validator_for(schema, Draft202012Validator), fits_format)
+    # Wherever the library meets `$schema`, it goes back to that dialect's own keywords.
+    bare = {key: value for key, value in schema.items() if key != "$schema"}
+    return dialect(bare, registry=Registry())
 
 
 def violation(schema: Json, value: object) -> str | None:
@@ -38,13 +51,41 @@ def violation(schema: Json, value: object) -> str | None:
     return f"input{error.json_path.removeprefix('$')}: {error.message[:_LONGEST_MESSAGE]}"
 
 
+def python_syntax(pattern: str) -> str:
+    """A schema's pattern is written for JavaScript, or by pydantic for Rust."""
+    return _FOREIGN_SYNTAX.sub(_translated, pattern)
+
+
+def _translated(found: re.Match[str]) -> str:
+    if found["code"]:
+        return rf"\U{found['code']:0>8}"
+    if found["name"]:
+        return f"(?P={found['name']})"
+    return {"(?<": "(?P<", "[^]": r"[\s\S]", r"\z": r"\Z"}.get(found[0], found[0])
+
+
 @cache
-def _with_timed_patterns(dialect: type[Validator]) -> type[Validator]:
+def _extended(dialect: type[Validator], fits_format: FormatTest | None) -> type[Validator]:
+    """The library's patterns have no time limit, and for it 0.3 is no multiple of 0.1."""
     from jsonschema import ValidationError, validators
 
     def pattern(_: Validator, source: str, value: Any, __: Json) -> Iterator[ValidationError]:
-        if isinstance(value, str) and Pattern(source).search(value) is None:
+        if isinstance(value, str) and _compiled(source).search(value) is None:
             yield ValidationError(f"{value!r} does not match {source!r}")
 
-    extended: type[Validator] = validators.extend(dialect, {"pattern": pattern})  # type: ignore[no-untyped-call]
+    def multiple(own: Validator, step: float, value: Any, _: Json) -> Iterator[ValidationError]:
+        if own.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+            yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+    def formatted(_: Validator, name: str, value: Any, __: Json) -> Iterator[ValidationError]:
+        if fits_format and isinstance(value, str) and not fits_format(name, value):
+            yield ValidationError(f"{value!r} is not a {name!r}")
+
+    keywords = {"pattern": pattern, "multipleOf": multiple} | dict.fromkeys(_FORMATS, formatted)
+    extended: type[Validator] = validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]
     return extended
+
+
+@lru_cache(256)
+def _compiled(pattern: str) -> Pattern:
+    return Pattern(python_syntax(pattern))

@@ -203,6 +203,9 @@ def _check_input(thread: Thread, use: ToolUse) -> None:
     if found := violation(schema, use.input):
         problem = f"the input for {quoted(use.name)} breaks its schema: {found}"
         thread.session.warn("invalid_input", problem, thread, use.where)
+    for doubt in use.doubts:
+        problem = f"{quoted(use.name)} may refuse its input: {doubt}; give the schema `examples`"
+        thread.session.warn("guessed_input", problem, thread, use.where)
 
 
 def _denial(call: Call) -> str:

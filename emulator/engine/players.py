@@ -49,6 +49,8 @@ class ToolUse:
     expect: Permission | None = None
     writes: dict[str, bytes] = field(default_factory=dict)
     """The files that it leaves behind if the service runs it, by path."""
+    doubts: tuple[str, ...] = ()
+    """Why the tool may refuse an input that was made up, although the input fits the schema."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from emulator.base.wire import Json, encode
 from emulator.engine.usage import CHARACTERS_PER_TOKEN, count_tokens
 from emulator.resources import model_catalog
 from emulator.scenario.improvising.samples import sample
-from emulator.scenario.improvising.scalars import UnsatisfiableError
+from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 from emulator.schema.side_calls import Block, MessageCreate
 from emulator.world.scenarios import choosing
 from emulator.world.scenarios.library import Library

@@ -26,6 +26,18 @@ def test_a_violation_names_the_field(schema, expected):
     assert violation(schema, {"a": "x"}) == expected
 
 
+def test_a_schema_that_names_its_dialect_is_read_like_any_other():
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schema = with_field({"pattern": r"^(?<first>\p{Lu})"}, additionalProperties={"$ref": "#"})
+    assert "input.b.a: 'x' does not match" in violation(schema | dialect, {"b": {"a": "x"}})
+
+
+def test_a_decimal_step_is_exact():
+    schema = with_field({"multipleOf": 0.1})
+    assert violation(schema, {"a": 0.3}) is None
+    assert violation(schema, {"a": 0.35}) == "input.a: 0.35 is not a multiple of 0.1"
+
+
 @pytest.mark.parametrize("unsound", [{"type": "strng"}, {"$ref": "#/properties/a"}, 7])
 def test_a_schema_that_cannot_be_applied_blames_no_input(unsound):
     assert violation(with_field(unsound), {"a": "x"}) is None

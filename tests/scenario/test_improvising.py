@@ -168,3 +168,11 @@ def test_a_schema_that_cannot_be_satisfied_is_an_error_and_nothing_is_called(rig
     session = rig(improviser(custom("fine"), custom("odd", impossible)), fails=True)
     assert 'the tool "odd": nothing was found that satisfies "enum" at input.n' in session.error
     assert of_type(session.events(), "agent.custom_tool_use") == []
+
+
+def test_an_input_that_the_tool_may_refuse_comes_with_a_warning(api):
+    api.control("settings", json={"improvise": True, "timing": "instant"})
+    properties = {"report": {"type": "string", "format": "file-path"}}
+    api.answer(api.agent(tools=[custom("read_it", SCHEMA | {"properties": properties})]).id)
+    (warning,) = (w for w in api.look("diagnosis")["warnings"] if w["code"] == "guessed_input")
+    assert '"read_it" may refuse its input: input.report is a plain word' in warning["message"]

@@ -26,7 +26,7 @@ from pydantic import (
 
 from emulator.base.input_schemas import validator
 from emulator.scenario.improvising.samples import sample
-from emulator.scenario.improvising.scalars import UnsatisfiableError
+from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 
 SEEDS = [None, *map(str, range(6))]
 
@@ -225,7 +225,8 @@ def test_an_input_follows_from_the_seed():
         ({"type": "string", "minLength": 5, "maxLength": 4}, '"minLength" at input.x'),
         ({"type": "string", "format": "uuid", "maxLength": 4}, '"maxLength" at input.x'),
         ({"type": "string", "minLength": 10**9}, '"minLength" at input.x'),
-        ({"type": "string", "pattern": r"^\p{Greek}+$"}, '"pattern" at input.x'),
+        ({"allOf": [{"pattern": "^a"}, {"pattern": "^b"}], "type": "string"}, '"pattern" at input'),
+        ({"type": "string", "format": "date", "pattern": "^x+$"}, '"pattern" at input.x'),
         ({"type": "string", "pattern": "("}, '"pattern" at input'),
         ({"type": "array", "minItems": 10**9}, '"minItems" at input.x'),
         ({"items": {"type": "boolean"}, "type": "array", "minItems": 3, "uniqueItems": True},

@@ -26,7 +26,7 @@ from emulator.engine.speech import Say
 from emulator.scenario.improvising.abilities import roster_roles, toolset_calls
 from emulator.scenario.improvising.prose import AFTER_REPORT, SAMPLE_MARKDOWN, block_starts
 from emulator.scenario.improvising.samples import sample
-from emulator.scenario.improvising.scalars import UnsatisfiableError
+from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 
 _MANY_ROUNDS = 12
 
@@ -122,15 +122,16 @@ class Improviser(Moves):
         return batches
 
     def _custom_call(self, tool: Json) -> ToolUse:
+        seed, doubts = self._seed and f"{self._seed}/{tool['name']}", list[str]()
         try:
-            arguments = sample(tool["input_schema"], self._seed and f"{self._seed}/{tool['name']}")
+            arguments = sample(tool["input_schema"], seed, doubts)
         except UnsatisfiableError as error:
             raise ScenarioError.at(
                 self.where,
                 f"cannot improvise an input for the tool {quoted(tool['name'])}: nothing was found "
                 f"that satisfies {error}; give it in a script, or in the schema's `examples`",
             ) from None
-        return ToolUse(tool["name"], self.where, arguments)
+        return ToolUse(tool["name"], self.where, arguments, doubts=tuple(doubts))
 
     def _asking(self, toolset: Json) -> list[ToolUse]:
         """Under the policy `auto`, any call may need approval."""

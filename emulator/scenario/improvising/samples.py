@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import count
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from emulator.base import input_schemas
-from emulator.base.wire import Json
-from emulator.scenario.improvising import scalars
-from emulator.scenario.improvising.scalars import UnsatisfiableError
+from emulator.base.wire import Json, encode
+from emulator.scenario.improvising import strings
+from emulator.scenario.improvising.formats import FORMATS
+from emulator.scenario.improvising.numbers import numbers
+from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 
 Schema = Json | bool
 
@@ -31,15 +33,18 @@ _IMPLIED_TYPES = {
 }
 
 
-def sample(schema: Json, seed: str | None = None) -> Any:
-    """With no seed, it has every optional property. Raises `UnsatisfiableError`."""
+def sample(schema: Json, seed: str | None = None, doubts: list[str] | None = None) -> Any:
+    """With no seed, the value has every optional property. Raises `UnsatisfiableError`.
+
+    `doubts` collects the places where the schema hints at a rule that it does not state.
+    """
     from jsonschema import SchemaError
 
     # The API takes null for `properties` and `required`, which JSON Schema does not.
     schema = {key: value for key, value in schema.items() if value is not None}
-    sampler = _Sampler(schema, seed)
+    sampler = _Sampler(schema, seed, [] if doubts is None else doubts)
     try:
-        return sampler.value(schema, "input", depth=0)
+        return sampler.value(sampler.root, "input", depth=0)
     except UnsatisfiableError:
         raise
     except Exception as error:  # The API takes unsound schemas, on which anything may be raised.
@@ -54,12 +59,13 @@ def sample(schema: Json, seed: str | None = None) -> Any:
 
 
 class _Sampler:
-    def __init__(self, root: Json, seed: str | None) -> None:
+    def __init__(self, schema: Json, seed: str | None, doubts: list[str]) -> None:
         from referencing import Registry
         from referencing.jsonschema import DRAFT202012
 
-        self.validator = input_schemas.validator(root)
-        self._resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+        self.validator = input_schemas.validator(schema, _fits_format)
+        self.root, self._doubts = cast(Json, self.validator.schema), doubts
+        self._resolver = Registry().resolver_with_root(DRAFT202012.create_resource(self.root))
         self._dice, self._is_seeded = Random(seed or 0), seed is not None
         self._values = 0
 
@@ -83,11 +89,18 @@ class _Sampler:
                     elif guess in (unlike or ()):
                         failure = failure or UnsatisfiableError("uniqueItems", path)
                     else:
+                        self._note_doubt(flat, path, guess)
                         return guess
             except UnsatisfiableError as inner:
                 failure = failure or inner
         keyword = "minItems" if path.endswith("]") else "required"
         raise failure or UnsatisfiableError(keyword, path, f"the limit is {_MOST_VALUES} values")
+
+    def _note_doubt(self, schema: Json, path: str, value: Any) -> None:
+        given = [schema.get(key) for key in ("const", "default")]
+        given += [each for key in ("enum", "examples") for each in _as_list(schema.get(key, []))]
+        if isinstance(value, str) and value not in given and (doubt := strings.doubt(schema, path)):
+            self._doubts.append(doubt)
 
     def _flat(self, schema: Schema, path: str, attempt: int, is_lavish: bool) -> Json:
         """With references followed, one of each set of alternatives chosen, and all merged."""
@@ -146,10 +159,13 @@ class _Sampler:
                 yield self._object(schema, path, depth + 1, is_lavish)
             elif kind == "array":
                 yield self._array(schema, path, depth + 1, is_lavish)
+            elif kind == "string" and schema.get("contentMediaType") == "application/json":
+                content = schema.get("contentSchema") or {"type": "object"}
+                yield encode(self.value(content, path, depth + 1)).decode()
             elif kind == "string":
-                yield from scalars.strings(schema, path, self._dice, variety)
+                yield from strings.strings(schema, path, self._dice, variety)
             elif kind in ("integer", "number"):
-                yield from scalars.numbers(schema, self._dice, variety, whole=kind == "integer")
+                yield from numbers(schema, self._dice, variety, whole=kind == "integer")
             else:
                 yield from self._dice.sample([True, False], 2) if kind == "boolean" else [None]
 
@@ -212,6 +228,10 @@ class _Sampler:
         return items
 
 
+def _fits_format(name: str, text: str) -> bool:
+    return name not in FORMATS or FORMATS[name].fits(text)
+
+
 def _check_size(keyword: str, size: int, path: str) -> None:
     if size > _MOST_ITEMS:
         raise UnsatisfiableError(keyword, path, f"the limit is {_MOST_ITEMS}")
@@ -248,6 +268,8 @@ def _merged(one: Json, other: Json) -> Json:
             merged[key] = ours | theirs | both
         elif key == "required":
             merged[key] = list(dict.fromkeys([*ours, *theirs]))
+        elif key == "pattern":
+            merged[strings.ALL_PATTERNS] = strings.patterns_of(one) + strings.patterns_of(other)
         elif key == "items":
             merged[key] = {"allOf": [ours, theirs]}
         elif key == "type":
@@ -259,5 +281,5 @@ def _merged(one: Json, other: Json) -> Json:
     return merged
 
 
-def _as_list(kinds: str | list[str]) -> list[str]:
-    return [kinds] if isinstance(kinds, str) else kinds
+def _as_list(one_or_many: Any) -> list[Any]:
+    return one_or_many if isinstance(one_or_many, list) else [one_or_many]

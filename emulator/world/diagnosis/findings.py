@@ -15,6 +15,7 @@ WARNING_CODES = (
     "dropped_turn",
     "duplicate_answer",
     "duplicate_message",
+    "guessed_input",
     "invalid_agent",
     "invalid_input",
     "late_child_stream",

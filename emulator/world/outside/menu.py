@@ -6,7 +6,7 @@ from emulator.base.wire import Json
 from emulator.engine.state import ThreadKind
 from emulator.scenario.improvising.abilities import roster_roles, toolset_calls
 from emulator.scenario.improvising.samples import sample
-from emulator.scenario.improvising.scalars import UnsatisfiableError
+from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 from emulator.world.outside.turns import OutsideTurn
 
 
