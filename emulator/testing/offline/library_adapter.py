@@ -21,6 +21,7 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakSet
 
+from emulator.base.webhooks import DEFAULT_SECRET
 from emulator.testing.offline.environment import STAND_IN_KEY, credentials_in
 from emulator.testing.offline.redirect import Redirect, in_force
 from emulator.testing.sdk import UNUSED_TLS
@@ -185,6 +186,20 @@ def _require_key(require: Method, client: Any, *arguments: Any, **keywords: Any)
             raise
 
 
+def _patch_webhooks(webhooks: Any) -> None:
+    for resource in ("Webhooks", "AsyncWebhooks"):
+        _wrap(getattr(webhooks, resource, None), "unwrap", _unwrap)
+
+
+def _unwrap(unwrap: Method, resource: Any, *arguments: Any, **keywords: Any) -> Any:
+    """A client that was built at import with no signing key gets the emulator's."""
+    client = resource._client
+    has_key = keywords.get("key") is not None or client.webhook_key is not None
+    if not has_key and (redirect := in_force()) and redirect.takes_client(str(client.base_url)):
+        keywords["key"] = DEFAULT_SECRET
+    return unwrap(resource, *arguments, **keywords)
+
+
 # Requests by hand
 
 
@@ -267,6 +282,7 @@ def _would_leak(redirect: Redirect, stated: Mapping[str, str] | None) -> bool:
 
 _LIBRARIES: dict[str, Callable[[Any], None]] = {
     "anthropic": _patch_sdk,
+    "anthropic.resources.beta.webhooks": _patch_webhooks,
     "httpx": _patch_httpx,
     "httpx2": _patch_httpx,
     "multiprocessing.process": _patch_multiprocessing,

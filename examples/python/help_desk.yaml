@@ -1,0 +1,10 @@
+# The service creates this agent itself, so the scenario only says what it does.
+agents:
+  support:
+    script:
+      - tool:
+          name: bash
+          input: {command: systemctl restart printer}
+          if_denied:
+            - say: Please restart the printer by hand.
+      - say: The printer works again.
