@@ -176,3 +176,8 @@ def test_an_input_that_the_tool_may_refuse_comes_with_a_warning(api):
     api.answer(api.agent(tools=[custom("read_it", SCHEMA | {"properties": properties})]).id)
     (warning,) = (w for w in api.look("diagnosis")["warnings"] if w["code"] == "guessed_input")
     assert '"read_it" may refuse its input: input.report is a plain word' in warning["message"]
+
+
+def test_an_improvised_session_is_not_labelled_as_an_echo(api, handle):
+    api.control("settings", json={"improvise": True})
+    assert handle.diagnosis(session=api.session().id)["sessions"][0]["scenario"] == "improvised"

@@ -56,6 +56,13 @@ def nothing_loaded() -> Loaded:
     return built_in("echo", ANY_AGENT, [{"say": "You said: <<message>>"}])
 
 
+@cache
+def improvised() -> Loaded:
+    """For a session whose agent improvises while no scenario is loaded."""
+    source = Source.from_data({"improvise": True}, "<built in>", "improvised")
+    return Loaded(build([source], {}), NO_SETTINGS, Declared())
+
+
 class Library:
     """The server's catalog, and on top of it what this world has loaded, activated or unloaded.
 

@@ -19,7 +19,7 @@ from emulator.schema.events import UserDefineOutcome, UserEvent, UserMessage
 from emulator.schema.sessions import SessionCreate
 from emulator.world.outside.agents import Outside
 from emulator.world.scenarios import choosing
-from emulator.world.scenarios.library import Library, Loaded
+from emulator.world.scenarios.library import Library, Loaded, improvised, nothing_loaded
 from emulator.world.sessions.records import SessionRecord
 
 
@@ -143,6 +143,8 @@ class ScenarioChooser:
         loaded = named or choosing.without_entry(self._library, facts.agent_name)
         is_locked = facts.agent_name in self._library.projects.agent_names
         improvises = is_locked or self._library.settings(loaded).improvise
+        if improvises and loaded is nothing_loaded():
+            return improvised()
         if improvises or self._outside.plays(facts.agent_name) or not self._library.has_agents:
             return loaded
         raise choosing.refusal(self._library, facts, named)
