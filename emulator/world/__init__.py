@@ -1,1 +1,1 @@
-"""One isolated account. It ties resources, scenarios and the engine together."""
+"""A world is one isolated account, which ties resources, scenarios and the engine together."""

@@ -28,7 +28,7 @@ def create(world: World, params: MessageCreate) -> Json:
         world.findings.warn(code, warning)
     try:
         whole = _text_for(world, params)
-    except ScenarioError as error:  # It fails the test, even if the application swallows this.
+    except ScenarioError as error:  # The test fails even if the application swallows the 400.
         world.findings.error("scenario_error", str(error))
         raise ApiError(hint=str(error)) from None
     text, stop = _cut_short(whole, params)
@@ -58,7 +58,7 @@ def create(world: World, params: MessageCreate) -> Json:
 
 
 def as_events(message: Json) -> Iterator[Json]:
-    """The same message, as a stream brings it."""
+    """The events in which a stream brings the message."""
     stop = {
         key: message[key] for key in ("container", "stop_details", "stop_reason", "stop_sequence")
     }
@@ -78,7 +78,7 @@ def as_events(message: Json) -> Iterator[Json]:
 
 
 def _text_for(world: World, params: MessageCreate) -> str:
-    """From the first reply that matches. The scenario that new sessions prefer is tried first."""
+    """The text of the first reply that matches, from the most recent scenario on."""
     if params.tool_choice and params.tool_choice.type in ("any", "tool"):
         raise ScenarioError.at(_ROUTE, "the emulator answers with text only, and calls no tool")
     asked = (each.content for each in reversed(params.messages) if each.role == "user")
@@ -107,7 +107,7 @@ def _agents_improvise(library: Library) -> bool:
 
 
 def _improvised_text(message: str, params: MessageCreate) -> str:
-    """JSON that fits the request's schema, if it has one, since the application will parse it."""
+    """An echo, or JSON that fits the request's schema, since the application will parse that."""
     output = params.output_format or (params.output_config and params.output_config.format)
     if not output or output.json_schema is None:
         return f"You said: {quoted(message)[1:-1]}"
@@ -123,7 +123,7 @@ def _text_of(blocks: list[Block]) -> str:
 
 
 def _cut_short(text: str, params: MessageCreate) -> tuple[str, Json]:
-    """As much as the request lets the model write, and why it stopped."""
+    """The part of the text that the request lets the model write, and the stop reason."""
     allowed = text[: params.max_tokens * CHARACTERS_PER_TOKEN]
     if stops := [each for each in params.stop_sequences or () if each in allowed]:
         first = min(stops, key=allowed.index)

@@ -93,11 +93,11 @@ class World:
 
     @property
     def is_used(self) -> bool:
-        """Whether a client has called it, or something has failed in it."""
+        """Whether a client has called this world, or something has failed in it."""
         return bool(self.journal.entries or self.findings.errors)
 
     def close(self, error: str | None = None) -> None:
-        """With an error, the streams end with that, and give nothing more before it."""
+        """End every stream. With an `error`, a stream gives that at once, and nothing else."""
         for record in self.sessions:
             for thread in record.session.threads.values():
                 thread.log.end()
@@ -130,7 +130,7 @@ class World:
         self.alert_streams()
 
     def reload(self, scenario: Scenario) -> None:
-        """Load it, but keep what the client has put in the stores that it declares as before."""
+        """Load a new version. Stores that are declared as before keep what the client wrote."""
         with self.library.keeping_stores(scenario):
             self.load(scenario)
 
@@ -155,12 +155,12 @@ class World:
             self.watchdog.note_new_settings(record)
 
     def select(self, session: str | None) -> Selection:
-        """By a session's id or a scenario's name. None is the whole world."""
+        """The sessions with this id or scenario name. None selects the whole world."""
         records = self.sessions.played(session) if session else None
         return Selection(None if records is None else (record.id for record in records))
 
     def choices_at(self, session_id: str | None) -> Choices:
-        """Those that a request follows: its session's, or else the preferred scenario's."""
+        """The choices that a request follows: its session's, or else the preferred scenario's."""
         if record := self.sessions.find(session_id or ""):
             return record.session.choices
         loaded = self.library.preferred
@@ -174,7 +174,7 @@ class World:
         return query.model_copy(update={"limit": size}) if is_cut else query
 
     def advance(self, seconds: float) -> int:
-        """Move the clock on, and return the time that it will show."""
+        """Move the clock on, and return the time that the clock will then show."""
         if self.clock.now + seconds * SECOND > _END_OF_TIME:
             raise ApiError(hint="the clock cannot be advanced past the year 9000")
         self.clock.advance(seconds)

@@ -26,7 +26,7 @@ def unknown_model(model_id: str) -> Iterator[tuple[str, str]]:
 
 
 class AgentWarnings:
-    """Looks at each agent that is saved, and at each that a session runs."""
+    """Warns about each agent that is saved, and about each agent that a session runs."""
 
     def __init__(
         self, account: Account, runtime: Runtime, findings: Findings, outside: Outside

@@ -1,4 +1,4 @@
-"""What ties deployments to the things that they name, to the clock and to their sessions."""
+"""Deployments: the check of their references, their schedules, and the sessions of their runs."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -74,7 +74,7 @@ class DeploymentService:
         self._schedule(deployment, self._clock.now)
 
     def _resolved(self, params: P) -> P:
-        """The request with its agent pinned, once what it names is known to be usable."""
+        """The request with its agent's version pinned. A reference that cannot be used is a 404."""
         for collection, record_id in self._references(params):
             if collection is self._account.memory_stores:
                 continue  # The service looks a store up only for a run.
@@ -173,7 +173,7 @@ class DeploymentService:
                 yield account.memory_stores, resource.memory_store_id
 
     def _check_fit(self, config: DeploymentCreate) -> None:
-        """What only a run finds out: whether the agents can work in this environment."""
+        """Check that the agents can work in the environment, which only a run finds out."""
         agents = self._account.agents
         environment = self._account.environments.get(config.environment_id)
         team = multiagent.team(self._agent(config.agent))

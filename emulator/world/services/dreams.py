@@ -45,7 +45,7 @@ class DreamService:
         self._library, self._watchdog = library, watchdog
         self.collection = Dreams(account.clock, account.ids)
         self._running: dict[Dream, SessionRecord] = {}
-        """Those of the dreams that are running."""
+        """The session of each dream that is running."""
         sessions.runtime.listeners.append(self._on_event)
 
     def create(self, params: DreamCreate) -> Dream:
@@ -61,7 +61,7 @@ class DreamService:
         return dream
 
     def resume(self, dream: Dream) -> None:
-        """Follow a dream that has been saved. One that was running has lost its session's turn."""
+        """Follow a saved dream. A dream that was running has lost its session's turn."""
         if dream.status == "pending":
             self._step_later(dream)
         elif dream.status == "running":
@@ -130,7 +130,7 @@ class DreamService:
         return copy.id
 
     def _new_session(self, dream: Dream, output_id: str) -> SessionRecord:
-        """Its agent and environment are the service's own, so the account does not list them."""
+        """A dream's agent and environment are the service's own, so no list shows them."""
         account = self._account
         tools = [{"type": BUILT_IN_TOOLSET}]
         definition = {"name": AGENT_NAME, "model": dream.params.model.id, "tools": tools}
@@ -148,7 +148,7 @@ class DreamService:
         return self._sessions.start(params, self._scenario(), snapshot, environment)
 
     def _scenario(self) -> Loaded:
-        """Only an entry of its own scripts a dream. One for "*" was written for other messages."""
+        """Only an entry named "dream" scripts a dream, since "*" is meant for other messages."""
         for scenario in self._library.with_entry(AGENT_NAME, has_match=False):
             if scenario.key_for(AGENT_NAME) == AGENT_NAME:
                 return self._library.named(scenario.name)

@@ -1,4 +1,4 @@
-"""What ties sessions to the work queues, and what the keys of workers may do."""
+"""The work queues of self-hosted sessions, and the routes that workers' keys may call."""
 
 import base64
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from emulator.world.sessions.collection import Sessions
 from emulator.world.sessions.records import SessionRecord
 
 # The beginnings of the names of the routes that each kind of key can call.
-_EITHER = (
+_WORKER_ROUTES = (
     "environments.work.ack",
     "environments.work.heartbeat",
     "environments.work.stop",
@@ -26,32 +26,37 @@ _EITHER = (
     "skills.versions.list",
     "skills.versions.retrieve",
 )
-_ENVIRONMENT_KEY = (*_EITHER, *(f"environments.work.{each}" for each in ("list", "poll", "stats")))
-_SESSIONS_TOKEN = (*_EITHER, "memory_stores.memories.")
-_NEW_WORK = ("session.status_running", "user.interrupt", "user.message")
+_ENVIRONMENT_KEY_ROUTES = (
+    *_WORKER_ROUTES,
+    *(f"environments.work.{each}" for each in ("list", "poll", "stats")),
+)
+_SESSIONS_TOKEN_ROUTES = (*_WORKER_ROUTES, "memory_stores.memories.")
+_EVENTS_WITH_WORK = ("session.status_running", "user.interrupt", "user.message")
 _ANSWERS = ("user.custom_tool_result", "user.tool_confirmation", "user.tool_result")
 _MEMORY_WRITES = [f"memory_stores.memories.{each}" for each in ("create", "update", "delete")]
 
 
 @dataclass(frozen=True)
 class Grant:
+    """The environment, or the one work item, that a worker's key gives access to."""
+
     environment_id: str
     session_id: str | None = None
-    """Set for the sessions token of one work item, and not for an environment key."""
+    """The work item of a sessions token. An environment key has none."""
     claim: int | None = None
     """A sessions token lasts as long as this claim of the item does."""
 
 
 @dataclass(eq=False, kw_only=True)
 class IssuedKey(Record):
-    """Its id is the key's digest, so that a state file holds no key."""
+    """A worker's key. The record's id is the key's digest, so that a state file holds no key."""
 
     grant: Grant
 
 
 @dataclass(eq=False, kw_only=True)
 class EnvironmentWork(Record):
-    """Its id is the environment's."""
+    """An environment's work items. The record has the environment's id."""
 
     queue: WorkQueue
 
@@ -114,7 +119,9 @@ class SelfHosting:
             hint = f"this sessions token is for the work item {grant.session_id}, which {ending}"
             raise ApiError("OAuth access token has been revoked.", status=401, hint=hint)
         kind = "a work item's sessions token" if grant.session_id else "an environment key"
-        if not route_name.startswith(_SESSIONS_TOKEN if grant.session_id else _ENVIRONMENT_KEY):
+        if not route_name.startswith(
+            _SESSIONS_TOKEN_ROUTES if grant.session_id else _ENVIRONMENT_KEY_ROUTES
+        ):
             hint = f"{kind} cannot call {route_name or 'this route'}"
             raise ApiError("Token not authorized for this resource", status=403, hint=hint)
         if not self._covers(grant, path):
@@ -177,7 +184,7 @@ class SelfHosting:
         if not session.self_hosted:
             return
         calls = thread.open_calls if event.type in _ANSWERS else ()
-        has_work = event.type in _NEW_WORK or any(map(_awaits_worker, calls))
+        has_work = event.type in _EVENTS_WITH_WORK or any(map(_awaits_worker, calls))
         if has_work and (record := self._sessions.find(session.id)):
             queue = self._queue(record.environment_id)
             if not queue.get(record.id).is_live:

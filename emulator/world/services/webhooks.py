@@ -1,4 +1,4 @@
-"""Which webhooks a world owes, to whom, and when they are tried again. Sending is the driver's."""
+"""The webhooks that a world owes, their receivers and their retries. The driver sends them."""
 
 from collections import deque
 from collections.abc import Callable
@@ -46,7 +46,7 @@ _CHILD_EVENTS = {
     "session.thread_status_terminated": "session.thread_terminated",
 }
 _RETRY_SECONDS = (5, 60)
-_KEPT = 10_000
+_DELIVERIES_KEPT = 10_000
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class Webhooks:
         self._account, self._findings, self._choices_at = account, findings, choices_at
         self._outbox: list[Delivery] = []
         self._endpoints: dict[str, Endpoint] = {}
-        self._deliveries: deque[Delivery] = deque(maxlen=_KEPT)
+        self._deliveries: deque[Delivery] = deque(maxlen=_DELIVERIES_KEPT)
         self._budgets_reached: set[tuple[str, bytes]] = set()
         account.listeners.append(self._on_change)
         runtime.listeners.append(self._on_event)
@@ -103,7 +103,7 @@ class Webhooks:
         endpoint.receiver, endpoint.disabled = receiver, False
 
     def check(self, event_type: str | None) -> None:
-        """An assertion that nothing was sent should not pass on a mistake in the test."""
+        """Refuse a query that can find nothing, since an assertion of no webhooks would pass."""
         if not self._endpoints:
             raise ApiError(hint="no webhook is registered in this world")
         if event_type is not None and event_type not in TYPES:
@@ -144,7 +144,7 @@ class Webhooks:
                 self._outbox.insert(0 if overtakes else len(self._outbox), delivery)
 
     def take_due(self) -> list[Delivery]:
-        """For the world's driver to send."""
+        """The deliveries that the world's driver is to send now."""
         due, self._outbox = self._outbox, []
         return due
 
