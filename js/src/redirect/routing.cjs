@@ -62,7 +62,7 @@ function passthroughIn(given = []) {
  * @returns {World | Refusal | undefined}
  */
 function destinationOf(url, headers) {
-  const key = keyIn(headers).replace(WORKER_KEY_PREFIX, "");
+  const key = worldKeyIn(headers);
   const isFreed = known.freedKeys.has(key);
   if (OWN_CLIENT in headers && !isFreed) return undefined;
 
@@ -93,18 +93,19 @@ function redirect(url, headers) {
   if (!world) return undefined;
   if ("refusal" in world) throw new EmulatorError(`emulator: ${world.refusal}`);
 
-  const given = keyIn(headers);
-  // A key that this world has issued to a worker may do less than the world's own.
-  const key = given.replace(WORKER_KEY_PREFIX, "") === world.apiKey ? given : world.apiKey;
-  const kept = Object.entries(headers).filter(([name]) => KEPT.test(name));
+  const fields = Object.entries(headers);
+  // A key that this world has issued to a worker may do less than the world's own, so it stays.
+  const own = fields.filter(([name, value]) => worldKeyIn({ [name]: value }) === world.apiKey);
   const path = url.pathname.replace(PATH_PREFIX, "");
   return {
     url: new URL(`${world.url}${path}${url.search}`),
-    headers: /** @type {Fields} */ ({
-      ...Object.fromEntries(kept),
-      "x-api-key": key,
-      [REDIRECTED]: "true",
-    }),
+    headers: /** @type {Fields} */ (
+      Object.fromEntries([
+        ...fields.filter(([name]) => KEPT.test(name)),
+        ...(own.length > 0 ? own : [["x-api-key", world.apiKey]]),
+        [REDIRECTED, "true"],
+      ])
+    ),
   };
 }
 
@@ -137,9 +138,14 @@ function fieldsOf(headers) {
   );
 }
 
-/** @param {Fields} headers */
-function keyIn(headers) {
-  return headers["x-api-key"] || (headers.authorization ?? "").replace(/^bearer /i, "");
+/**
+ * The request's key. For a worker's key, that of the world which has issued it.
+ *
+ * @param {Fields} headers
+ */
+function worldKeyIn(headers) {
+  const key = headers["x-api-key"] || (headers.authorization ?? "").replace(/^bearer /i, "");
+  return key.replace(WORKER_KEY_PREFIX, "");
 }
 
 /**

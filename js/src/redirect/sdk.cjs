@@ -42,15 +42,16 @@ function guard(client) {
 
 /** @type {Wrapper} */
 function authHeaders(original, [options], client) {
-  const key = client.apiKey ?? client.authToken;
-  const headers = {
-    ...(typeof key === "string" && { "x-api-key": key }),
-    ...fieldsOf(client._options?.defaultHeaders),
+  const { apiKey, authToken } = client;
+  const stated = {
+    ...(apiKey && typeof apiKey === "string" && { "x-api-key": apiKey }),
+    ...(authToken && typeof authToken === "string" && { authorization: `Bearer ${authToken}` }),
   };
+  const headers = { ...stated, ...fieldsOf(client._options?.defaultHeaders) };
   const url = new URL(client.buildURL(options.path, undefined));
   if (!destinationOf(url, headers)) return original(options);
-  // `fetchFromWorld` replaces this key. A client without any would refuse to send.
-  return { "x-api-key": headers["x-api-key"] || "redirected" };
+  // `fetchFromWorld` replaces a real key. A client without any would refuse to send.
+  return Object.keys(stated).length > 0 ? stated : { "x-api-key": "redirected" };
 }
 
 /** @type {Wrapper} */
