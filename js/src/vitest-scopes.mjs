@@ -5,7 +5,8 @@
 // run around all others.
 
 import path from "node:path";
-import { TestRunner } from "vitest";
+import * as vitest from "vitest";
+import { EmulatorError } from "./control.cjs";
 import { Emulator } from "./index.mjs";
 import { runTest } from "./judging.cjs";
 import { interceptAnew } from "./redirect/index.cjs";
@@ -20,6 +21,11 @@ import { RUN_KEY } from "./worker.cjs";
  * @import { Refusal, Scope, World } from "./redirect/scopes.cjs"
  * @typedef {{ options: StartOptions, passthrough: string[] }} Use What a `testWith` was given.
  */
+
+// Not every package manager enforces a peer's version.
+const { TestRunner } = vitest;
+if (!TestRunner)
+  throw new EmulatorError("managed-agents-emulator/vitest needs Vitest 4.1 or later");
 
 /** @type {WeakMap<object, Use>} The tests that use the emulator. */
 const uses = new WeakMap();

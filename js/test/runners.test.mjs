@@ -50,6 +50,7 @@ async function run(t, ...command) {
     DECOY_URL: url,
     ANTHROPIC_API_KEY: "real",
     ANTHROPIC_AUTH_TOKEN: "real",
+    ANTHROPIC_AWS_BASE_URL: url,
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_CONFIG_DIR: profileFor(t, url),
     ANTHROPIC_LOG: "error",

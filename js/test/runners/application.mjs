@@ -85,6 +85,15 @@ function overrideVariables() {
 export const inSubprocess = (env = process.env) =>
   promisify(execFile)(process.execPath, PROGRAM, { env });
 
+/**
+ * @param {string} kind The code that gives a client's class.
+ * @param {object} options
+ */
+function listInSubprocess(kind, options) {
+  const code = `new (${kind})(${JSON.stringify(options)}).models.list()`;
+  return promisify(execFile)(process.execPath, ["-e", code]);
+}
+
 /** @type {Record<string, () => unknown>} Each way lists the models once. */
 export const WAYS = {
   ...Object.fromEntries(
@@ -107,10 +116,12 @@ export const WAYS = {
   },
   "a subprocess with the variables at import": () => inSubprocess(envAtImport),
   "a subprocess that names a profile": () =>
-    promisify(execFile)(process.execPath, [
-      "-e",
-      `new (require("@anthropic-ai/sdk").Anthropic)({ profile: "default" }).models.list()`,
-    ]),
+    listInSubprocess(`require("@anthropic-ai/sdk").Anthropic`, { profile: "default" }),
+  "a subprocess on AWS": () =>
+    listInSubprocess(`require("@anthropic-ai/aws-sdk").AnthropicAws`, {
+      awsRegion: "us-east-1",
+      workspaceId: "wrkspc_1",
+    }),
   "a thread after dotenv": () => {
     overrideVariables();
     return once(new Worker(String(PROGRAM[1]), { eval: true, stdout: true }), "exit");

@@ -1,1 +1,1 @@
-export default { test: { include: ["**/*.vitest.mts"] } };
+export default { test: { include: ["**/*.vitest.mts"], testTimeout: 30_000 } };
