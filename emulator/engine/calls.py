@@ -1,12 +1,12 @@
-"""Tool calls: making them, waiting for the client, and their results."""
+"""Tool calls: making them, waiting for the client, and closing them with their results."""
 
 from dataclasses import dataclass
 
+from emulator.base.errors import ScenarioError
 from emulator.base.input_schemas import violation
 from emulator.base.text import quoted
-from emulator.base.wire import Json, encode, text_blocks
-from emulator.engine import pauses, permissions, routing, spans, status, turns
-from emulator.engine.files import ToolError
+from emulator.base.wire import Json, encode
+from emulator.engine import pauses, permissions, routing, spans, status, tool_results, turns
 from emulator.engine.players import Action, ToolResult, ToolUse
 from emulator.engine.state import Call, Thread, Turn
 from emulator.schema.events import UserAnswer, UserToolConfirmation
@@ -16,7 +16,6 @@ _USE_TYPES = {
     "mcp": "agent.mcp_tool_use",
     "custom": "agent.custom_tool_use",
 }
-_INTERRUPTED = "Tool execution was interrupted before completion. Please retry."
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,12 @@ def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
     session = thread.session
     # Whatever can fail comes first, so that a scenario error leaves no call half made.
     rulings = [permissions.evaluate(thread.agent, use) for use in uses]
+    for use in uses:
+        spans.write(thread, encode([use.name, use.input]))
+    # With async tools, a script makes the calls after the request, and at the budget it cannot.
+    if session.async_tools and thread.kind.is_public and spans.will_pause_session(thread):
+        turn.withheld = CallTools(uses)
+        return
     for use, ruling in zip(uses, rulings, strict=True):
         call = Call(session.ids.new("sevt"), thread, use, ruling.kind, ruling.permission)
         call.is_disabled = ruling.evaluation is None
@@ -58,9 +63,14 @@ def write(thread: Thread, turn: Turn, uses: list[ToolUse]) -> None:
             "mcp_server_name": use.server,
         }
         routing.publish(thread, {key: value for key, value in event.items() if value is not None})
-        spans.write(thread, encode([use.name, use.input]))
     turn.owes_second_idle = not session.async_tools and _mixes_built_in_with_custom(turn.calls)
     turns.set_aside(thread, turn)
+
+
+def take_withheld(turn: Turn) -> Action | None:
+    """Once the budget is raised, the model makes these calls again."""
+    withheld, turn.withheld = turn.withheld, None
+    return withheld
 
 
 def _mixes_built_in_with_custom(batch: list[Call]) -> bool:
@@ -112,7 +122,7 @@ def process_answers(thread: Thread) -> dict[str, Json]:
             processed |= _log_answers(call)
             if not call.lacks_answer:
                 del turn.open_calls[call.id]
-    if answered_turn(thread):
+    if turn_with_calls_to_run(thread):
         status.wake(thread)
     elif thread.status == "idle" and status.reason_to_rest(thread) != thread.lifecycle.stop_reason:
         status.rest(thread)
@@ -129,34 +139,67 @@ def _next_in_order(turn: Turn) -> list[Call]:
     return ready
 
 
-def answered_turn(thread: Thread) -> Turn | None:
-    """No call of a batch runs until the client has answered all that need it."""
+def turn_with_calls_to_run(thread: Thread) -> Turn | None:
     for turn in thread.agenda.waiting:
-        if turn.calls and not turn.open_calls:
+        if turn.calls and (not turn.open_calls or _ready_early(turn)):
             return turn
     return None
 
 
-def finish(thread: Thread, turn: Turn) -> None:
+def _ready_early(turn: Turn) -> list[Call]:
+    """Only with async tools does a call run while another of its batch waits for the client."""
+    if not turn.calls[0].thread.session.async_tools:
+        return []
+    waiting = (c for c in turn.calls if not (c.closed or c.needs_earlier_results))
+    return [c for c in waiting if c.id not in turn.open_calls and c.client_result is None]
+
+
+def run(thread: Thread, turn: Turn) -> None:
+    """Run the calls that can. The player sees the results in call order, once all are in."""
+    if turn.open_calls:
+        for call in _ready_early(turn):
+            try:
+                _close(call, tool_results.of(call, turn))
+            except ScenarioError:  # The scripted result quotes one that the player has not seen.
+                call.needs_earlier_results = True
+        return
     if all(task.result for task in turn.awaiting):  # The same reply may have given out tasks.
         turns.take_up(thread, turn)
     for call in turn.calls:
-        result = _result(call, turn)
-        if call.client_result is None:
-            _publish_result(call, result)
-        call.closed = True
+        result = call.result or _close(call, tool_results.of(call, turn))
         thread.context.add(text := result.text)
         thread.session.runtime.count_stored(len(text))
         turn.moves.see(call.use, result)
     turn.calls = []
 
 
-def abort(call: Call) -> None:
-    """Close a call that will never finish. A result that the client has sent still counts."""
-    _log_answers(call)
-    if not call.closed and call.client_result is None:
-        _publish_result(call, ToolResult(text_blocks(_INTERRUPTED), is_error=True))
-    call.closed = True
+def close_without_tool(thread: Thread) -> None:
+    """With async tools, an update of the agent closes the open calls of the tools it removes."""
+    removed = [c for c in thread.open_calls if not permissions.is_available(thread.agent, c.use)]
+    if removed and thread.session.async_tools:
+        for call in removed:
+            _close(call, tool_results.unavailable(call))
+        process_answers(thread)
+        status.settle(thread.session)
+
+
+def abort(turn: Turn) -> None:
+    """Close the calls that will never finish. A result that the client has sent still counts."""
+    in_turn = _next_in_order(turn)
+    for call in turn.calls:
+        first = next((answer.type for answer in call.unprocessed), None)
+        if first == "user.tool_confirmation" and call not in in_turn:  # The service drops it.
+            routing.unqueue(call.thread.session, call.unprocessed.pop(0))
+        _log_answers(call)
+        if not call.closed:
+            _close(call, tool_results.INTERRUPTED)
+
+
+def _close(call: Call, result: ToolResult) -> ToolResult:
+    if call.client_result is None:
+        tool_results.publish(call, result)
+    call.result, call.closed = result, True
+    return result
 
 
 def discard(call: Call) -> None:
@@ -171,31 +214,6 @@ def _log_answers(call: Call) -> dict[str, Json]:
     return {answer.data["id"]: routing.process(call.thread, answer).data for answer in answers}
 
 
-def _result(call: Call, turn: Turn) -> ToolResult:
-    use, session = call.use, call.thread.session
-    if call.denied:
-        return ToolResult(text_blocks(_denial(call)), is_error=True, denied=True)
-    if (sent := call.client_result) is not None:
-        return ToolResult(sent.get("content", []), sent["is_error"])
-    if call.kind == "built_in" and use.name == "web_search":
-        for usage in (call.thread.usage, session.usage):
-            usage.web_searches += 1
-    try:
-        for path, content in use.writes.items():
-            session.files.put(path, content)
-            session.runtime.count_stored(len(content))
-        if output := turn.moves.output(use):
-            return output
-        text = session.files.run(use.name, use.input) if call.kind == "built_in" else "ok"
-    except ToolError as error:
-        failure = ToolResult(text_blocks(str(error)), is_error=True)
-        if not turn.moves.heeds(use, failure):
-            problem = f'the call failed, and no "if_error" handles that: {error}'
-            session.warn("unhandled_tool_error", problem, call.thread, use.where)
-        return failure
-    return ToolResult(text_blocks(text))
-
-
 def _check_input(thread: Thread, use: ToolUse) -> None:
     """A model may send such input too, so it is no error."""
     tools = (tool for tool in thread.agent["tools"] if tool["type"] == "custom")
@@ -206,30 +224,3 @@ def _check_input(thread: Thread, use: ToolUse) -> None:
     for doubt in use.doubts:
         problem = f"{quoted(use.name)} may refuse its input: {doubt}; give the schema `examples`"
         thread.session.warn("guessed_input", problem, thread, use.where)
-
-
-def _denial(call: Call) -> str:
-    name = f"mcp__{call.use.server}__{call.use.name}" if call.kind == "mcp" else call.use.name
-    if call.is_disabled:
-        advice = "Use one of the tool names exactly as listed in your tool definitions."
-        return f"{name} is not an available tool. {advice}"
-    if call.confirmation is None:
-        return f"Permission to use {name} has been denied."
-    message = call.confirmation.get("deny_message")
-    reason = f" Rejection message: {message}" if message else ""
-    return f"Permission to use {name} has been rejected.{reason}"
-
-
-def _publish_result(call: Call, result: ToolResult) -> None:
-    source, family = "agent", "mcp_tool" if call.kind == "mcp" else "tool"
-    # With async tools, the service closes a custom call with the event that the client would send.
-    if call.kind == "custom" and call.thread.session.async_tools:
-        source, family = "user", "custom_tool"
-    event = {
-        "type": f"{source}.{family}_result",
-        f"{family}_use_id": call.id,
-        "content": result.content,
-        "is_error": result.is_error,
-    }
-    never_cross_posted = call.permission == "deny"
-    routing.publish(call.thread, event, routing.Mirroring.OWN if never_cross_posted else None)

@@ -32,7 +32,7 @@ class Quirk(Enum):
     """A disorder that the real service has shown.
 
     Each has its key, the words in which a failed exploration tells of it, and its usual amount if
-    it takes one. Exploration draws them in this order, so a new one goes last.
+    it takes one.
     """
 
     IDLE_BEFORE_CALL = "idle_before_call", "a child's idle came before the call that it names"
@@ -45,6 +45,14 @@ class Quirk(Enum):
     DOUBLE_ECHO = "double_echo", "the client's events were streamed both queued and processed"
     SHED_DELTAS = "shed_deltas", "previews stopped halfway"
     UNKNOWN_EVENTS = "unknown_events", "there were events of a type that no SDK knows"
+    QUIET_STREAM_ENDS = "quiet_stream_ends", "the service ended streams that were quiet", 300
+    SLOW_INTERRUPT = "slow_interrupt", "the session ran on for a while after an interrupt", 1
+    LATE_ADVICE = "late_advice", "advice came after its advisor's thread had terminated"
+    PAUSED_RUNS = "paused_runs", "an interrupt paused the workflow runs"
+    SILENTLY_PAUSED_RUNS = "silently_paused_runs", "an interrupt paused the runs, with no event"
+    WORKFLOW_RUN_OPEN = "workflow_run_open", "an open workflow run barred an archive or a delete"
+    UNARCHIVED_THREADS = "unarchived_threads", "a run's threads were archived only at its end"
+    SKIPPED_PHASE = "skipped_phase", "a workflow run completed without starting its last phase"
     DOUBLE_WEBHOOK = "double_webhook", "webhooks came again after they had been acknowledged"
     SWAPPED_WEBHOOKS = "swapped_webhooks", "webhooks overtook earlier ones"
     OUTPUTS_LAG = "outputs_lag", "outputs were listed only some seconds after the idle", 2

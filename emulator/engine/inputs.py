@@ -1,13 +1,16 @@
 """What a batch of events from the client does."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from emulator.base.clock import format_time
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
-from emulator.engine import admission, calls, routing, status, stopping, turns
+from emulator.engine import admission, calls, routing, status, turns
 from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.patience import Patience
+from emulator.engine.features.slow_interrupts import SlowInterrupts
+from emulator.engine.features.workflows import Workflows
 from emulator.engine.state import Call, Session, Thread, UserInput
 from emulator.schema.events import (
     SystemMessage,
@@ -49,21 +52,30 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
 
 
 def _message(session: Session, message: UserMessage | UserDefineOutcome | SystemMessage) -> Json:
+    interrupts = session.feature(SlowInterrupts)
+    if not isinstance(message, UserMessage):  # Only a message can wait behind an interrupt.
+        interrupts.finish()
     if isinstance(message, UserDefineOutcome):
         event, text = session.feature(Outcomes).define(message), message.description
     else:
         event = routing.accept(session.primary, message.dump())
         text = text_of(event.data["content"])
     session.feature(Patience).note_message()
-    turns.deliver(session.primary, UserInput(event, text))
-    if not isinstance(message, SystemMessage):
-        status.wake_for_message(session.primary)
+    interrupts.after_interrupts(partial(_deliver, session, UserInput(event, text)))
     return event.data
+
+
+def _deliver(session: Session, message: UserInput) -> None:
+    turns.deliver(session.primary, message)
+    if message.event.type != "system.message":
+        session.feature(Workflows).note_message()
+        status.wake_for_message(session.primary)
 
 
 def _interrupt(session: Session, interrupt: UserInterrupt) -> Json:
     event = routing.accept(session.primary, interrupt.dump())
-    stopping.interrupt(session, event, session.threads.get(interrupt.session_thread_id or ""))
+    target = session.threads.get(interrupt.session_thread_id or "")
+    session.feature(SlowInterrupts).interrupt(event, target)
     return event.data
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from emulator.base.clock import SECOND, Clock
 from emulator.base.wire import Json
 
 PREVIEW = 0
@@ -56,8 +57,8 @@ class Cursor:
         self.log, self.notify, self.opened_at = log, notify, opened_at
         self.previews = previews
         """The event types that this connection asked to have previewed."""
-        self._previewed_id: str | None = None
-        self.stalled = False
+        self._has_seen_request_start = False
+        self.stalled = self.has_ended = False
         self.error: str | None = None
         self._start = self._position = len(log.feed)
         log.cursors.append(self)
@@ -73,7 +74,32 @@ class Cursor:
 
     @property
     def is_over(self) -> bool:
-        return (self.log.ended or self.error is not None) and not self.has_unread
+        return self.has_ended or (
+            (self.log.ended or self.error is not None) and not self.has_unread
+        )
+
+    def end_when_quiet(self, clock: Clock, seconds: float) -> None:
+        """End with no error, once the feed has had nothing new for this long."""
+        notify, active_at = self.notify, clock.now
+
+        def note_activity() -> None:
+            nonlocal active_at
+            active_at = clock.now
+            notify()
+
+        def check() -> None:
+            if self not in self.log.cursors:
+                return
+            if self.has_unread:
+                note_activity()
+            if (due := active_at + round(seconds * SECOND)) > clock.now:
+                clock.at(due, check)
+            else:
+                self.has_ended = True
+                notify()
+
+        self.notify = note_activity
+        clock.after(seconds, check)
 
     def fail(self, error: str) -> None:
         self.error = error
@@ -91,14 +117,15 @@ class Cursor:
     def read(self, limit: int) -> list[Event]:
         events = self.log.feed[self._position : self._position + limit]
         self._position += len(events)
-        return [event for event in events if event.position != PREVIEW or self._shows(event)]
+        return [event for event in events if self._shows(event)]
 
     def _shows(self, event: Event) -> bool:
-        if event.type == "event_start" and event.data["event"]["type"] in self.previews:
-            self._previewed_id = event.data["event"]["id"]
+        """A connection that missed the start of a model request gets none of its previews."""
+        if event.position != PREVIEW:
+            self._has_seen_request_start |= event.type == "span.model_request_start"
             return True
-        # A connection that missed a message's start gets none of its deltas.
-        return event.type == "event_delta" and event.data["event_id"] == self._previewed_id
+        previewed = event.data["event"]["type"] if event.type == "event_start" else "agent.message"
+        return self._has_seen_request_start and previewed in self.previews
 
     def close(self) -> None:
         self.log.cursors.remove(self)

@@ -44,7 +44,18 @@ def evaluate(agent: Json, call: ToolUse) -> Ruling:
 
 
 def policy_of(agent: Json, call: ToolUse) -> str:
-    return _policy(_declaration(agent, call)[1])
+    return _policy(config_of(agent, call))
+
+
+def is_available(agent: Json, call: ToolUse) -> bool:
+    try:
+        return bool(config_of(agent, call).get("enabled", True))
+    except ScenarioError:
+        return False
+
+
+def config_of(agent: Json, call: ToolUse) -> Json:
+    return _declaration(agent, call)[1]
 
 
 def _policy(config: Json) -> str:

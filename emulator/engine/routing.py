@@ -102,9 +102,15 @@ def accept(thread: Thread, data: Json) -> Event:
     session = thread.session
     event = Event(echo(thread, data), QUEUED + session.clock.stamp())
     session.traffic.queue.append(event)
-    if session.choices.quirk(Quirk.DOUBLE_ECHO):
-        session.primary.log.stream(event)
+    if event.type == "user.message":
+        show_queued(thread, event)
     return event
+
+
+def show_queued(thread: Thread, event: Event) -> None:
+    """Only a message and an interrupt can be streamed before they are processed."""
+    if thread.session.choices.quirk(Quirk.DOUBLE_ECHO):
+        thread.log.stream(event)
 
 
 def process(thread: Thread, event: Event) -> Event:

@@ -110,8 +110,8 @@ def _between_requests(thread: Thread) -> None:
         thread.agenda.outbox.popleft().send()
         if thread.agenda.outbox:
             pauses.take_time(thread, Moment.SENDING)
-    elif turn := calls.answered_turn(thread):
-        calls.finish(thread, turn)
+    elif turn := calls.turn_with_calls_to_run(thread):
+        calls.run(thread, turn)
     elif thread.is_blocked or not thread.has_work:
         status.rest(thread)
         if thread.kind.has_one_turn and not thread.agenda.waiting:
@@ -136,7 +136,7 @@ def _continue_request(thread: Thread, request: ModelRequest) -> None:
         pauses.take_time(thread, Moment.AFTER_REQUEST)
         return
     turn = thread.agenda.turns[0]
-    action = turn.moves.next()
+    action = calls.take_withheld(turn) or turn.moves.next()
     if isinstance(action, NotYet):
         pauses.pause(thread, Pause("player", action.waits_for))
         thread.session.mid_step = thread if action.holds_session else None

@@ -1,5 +1,6 @@
 """Model requests: the spans around whatever an agent says and calls."""
 
+from copy import copy
 from dataclasses import dataclass
 
 from emulator.base.wire import Json
@@ -76,6 +77,14 @@ def write(thread: Thread, output: str | bytes) -> None:
     assert thread.request is not None
     thread.request.output_tokens += count_tokens(output)
     thread.session.runtime.count_stored(len(output))
+
+
+def will_pause_session(thread: Thread) -> bool:
+    """Whether the request, as it is written so far, is the last that the budget allows."""
+    request = thread.request
+    assert request is not None
+    tokens = request.tokens or copy(thread.context).request(max(1, request.output_tokens))
+    return any(feature.would_pause(thread, tokens) for feature in thread.session.features)
 
 
 def charge(thread: Thread, tokens: Json) -> Json:

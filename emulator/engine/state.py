@@ -19,7 +19,16 @@ from emulator.engine.files import FileSystem
 from emulator.engine.holds import Holds
 from emulator.engine.log import Event, Log
 from emulator.engine.permissions import ToolKind
-from emulator.engine.players import Action, Cast, Moves, Permission, Player, Seen, ToolUse
+from emulator.engine.players import (
+    Action,
+    Cast,
+    Moves,
+    Permission,
+    Player,
+    Seen,
+    ToolResult,
+    ToolUse,
+)
 from emulator.engine.tasks import Delegations, Task, TaskResult
 from emulator.engine.transitions import API_STATUS, State
 from emulator.engine.usage import Context, Usage
@@ -133,6 +142,9 @@ class Call:
     unprocessed: list[Event] = field(default_factory=list)
     """Answers that wait for those to earlier calls."""
     closed: bool = False
+    result: ToolResult | None = None
+    """Set once the call has run, which with async tools can be before the rest of its batch."""
+    needs_earlier_results: bool = False
 
     @property
     def run_by_client(self) -> bool:
@@ -179,6 +191,8 @@ class Turn:
     """By id, those with an answer that is missing or not yet logged. Changed by `calls`."""
     owes_second_idle: bool = False
     """Changed by `calls`."""
+    withheld: Action | None = None
+    """The calls that the budget has kept from being made. Changed by `calls`."""
 
 
 @dataclass(eq=False, slots=True)
@@ -426,6 +440,10 @@ class Feature:
         """The stop reason, while no new model request may start."""
         return None
 
+    def would_pause(self, thread: Thread, tokens: Json) -> bool:
+        """Whether there will be a `pause_reason` once a request of this thread has used these."""
+        return False
+
     def needs_primary(self) -> bool:
         """Whether the primary must run again before the session can idle with `end_turn`."""
         return False
@@ -451,12 +469,15 @@ class Session:
         features: Iterable[Callable[[Session], Feature]],
         self_hosted: bool,
         async_tools: bool,
+        reaches_host: Callable[[str], bool],
         on_failure: Callable[[], object],
     ) -> None:
         """`on_failure` is called when an error has terminated the session."""
         self.id, self.cast, self.choices = session_id, cast, choices
         self.runtime, self.clock, self.on_failure = runtime, runtime.clock, on_failure
         self.self_hosted, self.async_tools = self_hosted, async_tools
+        self.reaches_host = reaches_host
+        """Whether the environment's network policy allows a host."""
         # The session's id is already random or seeded, and other sessions cannot shift these.
         self.ids = Ids(session_id)
         self.files = FileSystem()

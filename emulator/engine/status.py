@@ -21,6 +21,7 @@ UNKNOWN_EVENT = "agent.from_a_later_release"
 
 # What streams were told under a quirk: it equals no true status, so the next one is published.
 _MISLEADING = "misleading"
+_WITH_DETAILS = ("refusal", "requires_action")
 
 
 def wake(thread: Thread) -> None:
@@ -88,6 +89,13 @@ def rest(thread: Thread, reason: Json | None = None, details: Json | None = None
         session.lifecycle.announced = _MISLEADING
 
 
+def rest_after_refusal(thread: Thread, details: Json | None) -> None:
+    """An open call comes first as the stop reason, and then only the details tell of a refusal."""
+    if thread.open_calls or (thread.is_primary and thread.session.open_calls):
+        details = details or REFUSAL | {"category": None, "explanation": None}
+    rest(thread, _requires_action(thread.session, thread.open_call_ids) or REFUSAL, details)
+
+
 def break_off(thread: Thread) -> None:
     """Go idle as after a billing error: with a session idle on its own stream, and nothing else."""
     session, lifecycle = thread.session, thread.lifecycle
@@ -124,7 +132,7 @@ def reason_to_rest(thread: Thread) -> Json:
 
 def forget_stop_reason(thread: Thread) -> None:
     """However its last turn ended, that no longer gives the session's stop reason."""
-    thread.lifecycle.stop_reason = END_TURN
+    thread.lifecycle.stop_reason, thread.lifecycle.stop_details = END_TURN, None
 
 
 def terminate(child: Thread) -> None:
@@ -264,7 +272,7 @@ def _drop_waiting_turns(primary: Thread) -> None:
 
 def _publish_idle(session: Session, reason: Json) -> None:
     publish_usage(session)
-    details = session.primary.lifecycle.stop_details if reason == REFUSAL else None
+    details = session.primary.lifecycle.stop_details if reason["type"] in _WITH_DETAILS else None
     idle = {"type": "session.status_idle", "stop_reason": reason, "stop_details": details}
     _publish_session_status(session, reason, idle)
 

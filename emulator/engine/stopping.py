@@ -64,7 +64,7 @@ def _fail(action: Fail, thread: Thread, turn: Turn | None) -> None:
 def _refuse(action: Refuse, thread: Thread, turn: Turn | None) -> None:
     spans.end(thread)
     _drop(thread, list(thread.agenda.turns))
-    status.rest(thread, status.REFUSAL, action.details)
+    status.rest_after_refusal(thread, action.details)
     if thread.kind.has_one_turn:
         terminate(thread)
     elif turns.has_prompt(thread):
@@ -139,9 +139,9 @@ def interrupt(
     """Stop the target, or every thread if there is none."""
     primary = session.primary
     routing.unqueue(session, event)
-    if session.pause_reason and not session.running and not session.open_calls:
-        return  # Accepted, but it never appears.
-    reached = [thread for thread in [*session.children, primary] if _reaches(target, thread)]
+    if not shows_interrupt(session, target):
+        return
+    reached = reached_by_interrupt(session, target)
     stopped = [thread for thread in reached if thread.is_active or thread.open_calls]
     subagents = [quoted(thread.name) for thread in stopped if thread.kind is ThreadKind.SUBAGENT]
     if subagents and by_client and not target:
@@ -171,6 +171,17 @@ def interrupt(
         status.wake(primary)
     elif primary in stopped:
         turns.abandon_inbox(primary, user_input=True)
+
+
+def shows_interrupt(session: Session, target: Thread | None) -> bool:
+    """At the budget, or for a child with nothing to stop, it is accepted but never appears."""
+    if target and not target.is_primary:
+        return _reaches(target, target) and bool(target.is_active or target.open_calls)
+    return bool(session.running or session.open_calls or not session.pause_reason)
+
+
+def reached_by_interrupt(session: Session, target: Thread | None) -> list[Thread]:
+    return [thread for thread in [*session.children, session.primary] if _reaches(target, thread)]
 
 
 def _reaches(target: Thread | None, thread: Thread) -> bool:
@@ -273,12 +284,23 @@ def _discard_calls(child: Thread) -> None:
             calls.discard(call)
 
 
-def _halt(thread: Thread) -> None:
-    """Close whatever is open. The caller says what the thread's status then is."""
+def suspend(thread: Thread) -> None:
+    """Idle the thread where it is. Its turn goes on with a new model request when it is woken."""
+    _cut_short(thread)
+    status.rest(thread)
+
+
+def _cut_short(thread: Thread) -> None:
     pauses.resume(thread)
-    if unstarted := thread.lifecycle.state is State.STARTING:
+    if thread.lifecycle.state is State.STARTING:
         status.start(thread)
     spans.end(thread, is_interrupted=True)
+
+
+def _halt(thread: Thread) -> None:
+    """Close whatever is open. The caller says what the thread's status then is."""
+    unstarted = thread.lifecycle.state is State.STARTING
+    _cut_short(thread)
     _drop(thread, thread.unfinished_turns)
     # The message that woke the thread is part of the stopped turn; later ones are overtaken.
     turns.abandon_inbox(thread, user_input=unstarted)
@@ -289,7 +311,6 @@ def _drop(thread: Thread, dropped: list[Turn], result: TaskResult = STOPPED) -> 
     turns.abandon_outbox(thread)
     for turn in dropped:
         turns.end(thread, turn)
-        for call in turn.calls:
-            calls.abort(call)
+        calls.abort(turn)
         if turn.task and not turn.has_answered:
             turns.close_task(thread.session, turn.task, result)

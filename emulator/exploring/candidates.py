@@ -70,7 +70,7 @@ class Candidates:
         yield self._cut_early("eof") + _ALL_QUIRKS  # Many quirks matter only after a cut.
         yield from self._fatal()
         # Together they can cancel out: a status that lags gives the history time to catch up.
-        for quirk in ("history_lag", "status_lag", "early_end_turn"):
+        for quirk in ("history_lag", "status_lag"):
             yield [Choice(quirk), _SLOW_MODELS]
         yield [Choice("history_lag"), Choice("stale_idle")]
         yield from self._late_routes()

@@ -16,6 +16,8 @@ MODEL_FAILURES = ("exhausted", "terminal", "billing", "refused", "out_of_budget"
 FATAL = (*MODEL_FAILURES, "child_ends")
 """After these, a correct client may have no result."""
 QUIRKS = tuple(quirk.key for quirk in Quirk)
+_ASSUMED = {quirk.key for quirk in Quirk if quirk.is_assumed}
+"""A plan may name these, but no search tries them."""
 SHUFFLE, SERIAL = "shuffle", "serial"
 
 KINDS_AT = {
@@ -38,7 +40,7 @@ def kinds_in_scope(*, cuts: bool, deep: bool) -> set[str]:
     """The three scopes of a search: orders and quirks, cut streams too, or all that can happen."""
     # A stall belongs to the deep scope, since only a timeout gets a client over it.
     cut = {*CUTS} - {"stall"} if cuts else ()
-    return {*KINDS} if deep else {*QUIRKS, SHUFFLE, *cut}
+    return ({*KINDS} if deep else {*QUIRKS, SHUFFLE, *cut}) - _ASSUMED
 
 
 def check_skipped(text: str) -> str:

@@ -34,18 +34,21 @@ class Environment(Record):
             raise ApiError(f"environment {self.id} is archived", code="environment_archived")
         self.check_reaches(agents)
 
+    def reaches(self, host: str) -> bool:
+        policy = self.fields["config"].get("networking", {})
+        return policy.get("type") != "limited" or any(
+            hosts.matches(pattern, host) for pattern in policy["allowed_hosts"]
+        )
+
     def check_reaches(self, agents: list[Json]) -> None:
         """Whether the network policy lets these agents reach their MCP servers."""
-        policy = self.fields["config"].get("networking", {})
-        if policy.get("type") != "limited" or policy["allow_mcp_servers"]:
+        if self.fields["config"].get("networking", {}).get("allow_mcp_servers"):
             return
         servers = (
             (s["name"], hosts.host_of(s["url"]) or "") for a in agents for s in a["mcp_servers"]
         )
         blocked = [
-            f'"{name}" ({host})'
-            for name, host in dict.fromkeys(servers)
-            if not any(hosts.matches(pattern, host) for pattern in policy["allowed_hosts"])
+            f'"{name}" ({host})' for name, host in dict.fromkeys(servers) if not self.reaches(host)
         ]
         if blocked:
             raise ApiError(

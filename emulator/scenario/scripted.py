@@ -9,7 +9,7 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import nearest, quoted
 from emulator.base.wire import Json, text_blocks
 from emulator.engine import calls, delegation, speech
-from emulator.engine.features.workflows import StartWorkflow
+from emulator.engine.features.workflow_runs import StartWorkflow
 from emulator.engine.players import (
     Action,
     End,

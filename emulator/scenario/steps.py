@@ -11,7 +11,7 @@ from emulator.base.errors import ApiError, Problem
 from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.engine import delegation, pauses, reports, spans, speech, stopping
 from emulator.engine.calls import CallTools
-from emulator.engine.features import advisor, workflows
+from emulator.engine.features import advisor, workflow_runs, workflows
 from emulator.engine.players import Action, Permission, ToolUse
 from emulator.scenario.arguments import (
     Assignment,
@@ -385,7 +385,7 @@ class Workflow(Step):
     def action(self, lookup: Lookup) -> Action:
         plan = self.workflow
         phases = [
-            workflows.Phase(
+            workflow_runs.Phase(
                 phase.name,
                 phase.description,
                 [copy for each in phase.assignments for copy in each.members()],
@@ -393,7 +393,9 @@ class Workflow(Step):
             )
             for phase in plan.phases
         ]
-        return workflows.StartWorkflow(plan.name, plan.description, phases, plan.timeout, plan.wait)
+        return workflow_runs.StartWorkflow(
+            plan.name, plan.description, phases, plan.timeout, plan.wait
+        )
 
 
 class StopWorkflow(Step):

@@ -68,9 +68,13 @@ class _Patient:
         self._timing = timing
 
     def answer(self, point: Grace | CatchesUp) -> float | bool:
+        # Unless `child_grace` is stated, a new child starts at once, and a late stream catches up.
+        is_stated = "child_grace" in self._timing.model_fields_set
         if isinstance(point, CatchesUp):
-            return True
-        return self._timing.grace if point.kind == "session_grace" else self._timing.child_grace
+            return not (is_stated and point.has_had_follow_up)
+        if point.kind == "session_grace":
+            return self._timing.grace
+        return self._timing.child_grace if is_stated or not point.is_for_first_turn else 0.0
 
 
 class _Realistic:

@@ -126,3 +126,9 @@ def test_a_batch_may_name_the_advisor_that_its_first_interrupt_ends(rig):
     session = rig(CONSULTING)
     session.send(interrupt(), interrupt(session.thread(ADVISOR).id))
     assert (len(session.echoes), session.session.traffic.queue) == (2, [])
+
+
+def test_late_advice_comes_after_the_advisors_idle_and_termination(rig):
+    session = rig(advised(), quirks=["late_advice"])
+    assert session.types()[5:10] == [CREATED, RUNNING, THREAD_IDLE, TERMINATED, RECEIVED]
+    assert session.said() == ["Went on"]

@@ -51,7 +51,7 @@ def test_the_primary_thread_cannot_be_archived(rig):
 
 
 def test_a_child_that_awaits_its_start_counts_as_running(rig):
-    session = rig(TEAM, timing="patient")
+    session = rig(TEAM, timing={"mode": "patient", "child_grace": 1})
     session.watch()
     assert session.events("done") == []
     with pytest.raises(ApiError, match="running"):

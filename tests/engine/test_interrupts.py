@@ -159,3 +159,41 @@ def test_an_overtaken_system_message_is_logged_and_starts_no_turn(rig):
     session = rig("agents: {a: {script: [hold: h]}}")
     session.send(system())
     assert types(session.send(interrupt())) == [END, "user.interrupt", *IDLE, "system.message"]
+
+
+@pytest.mark.parametrize("is_behind", [True, False])
+def test_a_confirmation_is_dropped_only_if_it_is_queued_behind_an_earlier_call(rig, is_behind):
+    session = rig("agents: {a: {config: ASKS, script: [tool: [bash, bash]]}}")
+    cursor = session.watch()
+    stored = types(session.send(allow(session.open_ids()[is_behind]), interrupt()))
+    assert stored[:3].count("agent.tool_result") == 2
+    assert ("user.tool_confirmation" in stored) is not is_behind
+    assert ([event.type for event in cursor.read(99)], session.session.traffic.queue) == (
+        stored,
+        [],
+    )
+
+
+SLOW = {"slow_interrupt": 30}
+TWO_TURNS = "agents: {a: {turns: [script: [hold: h, say: Stopped], script: [say: Next]]}}"
+
+
+def test_a_slow_interrupt_stays_queued_while_the_session_runs_on(rig):
+    session = rig(TEAM, quirks=SLOW)
+    assert session.send(interrupt()) + session.release("busy") + session.advance(29) == []
+    assert [event.type for event in session.session.traffic.queue] == ["user.interrupt"]
+    with pytest.raises(ApiError, match='its status is "running"'):
+        session.world.sessions.archive(session.record)
+    assert types(session.advance(1)) == types(rig(TEAM).send(interrupt()))
+
+
+def test_a_message_after_a_slow_interrupt_starts_the_next_turn(rig):
+    session = rig(TWO_TURNS, quirks=SLOW)
+    assert session.send(interrupt(), message()) == []
+    assert types(session.advance(30)) == types(rig(TWO_TURNS).send(interrupt(), message()))
+    assert session.said() == ["Next"]
+
+
+def test_an_interrupt_is_never_slow_for_a_thread_that_waits_for_the_client(rig):
+    session = rig(TEAM, quirks=SLOW)
+    assert THREAD_IDLE in types(session.send(interrupt(session.thread("blocked").id)))

@@ -9,7 +9,7 @@ TEAM = """
 agents:
   lead: {script: [delegate: {agent: blocked, task: x, wait: false}, delegate: {child: x}]}
   blocked: {config: ASKS, script: [tool: bash]}
-  child: {script: [hold: start, say: Half written, hold: writing]}
+  child: {script: [hold: start, tool: bash, say: Half written, hold: writing]}
 """
 
 
@@ -80,3 +80,12 @@ def test_realistic_timing_takes_the_services_time_and_writes_at_reading_speed(ri
     assert texts(session.advance(1.5)) == []
     assert 0 < len(pieces(read(cursor))) < 10
     assert texts(session.advance(2)) == ["x" * 120]
+
+
+def test_a_stream_opened_during_a_model_request_gets_previews_from_the_next_one(rig):
+    session = rig("agents: {a: {script: [hold: h, think, say: Missed, tool: bash, say: Seen]}}")
+    cursor = session.watch(previews=BOTH)
+    session.release("h")
+    events = read(cursor)
+    assert (pieces(events), len(of_type(events, "event_start"))) == (["Seen"], 1)
+    assert texts(events) == ["Missed", "Seen"]

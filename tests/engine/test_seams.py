@@ -1,13 +1,14 @@
 """The three seams: players, choices, and state with one owner."""
 
-import ast
+import sys
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import emulator.engine
-from emulator.base.errors import Where
+from emulator.base.errors import ApiError, Where
 from emulator.engine import pauses, transitions, turns
 from emulator.engine.calls import CallTools
 from emulator.engine.choices import Choices, Quirk, QuirkShows
@@ -16,11 +17,21 @@ from emulator.engine.players import Action, End, Moves, NotYet, Player, ToolUse
 from emulator.engine.scheduler import NextThread
 from emulator.engine.spans import ModelAnswers
 from emulator.engine.speech import Say
+from emulator.engine.state import (
+    Agenda,
+    Call,
+    ModelRequest,
+    SessionStatus,
+    Thread,
+    ThreadStatus,
+    Traffic,
+    Turn,
+)
 from emulator.engine.stopping import Fail, Refuse
 from emulator.engine.transitions import TRANSITIONS, Change, State
 from emulator.scenario.steps import STEPS
 from emulator.schema.common import PageQuery
-from tests.harness.events import message, result, types
+from tests.harness.events import interrupt, message, result, types
 from tests.harness.policies import Once
 from tests.harness.teams import TEAM
 
@@ -75,30 +86,52 @@ def test_every_step_has_an_action_and_is_documented(key):
 
 BUSY = """
 agents:
-  lead: {script: [delegate: {caller: x}, say: A message that is long enough for several deltas]}
+  lead:
+    script:
+      - advise: Go on
+      - delegate: {caller: x}
+      - say: A message that is long enough for several deltas
+      - workflow:
+          name: audit
+          phases: [{name: A, delegate: {quick: x}}, {name: B, delegate: {blocked: x}}]
+          wait: false
+      - hold: h
   caller: {config: CUSTOM, script: [tool: [lookup, lookup, lookup, lookup, lookup, lookup]]}
+  quick: {script: []}
+  blocked: {config: CUSTOM, script: [hold: h, tool: lookup]}
 """
+ABOVE_A_SESSION = {Quirk.PAGE_SIZE, Quirk.OUTPUTS_LAG, Quirk.DOUBLE_WEBHOOK, Quirk.SWAPPED_WEBHOOKS}
 
 
 def seen_by_a_client(rig, quirks):
     """What a stream, a list and a read show of a session in which every quirk has its chance."""
     session = rig(BUSY, send=None, quirks=quirks)
     record, cursor = session.record, session.watch(previews=["agent.message"])
+    seen = []
+
+    def look():
+        events = [event.data for event in cursor.read(999)]
+        seen.append(
+            [(e["type"], len(e.get("stop_reason", {}).get("event_ids", ()))) for e in events]
+        )
+        seen.append(types(record.page_of_events(session.thread(), PageQuery(limit="100"))["data"]))
+        seen.append((record.read()["status"], cursor.is_over))
+
     session.send(message())
     session.send(*map(result, session.open_ids()))
-    return (
-        [
-            (e.type, len(e.data.get("stop_reason", {}).get("event_ids", ())))
-            for e in cursor.read(999)
-        ],
-        types(record.page_of_events(session.thread(), PageQuery(limit="100"))["data"]),
-        record.read()["status"],
-    )
+    session.send(interrupt())
+    look()
+    session.advance(3600)
+    session.release("h")
+    look()
+    with suppress(ApiError):
+        session.world.sessions.archive(record)
+    look()
+    return seen
 
 
-@pytest.mark.parametrize("quirk", [each for each in Quirk if each is not Quirk.PAGE_SIZE])
+@pytest.mark.parametrize("quirk", [each for each in Quirk if each not in ABOVE_A_SESSION])
 def test_every_quirk_changes_what_a_client_sees(rig, quirk):
-    """`page_size` acts above a session, and `test_quirks.py` tries it over HTTP."""
     assert seen_by_a_client(rig, [quirk.key]) != seen_by_a_client(rig, [])
 
 
@@ -141,12 +174,16 @@ def test_a_change_of_status_that_is_not_in_the_table_is_refused(state):
             transitions.after(state, change)
 
 
-def test_each_field_of_the_engine_is_assigned_by_one_module():
+def test_as_a_session_runs_each_part_of_its_state_is_changed_by_one_module(rig, monkeypatch):
     writers = defaultdict(set)
-    for path in ENGINE.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            is_assigned = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
-            if is_assigned and ast.unparse(node.value) != "self":
-                writers[node.attr].add(path.stem)
-    assert writers["state"] == {"status"}
+
+    def assign(self, field, value):
+        if (caller := sys._getframe(1)).f_code.co_name != "__init__":
+            writers[type(self).__name__, field].add(caller.f_globals["__name__"])
+        object.__setattr__(self, field, value)
+
+    for part in (Thread, ThreadStatus, SessionStatus, Traffic, Agenda, Turn, Call, ModelRequest):
+        monkeypatch.setattr(part, "__setattr__", assign)
+    seen_by_a_client(rig, "all")
+    assert writers["ThreadStatus", "state"] == {"emulator.engine.status"}
     assert {field: names for field, names in writers.items() if len(names) > 1} == {}

@@ -46,8 +46,16 @@ def test_under_instant_timing_a_late_stream_misses_the_turn(rig):
     assert not session.watch().has_unread
 
 
-def test_a_child_waits_for_its_stream_while_the_primary_is_streamed(rig):
-    session = rig(PAIR, timing="patient")
+@pytest.mark.parametrize("more", ["", ", follow_up: {child: y}"])
+def test_a_new_child_waits_for_nobody_and_its_late_stream_misses_nothing(rig, more):
+    session = rig(PAIR.replace("{child: x}", "{child: x}" + more), timing="patient")
+    session.watch()
+    assert session.said() == ["Done"]
+    assert [event.data for event in session.watch("child").read(99)] == session.events("child")
+
+
+def test_with_a_stated_grace_a_new_child_waits_for_its_stream(rig):
+    session = rig(PAIR, timing={"mode": "patient", "child_grace": "250ms"})
     session.watch()
     assert session.events("child") == []
     assert session.watch("child").read(1)[0].type == RUNNING

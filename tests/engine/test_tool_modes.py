@@ -1,43 +1,23 @@
-"""Policies, async tools, self-hosted sessions, and system messages."""
+"""Policies, self-hosted sessions, and system messages."""
 
 import pytest
 
 from emulator.base.errors import ApiError
 from tests.harness.events import (
     CUSTOM_TOOL,
-    IDLE,
     START,
-    TERMINATED,
     TOOLSET,
     allow,
     deny,
     interrupt,
     message,
-    outcome,
     result,
     system,
     texts,
     types,
     worker_result,
 )
-
-ASYNC = {"async_tools": {"type": "enabled"}}
-CHATTY = """
-agents:
-  a:
-    config: ASKS
-    turns:
-      - {when: status, repeat: true, script: [say: Waiting]}
-      - script: [tool: [lookup, lookup], say: Finished]
-"""
-WITH_CHILD = """
-agents:
-  lead:
-    turns:
-      - {when: status, script: [say: Waiting]}
-      - script: [delegate: {child: x}, say: Done]
-  child: {config: CUSTOM, script: [tool: %s]}
-"""
+from tests.harness.teams import CHATTY, WITH_CHILD
 
 
 def under(policy, call):
@@ -85,30 +65,6 @@ def test_a_result_for_a_denied_custom_call_is_ignored(rig):
     assert len(session.echoes) == 1
 
 
-def test_with_async_tools_a_message_is_taken_and_the_calls_stay_open(rig):
-    session = rig(CHATTY, session=ASYNC)
-    first, second = session.open_ids()
-    assert texts(session.send(message("status"))) == ["Waiting"]
-    assert session.stop_reason["event_ids"] == [first, second]
-    assert types(session.send(result(second))) == ["user.custom_tool_result", *IDLE]
-    assert texts(session.send(result(first))) == ["Finished"]
-
-
-@pytest.mark.parametrize("other", [interrupt(), outcome()])
-def test_with_async_tools_a_message_is_still_refused_beside_an_interrupt_or_outcome(rig, other):
-    with pytest.raises(ApiError, match="waiting on responses"):
-        rig(CHATTY, session=ASYNC).send(other, message("status"))
-
-
-def test_with_async_tools_an_interrupt_closes_a_childs_custom_call_on_both_streams(rig):
-    session = rig(WITH_CHILD % "lookup", session=ASYNC)
-    assert texts(session.send(message("status"))) == ["Waiting"]
-    closing = session.send(interrupt(session.thread("child").id))[0]
-    assert (closing["type"], closing["is_error"]) == ("user.custom_tool_result", True)
-    assert closing["session_thread_id"] == session.thread("child").id
-    assert types(session.archive("child")) == [TERMINATED]
-
-
 def test_self_hosted_a_childs_built_in_call_is_cross_posted_and_left_to_the_worker(rig):
     session = rig(WITH_CHILD % "[bash, web_search]", session={"environment_id": "own"})
     (call,) = session.events(type="agent.tool_use")
@@ -149,15 +105,3 @@ def test_while_a_child_is_blocked_a_system_message_may_only_trail_a_result(rig):
     with pytest.raises(ApiError, match="waiting on responses"):
         session.send(system())
     assert "system.message" in types(session.send(result(session.open_ids()[0]), system()))
-
-
-def test_with_async_tools_a_system_message_alone_is_still_refused(rig):
-    with pytest.raises(ApiError, match="waiting on responses"):
-        rig(CHATTY, session=ASYNC).send(system())
-
-
-def test_with_async_tools_a_childs_auto_denied_call_stays_off_the_primary(rig):
-    config = {"tools": [CUSTOM_TOOL | {"permission_policy": {"type": "auto"}}]}
-    scenario = (WITH_CHILD % "{name: lookup, expect: deny}").replace("CUSTOM", str(config))
-    session = rig(scenario, session=ASYNC)
-    assert "user.custom_tool_result" in set(session.types("child")) - set(session.types())

@@ -2,7 +2,7 @@ import pytest
 
 from emulator.base.errors import ApiError
 from emulator.engine.choices import Choices
-from emulator.engine.features.workflows import RunFails
+from emulator.engine.features.workflow_runs import RunFails
 from emulator.engine.spans import ModelAnswers
 from emulator.engine.stopping import Fail, Refuse
 from tests.harness.events import (
@@ -153,7 +153,7 @@ def test_64_threads_work_at_once_and_the_limit_of_25_does_not_apply(rig):
 
 
 def test_a_run_that_needs_more_threads_than_its_limit_fails(rig, monkeypatch):
-    monkeypatch.setattr("emulator.engine.features.workflows.MAX_THREADS", 3)
+    monkeypatch.setattr("emulator.engine.features.workflow_runs.MAX_THREADS", 3)
     assert ending(rig(running(copies=4)))["error"]["type"] == "thread_limit_error"
 
 

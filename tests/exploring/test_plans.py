@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from emulator.exploring.plans import Choice, Plan
+from emulator.exploring.plans import Choice, Plan, kinds_in_scope
 from emulator.exploring.policies.points import word
 from emulator.exploring.shrinking import shrink
 
@@ -53,3 +53,8 @@ def test_shrinking_keeps_just_what_is_needed_and_fails_few_runs_on_the_way(neede
     kept = []
     assert sum(shrunk()) <= 6 * len(needed)
     assert set(kept) == needed
+
+
+@pytest.mark.parametrize("deep", [False, True])
+def test_an_assumed_quirk_can_be_named_in_a_plan_but_is_in_no_scope(deep):
+    assert Plan.parse("early_end_turn").kinds.isdisjoint(kinds_in_scope(cuts=True, deep=deep))

@@ -11,3 +11,19 @@ agents:
   blocked: {config: ASKS, script: [tool: [bash, lookup], report: Blocked]}
   done: {script: []}
 """
+CHATTY = """
+agents:
+  a:
+    config: ASKS
+    turns:
+      - {when: status, repeat: true, script: [say: Waiting]}
+      - script: [tool: [lookup, lookup], say: Finished]
+"""
+WITH_CHILD = """
+agents:
+  lead:
+    turns:
+      - {when: status, script: [say: Waiting]}
+      - script: [delegate: {child: x}, say: Done]
+  child: {config: CUSTOM, script: [tool: %s]}
+"""

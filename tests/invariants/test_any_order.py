@@ -192,6 +192,8 @@ class AnyOrder(RuleBasedStateMachine):
             assert not statuses & {"running", "rescheduling"}
             return
         expected = next((s for s in ("running", "rescheduling") if s in statuses), "idle")
+        if any(not run.is_paused for run in self.session.feature(Workflows).open_runs):
+            expected = expected.replace("rescheduling", "running")
         assert self.session.status == expected
         if expected == "idle" and (
             told := [e for e in self.rig.events() if "session.status_" in e["type"]]
@@ -246,6 +248,8 @@ class AnyOrder(RuleBasedStateMachine):
                 self.rig.update(budget=None)
             elif self.session.open_calls:
                 self.rig.send(self.event("answer", 0))
+            elif self.session.status == "idle" and self.session.feature(Workflows).open_runs:
+                self.rig.send(message())  # An interrupt has paused them.
             elif self.session.status == "idle":
                 break
         assert (

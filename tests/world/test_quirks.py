@@ -1,6 +1,7 @@
 import pytest
 
 from emulator.base.errors import ScenarioError
+from emulator.engine.routing import QUEUED
 from emulator.engine.status import UNKNOWN_EVENT
 from tests.harness.api import BETAS, refused
 from tests.harness.events import (
@@ -9,10 +10,13 @@ from tests.harness.events import (
     RUN,
     THREAD_IDLE,
     allow,
+    budget,
     interrupt,
     message,
     of_type,
+    outcome,
     result,
+    system,
     texts,
     types,
 )
@@ -83,6 +87,53 @@ def test_double_echo_streams_twice_and_stores_once(rig):
     queued, processed = of_type([event.data for event in cursor.read(99)], "user.message")
     assert (queued["id"], "processed_at" in queued) == (processed["id"], False)
     assert session.events(type="user.message") == [processed]
+
+
+def test_double_echo_repeats_only_messages_and_interrupts(rig):
+    scenario = "agents: {a: {config: ASKS, script: [tool: [bash, lookup], hold: h]}}"
+    session = rig(scenario, quirks=["double_echo"])
+    cursor, (asking, custom) = session.watch(), session.open_ids()
+    session.send(allow(asking), result(custom), system())
+    session.send(outcome(), interrupt())
+    queued = [event.type for event in cursor.read(99) if event.position >= QUEUED]
+    assert queued == ["user.interrupt"]
+
+
+def test_double_echo_never_shows_an_interrupt_at_the_budget(rig):
+    scenario = "agents: {a: {script: [usage: {output_tokens: 50000}, tool: bash]}}"
+    session = rig(scenario, session={"budget": budget(50)}, quirks=["double_echo"])
+    cursor = session.watch()
+    session.send(interrupt())
+    assert cursor.read(99) == []
+
+
+def test_double_echo_repeats_a_childs_interrupt_on_its_own_stream(rig):
+    session = rig(ASKING_CHILD, quirks=["double_echo"])
+    cursors = session.watch(), session.watch("child")
+    session.send(interrupt(session.thread("child").id))
+    assert [[e.type for e in each.read(99)].count("user.interrupt") for each in cursors] == [0, 2]
+
+
+def test_a_stream_ends_with_no_error_once_it_has_been_quiet_for_the_given_time(rig):
+    session = rig("agents: {a: {script: []}}", send=None, quirks={"quiet_stream_ends": 60})
+    cursor = session.watch()
+    session.advance(30)
+    session.send(message())
+    cursor.read(99)
+    session.advance(59)
+    assert not cursor.is_over
+    session.advance(1)
+    assert (cursor.is_over, cursor.error) == (True, None)
+
+
+def test_the_sdk_sees_a_quiet_stream_end_like_any_other(emulator):
+    emulator.load({"quirks": ["quiet_stream_ends"], "agents": {"a": {"id": "a", "script": []}}})
+    environment = emulator.client.beta.environments.create(name="env")
+    sessions = emulator.client.beta.sessions
+    session = sessions.create(agent="a", environment_id=environment.id)
+    with sessions.events.stream(session.id) as stream:
+        emulator.advance(300)
+        assert list(stream) == []
 
 
 def test_shed_deltas_previews_only_a_prefix(rig):

@@ -6,6 +6,7 @@ from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine import pauses, reports, roster, spans, status, stopping, turns
+from emulator.engine.choices import Quirk
 from emulator.engine.players import Action, FixedMoves, Moves, Player, Seen
 from emulator.engine.state import Feature, Pause, Session, Thread, ThreadKind, Turn
 from emulator.engine.tasks import Task
@@ -68,7 +69,9 @@ class Advisor(Feature):
 
     def settling(self) -> None:
         """Let the primary go on, with advice or without."""
-        if self._consulted and not self._consulted.has_work:
+        if (advisor := self._consulted) is None or advisor.has_work:
+            return
+        if advisor.status == "terminated" or not self.session.choices.quirk(Quirk.LATE_ADVICE):
             pauses.resume(self.session.primary)
 
     def _forget(self) -> None:

@@ -1,5 +1,6 @@
 """A session's budget. Once it is spent, no new model request starts."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 from emulator.base.errors import ApiError
@@ -7,7 +8,7 @@ from emulator.base.wire import Json
 from emulator.engine import spans, status, turns
 from emulator.engine.players import Action
 from emulator.engine.state import Feature, Session, Thread, Turn
-from emulator.engine.usage import tokens_worth
+from emulator.engine.usage import Usage, tokens_worth
 
 BUDGET_REACHED: Json = {"type": "budget_reached"}
 
@@ -31,7 +32,7 @@ class Budget(Feature):
 
     @property
     def is_reached(self) -> bool:
-        return self.limit is not None and self._is_spent(self.limit)
+        return self.limit is not None and self._is_spent(self.limit, self.session.usage)
 
     def check_change(self, limit: Json | None) -> None:
         if limit is None:
@@ -40,7 +41,7 @@ class Budget(Feature):
             raise ApiError(
                 "A budget can only be set when a session is created.", code="budget_create_only"
             )
-        if self._is_spent(limit):
+        if self._is_spent(limit, self.session.usage):
             raise ApiError(
                 "budget.max_list_cost must be greater than the session's consumed list cost",
                 code="budget_not_raised",
@@ -59,6 +60,11 @@ class Budget(Feature):
     def pause_reason(self) -> Json | None:
         return BUDGET_REACHED if self.is_reached else None
 
+    def would_pause(self, thread: Thread, tokens: Json) -> bool:
+        usage = deepcopy(self.session.usage)
+        usage.add_request(thread.agent["model"]["id"], tokens)
+        return self.limit is not None and self._is_spent(self.limit, usage)
+
     def thread_rested(self, thread: Thread) -> None:
         """Usage follows a child's idle. If nothing else runs, the session's idle brings it."""
         if self.limit and self.session.running and not thread.is_primary and thread.kind.is_public:
@@ -67,9 +73,8 @@ class Budget(Feature):
     def usage_fields(self) -> Json:
         return {"budget": self.limit} if self.limit else {}
 
-    def _is_spent(self, limit: Json) -> bool:
-        spent = self.session.usage.cents(self.session.clock.now)
-        return spent >= int(limit["max_list_cost"]["amount"])
+    def _is_spent(self, limit: Json, usage: Usage) -> bool:
+        return usage.cents(self.session.clock.now) >= int(limit["max_list_cost"]["amount"])
 
 
 def _is_paused(thread: Thread) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from emulator.base.clock import Timer, format_time
 from emulator.base.errors import OWN_WORDS
 from emulator.base.wire import Json
-from emulator.engine import pauses, routing, spans, status, turns
+from emulator.engine import pauses, routing, spans, status, turns, web_tools
 from emulator.engine.log import Event
 from emulator.engine.players import Player, Verdict
 from emulator.engine.state import Feature, Pause, Revision, Session, Thread, ThreadKind
@@ -145,9 +145,10 @@ class Outcomes(Feature):
             self._wait_for_verdict()
 
     def _start_grader(self, player: Player, description: str) -> None:
-        """It has the agent's tools, and no event tells of its thread."""
+        """The grader has the agent's tools but the web ones, and no event tells of its thread."""
         session = self.session
-        agent = session.agent | {"name": "grader", "multiagent": None}
+        tools = web_tools.without_web_tools(session.agent["tools"])
+        agent = session.agent | {"name": "grader", "multiagent": None, "tools": tools}
         self._grader = grader = Thread(session, ThreadKind.GRADER, agent, player)
         session.threads[grader.id] = grader
         turns.begin(grader, description, None)

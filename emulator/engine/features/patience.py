@@ -13,7 +13,7 @@ from typing import Literal
 from emulator.base import limits
 from emulator.base.text import quoted
 from emulator.engine import pauses, speech
-from emulator.engine.choices import Point
+from emulator.engine.choices import Point, Quirk
 from emulator.engine.log import Cursor
 from emulator.engine.state import Feature, Session, Thread
 
@@ -36,15 +36,20 @@ class Grace(Point[float]):
     kind: GraceKind
     orderly = 0.0
 
+    @property
+    def is_for_first_turn(self) -> bool:
+        return self.thread.lifecycle.started_at is None
+
 
 @dataclass(frozen=True)
 class CatchesUp(Point[bool]):
-    """Whether the first stream on a new child starts from the beginning of the child's turn.
+    """Whether the first stream on a new child starts from the child's first event.
 
-    A slower service would have shown it all of that turn, so no client has to win a race.
+    A slower service would have shown it all of that, so no client has to win a race.
     """
 
     thread: Thread
+    has_had_follow_up: bool
     orderly = False
 
 
@@ -75,10 +80,12 @@ class Patience(Feature):
             )
         session.runtime.open_streams += 1
         cursor = Cursor(thread.log, notify, session.clock.real_now, previews)
+        if quiet := session.choices.quirk(Quirk.QUIET_STREAM_ENDS):
+            cursor.end_when_quiet(session.clock, quiet)
         pauses_now = (each.pause.kind for each in session.running if each.pause)
         if thread.is_primary and "session_grace" in pauses_now:
             self._awaited.add(cursor)
-        if self._is_in_first_turn(thread) and session.choices.ask(CatchesUp(thread)):
+        if self._catches_up(thread):
             cursor.catch_up(speech.replay(thread) if previews else thread.log.history)
             self._caught_up.add(cursor)
         self._new.discard(thread)
@@ -87,7 +94,9 @@ class Patience(Feature):
 
     def close_stream(self, thread: Thread, cursor: Cursor, *, was_cut: bool = False) -> None:
         """A stream that a fault has cut is no sign of a mistake: the client may yet catch up."""
-        for code, message in () if was_cut else self.stream_warnings(thread, cursor):
+        for code, message in (
+            () if was_cut or cursor.has_ended else self.stream_warnings(thread, cursor)
+        ):
             self.session.warn(code, message, thread)
         self._awaited.discard(cursor)
         self._caught_up.discard(cursor)
@@ -164,11 +173,13 @@ class Patience(Feature):
     def session_idled(self) -> None:
         self._note_turn_ended(self.session.primary)
 
-    def _is_in_first_turn(self, thread: Thread) -> bool:
+    def _catches_up(self, thread: Thread) -> bool:
         if thread not in self._new or not (history := thread.log.history):
             return False
         tasks_read = sum(event.type == "agent.thread_message_received" for event in history)
-        return tasks_read + len(thread.agenda.inbox) <= 1
+        return self.session.choices.ask(
+            CatchesUp(thread, tasks_read + len(thread.agenda.inbox) > 1)
+        )
 
     def _grace_for(self, thread: Thread) -> GraceKind | None:
         if thread.log.cursors or not thread.kind.is_public:

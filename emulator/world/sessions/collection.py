@@ -8,12 +8,13 @@ from operator import attrgetter
 from emulator.base.errors import ApiError
 from emulator.base.text import canonical
 from emulator.base.wire import Json
-from emulator.engine import routing, stopping
+from emulator.engine import calls, routing, stopping
 from emulator.engine.choices import Choices, Policy
 from emulator.engine.features.advisor import Advisor
 from emulator.engine.features.budgets import Budget
 from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.patience import Patience
+from emulator.engine.features.slow_interrupts import SlowInterrupts
 from emulator.engine.features.workflows import Workflows
 from emulator.engine.state import Runtime, Session, ThreadKind
 from emulator.resources import definitions, late_refusals, rosters
@@ -152,9 +153,17 @@ class Sessions(Collection[SessionRecord]):
             cast=cast,
             choices=self.choices_for(loaded.scenario, settings),
             runtime=self.runtime,
-            features=(Patience, partial(Budget, limit=budget), Outcomes, Workflows, Advisor),
+            features=(
+                Patience,
+                partial(Budget, limit=budget),
+                Outcomes,
+                Workflows,
+                Advisor,
+                SlowInterrupts,
+            ),
             self_hosted=self_hosted,
             async_tools=async_tools,
+            reaches_host=partial(self._reaches, environment_id),
             on_failure=lambda: self.archive(record),
         )
         session.holds.follow(self.runtime.holds, loaded.holds)
@@ -207,6 +216,7 @@ class Sessions(Collection[SessionRecord]):
             event = routing.publish(session.primary, {"type": "session.updated", **shown})
             record.updated_at = event.position
             session.feature(Budget).change(budget)
+            calls.close_without_tool(session.primary)
         return record
 
     def archive(self, record: SessionRecord) -> SessionRecord:
@@ -233,6 +243,10 @@ class Sessions(Collection[SessionRecord]):
             )
 
         return self.page(query, query.order, keep)
+
+    def _reaches(self, environment_id: str, host: str) -> bool:
+        environment = self._account.environments.find(environment_id)
+        return environment is None or environment.reaches(host)
 
     def _cast(self, scenario: Scenario, settings: Settings, agent_name: str) -> SessionCast:
         return SessionCast(scenario, agent_name, settings, self._outside, self._library)
