@@ -5,12 +5,13 @@ from anthropic.types.beta.sessions import BetaManagedAgentsAgentMessageEvent as 
 from anthropic.types.beta.sessions import BetaManagedAgentsAgentThreadMessageReceivedEvent as Report
 from anthropic.types.beta.sessions import BetaManagedAgentsAgentToolUseEvent as BuiltInCall
 from anthropic.types.beta.sessions import BetaManagedAgentsSessionEvent
+from anthropic.types.beta.sessions import BetaManagedAgentsUserMessageEvent as UserMessage
 
 Event = BetaManagedAgentsSessionEvent
 Call = CustomCall | BuiltInCall
 
 
-def text_of(event: Message | Report) -> str:
+def text_of(event: Message | Report | UserMessage) -> str:
     return "".join(block.text for block in event.content if block.type == "text")
 
 
@@ -23,9 +24,25 @@ class Log:
         return sorted(self.by_id.values(), key=lambda event: event.processed_at or 0)
 
     def children(self) -> dict[str, str]:
-        """Their agents' names by thread id, in creation order."""
+        """The subagents' names by thread id, in creation order."""
         created = (e for e in self.events() if e.type == "session.thread_created")
-        return {event.session_thread_id: event.agent_name for event in created}
+        return {e.session_thread_id: e.agent_name for e in created if not e.workflow_run_id}
+
+    def threads_of_runs(self) -> set[str]:
+        created = (e for e in self.events() if e.type == "session.thread_created")
+        return {event.session_thread_id for event in created if event.workflow_run_id}
+
+    def open_runs(self) -> set[str]:
+        events = self.events()
+        ended = {e.workflow_run_id for e in events if e.type == "workflow_run.status_ended"}
+        return {e.workflow_run_id for e in events if e.type == "workflow_run.created"} - ended
+
+    def has_idled_for(self, reason: str, thread_id: str | None = None) -> bool:
+        idles = (e for e in self.events() if e.type == "session.thread_status_idle")
+        return any(
+            idle.stop_reason.type == reason and thread_id in (None, idle.session_thread_id)
+            for idle in idles
+        )
 
     def reports(self) -> dict[str, Report]:
         """Each child's last message, by thread id."""
@@ -42,9 +59,11 @@ class Log:
         ]
 
     def since_last_report(self) -> list[Event]:
+        """The end of a workflow run counts as a report, since the coordinator reads it."""
         events: list[Event] = []
         for event in self.events():
-            events = [] if event.type == "agent.thread_message_received" else [*events, event]
+            is_report = event.type in ("agent.thread_message_received", "workflow_run.status_ended")
+            events = [] if is_report else [*events, event]
         return events
 
     def resting(self) -> set[str]:
@@ -62,8 +81,8 @@ class Log:
 
     def coordinator_is_done(self) -> bool:
         """Whether it has ended a turn since it read the last report."""
-        primary = self.resting() - self.children().keys()
-        return any(
+        primary = self.resting() - self.children().keys() - self.threads_of_runs()
+        return not self.open_runs() and any(
             event.type == "session.thread_status_idle" and event.session_thread_id in primary
             for event in self.since_last_report()
         )

@@ -25,6 +25,7 @@ TEAM = ("writer", "builder", "migrator")
 BUDGET_CENTS = "500"
 READ_TIMEOUT = 30
 LONGEST_RELEASE = 1800
+STOP = "Stop the workflow runs."
 
 WORKING = ("running", "rescheduling")
 NOTICE = re.compile(r"\[child \S+ (failed: |completed but produced no text output)")
@@ -40,6 +41,8 @@ USED = (
     "session.thread_status_idle",
     "session.thread_status_running",
     "session.thread_status_terminated",
+    "workflow_run.created",
+    "workflow_run.status_ended",
 )
 
 
@@ -56,6 +59,12 @@ class Result:
 
 def user_message(text: str) -> Input:
     return {"type": "user.message", "content": [{"type": "text", "text": text}]}
+
+
+def refusal_of(call: Call) -> Input:
+    if call.type == "agent.custom_tool_use":
+        return {"type": "user.custom_tool_result", "custom_tool_use_id": call.id, "is_error": True}
+    return {"type": "user.tool_confirmation", "tool_use_id": call.id, "result": "deny"}
 
 
 class Release:
@@ -230,7 +239,8 @@ class Release:
 
     def bad_stop(self, event: Event) -> str | None:
         if event.type == "session.status_idle" or event.type == "session.thread_status_idle":
-            reason = event.stop_reason.type
+            # With async tools, a refusal beside an open call shows only in the details.
+            reason = (event.stop_details or event.stop_reason).type
             return None if reason in ("end_turn", "requires_action") else reason
         return None
 
@@ -238,7 +248,12 @@ class Release:
         if event.type == "agent.thread_message_received" and NOTICE.match(text_of(event)):
             return text_of(event)
         if event.type == "session.thread_status_terminated":
-            return f"{event.agent_name} has terminated"
+            thread_id = event.session_thread_id
+            is_of_run = thread_id in self.log.threads_of_runs()
+            if not (is_of_run and self.log.has_idled_for("end_turn", thread_id)):
+                return f"{event.agent_name} has terminated"
+        if event.type == "workflow_run.status_ended" and event.result.type != "completed":
+            return f"a workflow run ended with {event.result.type}"
         return None
 
     # Calls
@@ -334,5 +349,28 @@ class Release:
 
     def abort(self) -> None:
         """A report that is on its way can wake the coordinator, so one interrupt may not do."""
-        if self.status() != "terminated":
+        if self.status() != "terminated" and self.stop_runs():
             self.archive_session(before_each_try=self.interrupt)
+
+    def stop_runs(self) -> bool:
+        """An interrupt ends no run, and an open one can bar the archive, so the agent is asked.
+
+        False at the budget, where the runs are paused and no message is accepted.
+        """
+
+        def is_echo(event: Event) -> bool:
+            return event.type == "user.message" and text_of(event) == STOP
+
+        has_asked = False
+        for _ in polls():
+            if not self.log.open_runs() or self.log.has_idled_for("budget_reached"):
+                break
+            with suppress(BadRequestError):  # An open call bars the message.
+                for call in self.open_calls():
+                    self.answered.add(call.id)
+                    self.send_once(refusal_of(call), lambda event: False)
+                if not has_asked:
+                    self.send_once(user_message(STOP), is_echo)
+                    has_asked = True
+            self.log.by_id |= {event.id: event for event in filter(self.matters, self.history())}
+        return not self.log.open_runs()

@@ -1,7 +1,6 @@
 # A coordinator releases a version with three children. The builder calls a tool of the client's,
 # and the migrator needs an approval.
 environments: [env_release]
-timing: {child_grace: 0}
 agents:
   lead:
     id: agent_release

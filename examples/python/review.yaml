@@ -1,5 +1,3 @@
-# This client opens no child's stream, so children need not wait for one.
-timing: {child_grace: 0}
 environments: [env_team]
 agents:
   lead:

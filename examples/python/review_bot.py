@@ -7,48 +7,31 @@ from threading import Thread
 
 import anthropic
 from follow import back_off, follow, is_transient
+from progress import Progress
 
 AGENT_ID, ENVIRONMENT_ID = "agent_lead", "env_team"
 CALLS = ("agent.tool_use", "agent.mcp_tool_use", "agent.custom_tool_use")
 OWNERS = {"login.py": "the accounts team"}
-ENDINGS = ("session.status_terminated", "session.deleted")
+STOP = "Stop the workflow runs."
 
 
 class ReviewFailedError(Exception):
     """There will be no verdict. Nothing has been left running."""
 
 
-def text_of(event):
-    return "".join(block.text for block in event.content if block.type == "text")
-
-
-def ends_turn(event):
-    return event.type == "session.status_idle" and event.stop_reason.type == "end_turn"
-
-
-def check(event):
-    """Raise if the event means that the coordinator, or anyone whom it asked, has failed."""
-    if event.type in ENDINGS:
-        raise ReviewFailedError(f"the session is gone: {event.type}")
-    if event.type in ("session.status_idle", "session.thread_status_idle"):
-        if event.stop_reason.type not in ("end_turn", "requires_action"):
-            raise ReviewFailedError(f"a turn ended with {event.stop_reason.type}")
-    # The notice of a failure arrives like a report, and may be the only sign of it.
-    elif event.type == "agent.thread_message_received":
-        notice = f"[child {event.from_session_thread_id} failed"
-        if text_of(event).startswith(notice):
-            raise ReviewFailedError(text_of(event))
-
-
 class Review:
     """It runs in the background from the moment that it is made."""
 
-    def __init__(self, change, client=None, quiet_seconds=30.0):
+    def __init__(self, change, client=None, quiet_seconds=30.0, async_tools=False):
         self.client = client or anthropic.Anthropic()
         self.sessions = self.client.beta.sessions
         self.change, self.quiet_seconds = change, quiet_seconds
-        self.id = self.sessions.create(agent=AGENT_ID, environment_id=ENVIRONMENT_ID).id
-        self.asked = False
+        self.id = self.sessions.create(
+            agent=AGENT_ID,
+            environment_id=ENVIRONMENT_ID,
+            async_tools={"type": "enabled" if async_tools else "disabled"},
+        ).id
+        self.asked = self.asked_to_stop = False
         self._outcome = Future()
         Thread(target=self._work, daemon=True).start()
 
@@ -73,25 +56,17 @@ class Review:
             self._outcome.set_exception(error)
 
     def run(self):
-        busy, verdict = set(), None
+        progress = Progress()
         for event in self.events():
-            check(event)
+            progress.note(event)
+            if progress.failure and not (progress.open_runs and progress.takes_messages):
+                raise ReviewFailedError(progress.failure)
             if event.type in CALLS:
                 self.answer(event)
-            elif event.type == "agent.message":
-                verdict = text_of(event)
-            elif event.type == "agent.thread_message_sent":
-                busy.add(event.to_session_thread_id)
-            elif event.type == "session.thread_status_running":
-                busy.add(event.session_thread_id)
-            elif event.type == "session.thread_status_terminated":
-                busy.discard(event.session_thread_id)
-            elif event.type == "session.thread_status_idle":
-                # A child is not done when it reports, but when it idles.
-                if event.stop_reason.type != "requires_action":
-                    busy.discard(event.session_thread_id)
-            elif ends_turn(event) and not busy:  # It can come early, while a child still works.
-                return verdict
+            if progress.failure:
+                self.ask_to_stop()
+            elif progress.is_over:
+                return progress.verdict
         raise RuntimeError("the events ended before the review did")
 
     def events(self):
@@ -103,23 +78,36 @@ class Review:
 
     def ask(self):
         if not self.asked:
-            content = [{"type": "text", "text": self.change}]
-            self.send_once({"type": "user.message", "content": content}, "type")
+            self.say(self.change)
             self.asked = True
 
+    def ask_to_stop(self):
+        """An interrupt ends no workflow run. Only the agent can."""
+        if not self.asked_to_stop:
+            with suppress(anthropic.BadRequestError):  # A call is open, and is answered first.
+                self.say(STOP)
+                self.asked_to_stop = True
+
+    def say(self, text):
+        content = [{"type": "text", "text": text}]
+        self.send_once({"type": "user.message", "content": content}, "content")
+
     def answer(self, call):
-        """A call is answered as it arrives: the session does not idle while another thread runs."""
+        """A call is answered as it arrives: no idle may come for it, or several may."""
         # If the session or the thread has ended meanwhile, its events will say why.
         with suppress(anthropic.BadRequestError):
-            if call.evaluated_permission == "ask":
-                self.confirm(call)
-            elif call.type == "agent.custom_tool_use" and call.evaluated_permission == "allow":
+            permission = call.evaluated_permission
+            if permission == "ask":
+                permission = self.confirm(call)
+            if call.type == "agent.custom_tool_use" and permission == "allow":
                 self.run_tool(call)
 
     def confirm(self, call):
-        result = "allow" if call.input.get("command", "").startswith("git ") else "deny"
+        is_safe = call.name == "owner" or call.input.get("command", "").startswith("git ")
+        result = "allow" if is_safe else "deny"
         reply = {"type": "user.tool_confirmation", "tool_use_id": call.id, "result": result}
         self.send_once(reply, "tool_use_id")
+        return result
 
     def run_tool(self, call):
         reply = {"type": "user.custom_tool_result", "custom_tool_use_id": call.id}
@@ -144,7 +132,7 @@ class Review:
                     raise
             back_off(failures)
             history = self.sessions.events.list(self.id, types=[event["type"]])
-            if any(getattr(each, key) == event[key] for each in history):
+            if any(each.to_dict()[key] == event[key] for each in history):
                 return
 
     def thread_id(self, name):

@@ -30,3 +30,13 @@ test("the user is asked about each call", async ({ emulator }) => {
 test.explore("a review survives", { runs: 30, mayRaise: ReviewFailed }, async () => {
   expect(await review("the login fix", () => true)).toBe("Looks fine.");
 });
+
+const workflow = testWith({ scenarios: ["workflow.yaml"], failOn: ["left_running"] });
+
+for (const asyncTools of [false, true]) {
+  const name = `a workflow survives${asyncTools ? ", with async tools" : ""}`;
+  workflow.explore(name, { runs: 8, mayRaise: ReviewFailed }, async ({ emulator }) => {
+    const verdict = await review(emulator.client, "the login fix", () => true, { asyncTools });
+    expect(verdict).toBe("Ask the accounts team.");
+  });
+}

@@ -1,6 +1,10 @@
 import Anthropic from "@anthropic-ai/sdk";
+import { type Event, Progress, textOf } from "./progress.js";
 
-type Event = Anthropic.Beta.Sessions.BetaManagedAgentsSessionEvent;
+type Answer = Anthropic.Beta.Sessions.BetaManagedAgentsEventParams;
+
+const OWNERS: Record<string, string> = { "login.py": "the accounts team" };
+const STOP = "Stop the workflow runs.";
 
 const client = new Anthropic();
 
@@ -11,59 +15,65 @@ const QUIET_SECONDS = 30;
 export class ReviewFailed extends Error {}
 
 /** Has a team review a change, asks `approve` about each of its calls, and returns the verdict. */
-export async function review(change: string, approve: () => boolean) {
+export async function review(
+  client: Anthropic,
+  change: string,
+  approve: () => boolean,
+  { asyncTools = false } = {},
+) {
   const { sessions } = client.beta;
-  const { id } = await sessions.create({ agent: "agent_lead", environment_id: "env_team" });
-  await ask(id, change);
+  const { id } = await sessions.create({
+    agent: "agent_lead",
+    environment_id: "env_team",
+    async_tools: { type: asyncTools ? "enabled" : "disabled" },
+  });
+  await ask(client, id, change);
 
-  let verdict = "";
-  const busy = new Set<string>(); // The session can idle early, while a child still works.
-  for await (const event of follow(id)) {
-    const failure = failureIn(event);
-    if (failure) {
+  const progress = new Progress();
+  let hasAskedToStop = false;
+  for await (const event of follow(client, id)) {
+    progress.note(event);
+    if (progress.failure && !(progress.openRuns.size > 0 && progress.takesMessages)) {
       // Whoever still works costs money. A session that has terminated refuses this.
       await sessions.events.send(id, { events: [{ type: "user.interrupt" }] }).catch(() => {});
-      throw new ReviewFailed(failure);
+      throw new ReviewFailed(progress.failure);
     }
-    if (event.type === "agent.tool_use" && event.evaluated_permission === "ask") {
-      const result = approve() ? "allow" : "deny";
-      await sessions.events
-        .send(id, { events: [{ type: "user.tool_confirmation", tool_use_id: event.id, result }] })
-        .catch((error) => {
-          // The session has ended meanwhile, and its events will say why.
-          if (!(error instanceof Anthropic.BadRequestError)) throw error;
-        });
-    } else if (event.type === "agent.message") {
-      verdict = textOf(event);
-    } else if (event.type === "agent.thread_message_sent") {
-      busy.add(event.to_session_thread_id);
-    } else if (event.type === "session.thread_status_running") {
-      busy.add(event.session_thread_id);
-    } else if (event.type === "session.thread_status_idle") {
-      // A child is not done when it reports, but when it idles.
-      if (event.stop_reason.type === "end_turn") busy.delete(event.session_thread_id);
-    } else if (event.type === "session.status_idle" && event.stop_reason.type === "end_turn") {
-      if (busy.size === 0) break;
-    }
+    // A call is answered as it arrives: no idle may come for it, or several may.
+    // If its thread or the session has ended meanwhile, the events will say why.
+    const events = answersTo(event, approve);
+    if (events.length > 0) await isAccepted(sessions.events.send(id, { events }));
+    if (progress.failure) {
+      // An interrupt ends no workflow run, so the agent is asked. An open call bars the message.
+      hasAskedToStop ||= await isAccepted(ask(client, id, STOP));
+    } else if (progress.isOver) break;
   }
-  return verdict;
+  return progress.verdict;
 }
 
-/** Why the coordinator, or anyone whom it asked, has failed, if that is what the event means. */
-function failureIn(event: Event): string | undefined {
-  if (event.type === "session.status_terminated" || event.type === "session.deleted") {
-    return `the session is gone: ${event.type}`;
+function answersTo(call: Event, approve: () => boolean): Answer[] {
+  const isCustom = call.type === "agent.custom_tool_use";
+  if (!isCustom && call.type !== "agent.tool_use" && call.type !== "agent.mcp_tool_use") return [];
+  const answers: Answer[] = [];
+  let permission = call.evaluated_permission;
+  if (permission === "ask") {
+    permission = approve() ? "allow" : "deny";
+    answers.push({ type: "user.tool_confirmation", tool_use_id: call.id, result: permission });
   }
-  if (event.type === "session.status_idle" || event.type === "session.thread_status_idle") {
-    const reason = event.stop_reason.type;
-    if (reason !== "end_turn" && reason !== "requires_action") return `a turn ended with ${reason}`;
+  if (isCustom && permission === "allow") {
+    const content = [{ type: "text" as const, text: OWNERS[String(call.input.path)] ?? "nobody" }];
+    answers.push({ type: "user.custom_tool_result", custom_tool_use_id: call.id, content });
   }
-  // The notice of a failure arrives like a report, and may be the only sign of it.
-  if (event.type === "agent.thread_message_received") {
-    const text = textOf(event);
-    if (text.startsWith(`[child ${event.from_session_thread_id} failed`)) return text;
+  return answers;
+}
+
+async function isAccepted(request: Promise<unknown>) {
+  try {
+    await request;
+    return true;
+  } catch (error) {
+    if (error instanceof Anthropic.BadRequestError) return false;
+    throw error;
   }
-  return undefined;
 }
 
 /** The SDK would retry a send whose reply was lost. The history says whether it arrived. */
@@ -78,7 +88,9 @@ async function ask(id: string, text: string) {
       if (!isTransient(error) || failures === 10) throw error;
     }
     await backOff(failures);
-    if ((await events.list(id, { types: ["user.message"] })).data.length > 0) return;
+    for await (const event of events.list(id, { types: ["user.message"] })) {
+      if (event.type === "user.message" && textOf(event) === text) return;
+    }
   }
 }
 
@@ -121,8 +133,4 @@ function isTransient(error: unknown) {
 
 function backOff(failures: number) {
   return new Promise((resolve) => setTimeout(resolve, Math.min(2 ** failures, 5000)));
-}
-
-function textOf(event: { content: { type: string; text?: string }[] }) {
-  return event.content.map((block) => block.text ?? "").join("");
 }

@@ -1,4 +1,3 @@
-timing: {child_grace: 0}
 environments: [env_team]
 agents:
   lead:

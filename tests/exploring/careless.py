@@ -1,7 +1,8 @@
 """Small clients, each with one mistake that published clients of this API have made."""
 
 import anthropic
-from review_bot import CALLS, Review, text_of
+from progress import text_of
+from review_bot import CALLS, Review
 
 from tests.harness.events import allow, message
 
