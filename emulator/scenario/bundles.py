@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from emulator.base.errors import ScenarioError, Where
+from emulator.base.text import canonical
 from emulator.base.wire import Json
-from emulator.scenario.discovery import Found, add_source, find_scenarios
+from emulator.scenario.discovery import Found, add_source, find_scenarios, read_scenario, with_stem
 from emulator.scenario.folders import DISK, Files
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.nodes import to_data
@@ -26,9 +27,10 @@ def chains_of(
 
 
 def chain_of_data(source: Source, folder: Path = Path(), files: Files = DISK) -> list[Source]:
-    """For a scenario that is no file. The config files that it names are looked for in `folder`."""
+    """For a scenario that is no file. The files that it names are looked for in `folder`."""
     add_source(found := Found(folder), source, folder, files)
-    return found.whole_chain()
+    base = source.extends and with_stem(folder, canonical(source.extends), files)
+    return found.whole_chain() + (read_scenario(base, files).whole_chain() if base else [])
 
 
 def bundle_of(chain: list[Source]) -> Json:

@@ -124,6 +124,12 @@ def _unreadable(path: Path, error: OSError, files: Files) -> str:
     return "no such file" + (f"; {suggest(path.name, siblings)}" if siblings else "")
 
 
+def with_stem(folder: Path, name: str, files: Files) -> Path | None:
+    """The scenario file of this name in the folder, which is found without reading any."""
+    candidates = neighbours(folder / "any", files)
+    return next((each for each in candidates if canonical(each.stem) == name), None)
+
+
 def _beside(path: Path, name: str, files: Files) -> Path | None:
     siblings = [each for each in neighbours(path, files) if each.name != path.name]
     by_stem = next((each for each in siblings if canonical(each.stem) == name), None)

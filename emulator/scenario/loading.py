@@ -198,6 +198,8 @@ def draft(
     chain: list[Source], loaded: dict[str, Scenario], others: frozenset[str] = frozenset()
 ) -> tuple[Scenario, list[Problem]]:
     """As much as can be read, and its errors. With any, it is only good for finding more."""
+    if _is_data_over_a_file(chain) and full_name(chain[0].extends or "", loaded):
+        chain = chain[:1]  # Whoever sent the file could not know what is loaded.
     base = chain[-1].nodes.get("extends")
     if base is None:
         return _draft(tuple(chain), None, others)
@@ -211,6 +213,10 @@ def draft(
             advice = f"give a name and not a path, such as {quoted(PurePosixPath(base).stem)}"
         problem = Problem(base.where, f"no scenario {quoted(base)} to extend; {advice}")
     raise ScenarioError([problem, *(error for source in chain for error in source.errors)])
+
+
+def _is_data_over_a_file(chain: list[Source]) -> bool:
+    return len(chain) > 1 and chain[0].text is None and chain[1].text is not None
 
 
 @lru_cache(maxsize=_REMEMBERED)

@@ -1,7 +1,7 @@
 """Calls to the control API.
 
-They use `http.client`, which ignores proxy settings and is left alone by the libraries that mock
-httpx in users' tests.
+The calls use `http.client`, which ignores proxy settings and is left alone by the libraries that
+mock httpx in users' tests.
 """
 
 import http.client

@@ -38,15 +38,15 @@ class ThreadState:
 
     id: str
     name: str
-    """Its `as` name, or else its agent's."""
+    """The thread's `as` name, or else its agent's."""
     agent_name: str
     session_id: str
     is_primary: bool
     status: str
     stop_reason: dict[str, Any] | None
-    """Why it is idle, as its last idle event gave it."""
+    """Why the thread is idle, as its last idle event gave it."""
     line: str | None
-    """The `file:line` of the step that it is at."""
+    """The `file:line` of the step that the thread is at."""
     waits_for: list[str]
 
 
@@ -118,7 +118,7 @@ class Emulator:
             vars(self).pop(name, None)
 
     def close(self) -> None:
-        """It raises what an agent's function has raised."""
+        """End the world or the private server, and raise what an agent's function has raised."""
         with self._cleanup:
             self._stop_functions()
 
@@ -128,7 +128,7 @@ class Emulator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    # Reaching it
+    # Reaching the world
 
     @property
     def env(self) -> dict[str, str]:
@@ -151,7 +151,7 @@ class Emulator:
         """The key with which a worker serves this self-hosted environment."""
         return str(self._call("POST", f"environments/{quote(environment_id, safe='')}/key")["key"])
 
-    # Steering it
+    # Steering the world
 
     def webhook(self, url: str, *, secret: str | None = None) -> str:
         """Send this world's webhooks to the URL from now on. Returns the signing secret."""
@@ -251,7 +251,7 @@ class Emulator:
         self._call("POST", "reset")
         self._start()
 
-    # Waiting for it
+    # Waiting for the world
 
     def wait_held(
         self, *names: str, session: str | None = None, timeout: float = DEFAULT_TIMEOUT
@@ -316,7 +316,7 @@ class Emulator:
         wait = partial(self.wait_for_request, name, count=count, session=session, timeout=timeout)
         return await anyio.to_thread.run_sync(wait, abandon_on_cancel=True)
 
-    # Looking at it
+    # Looking at the world
 
     def thread(self, name: str | None = None, *, session: str | None = None) -> ThreadState:
         return _thread_state(self._list("threads", thread=name or "primary", session=session)[0])

@@ -29,7 +29,7 @@ def bundles_for(
 def chains_for(
     scenarios: Iterable[ScenarioSource], exclude: str | Iterable[str] = (), folder: Path = Path()
 ) -> list[list[Source]]:
-    """The config files that a dict names are looked for in `folder`."""
+    """The files that a dict names are looked for in `folder`."""
     patterns = [exclude] if isinstance(exclude, str) else list(map(str, exclude))
     chains = []
     try:

@@ -68,7 +68,7 @@ class Turn:
 
     def __init__(self, call: Callable[..., Any], view: Json) -> None:
         self.message: str = view["message"]
-        """Its text."""
+        """The text of the message that began the turn."""
         self.name: str = view["name"]
         """The thread's `as` name, or else its agent's."""
         self.agent: Json = view["agent"]
@@ -76,7 +76,7 @@ class Turn:
         self.thread_id: str = view["thread_id"]
         self.session_id: str = view["session_id"]
         self.index: int = view["index"]
-        """Its number among copies, from 1."""
+        """The thread's number among copies, from 1."""
         self.is_primary: bool = view["is_primary"]
         self.is_revision: bool = view["is_revision"]
         """The message repeats an outcome's description, because the grader wants more."""
@@ -141,7 +141,7 @@ class Turn:
         return self._reports_of(names or list(self._view["reports"]))
 
     def reports(self, name: str) -> list[str]:
-        """Those under this name that have come in, one for each copy."""
+        """The reports under this name that have come in, one for each copy."""
         return [each["text"] for each in self._view["reports"].get(canonical(name), ()) if each]
 
     def advise(self, text: Text, *, hold: str | None = None, fails: bool = False) -> None:
@@ -203,7 +203,7 @@ class Turn:
         follow_up: Tasks | Sequence[Tasks] = (),
         tell: Text | None = None,
     ) -> list[ToolResult]:
-        """These steps in one reply of the model. `reports` then has what the threads reported."""
+        """Take these steps in one reply of the model. `reports` then has the threads' reports."""
         steps = {"tool": _calls(tools), "delegate": delegate, "follow_up": follow_up, "tell": tell}
         self._take({"together": [{key: value} for key, value in steps.items() if value]})
         return self._results()
@@ -254,14 +254,14 @@ class Turn:
         return [ToolResult(**{key: each[key] for key in keys}) for each in self._view["results"]]
 
     def _reports_of(self, names: Sequence[str]) -> dict[str, str]:
-        """Those of copies are joined by newlines, as in a script."""
+        """The reports of copies are joined by newlines, as in a script."""
         reports = self._view["reports"]
         complete = (name for name in names if all(reports.get(canonical(name), [None])))
         return {name: "\n".join(filter(None, self.reports(name))) for name in complete}
 
 
 def place(file: str, line: int) -> str:
-    """Short, so that a terminal can open it."""
+    """A short `file:line`, which a terminal can open."""
     path, here = Path(file), Path.cwd()
     return f"{path.relative_to(here) if path.is_relative_to(here) else path}:{line}"
 
@@ -274,7 +274,7 @@ def _caller() -> str:
 
 
 def plain(value: object) -> Any:
-    """As JSON's own types, which a date, a set or a pydantic model also has."""
+    """The value in JSON's own types, which a date, a set or a pydantic model also has."""
     __tracebackhide__ = True
     try:
         data = to_jsonable_python(value, fallback=_as_dict)

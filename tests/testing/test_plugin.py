@@ -59,6 +59,22 @@ def test_a_scenario_is_looked_for_beside_the_test_and_then_at_the_root(pytester)
     )
 
 
+def test_a_markers_dict_extends_a_loaded_scenario_or_else_the_file_beside_the_test(pytester):
+    tests = """
+        LOADED = {"name": "scenario", "agents": {"helper": {"script": [{"say": "Loaded"}]}}}
+
+        @pytest.mark.scenario({"name": "mine", "extends": "scenario"})
+        def test_the_file(emulator):
+            assert app.ask(emulator.client) == ["Scripted"]
+
+        @pytest.mark.scenario(LOADED, {"name": "mine", "extends": "scenario"})
+        def test_the_loaded_one(emulator):
+            emulator.activate("mine")
+            assert app.ask(emulator.client) == ["Loaded"]
+    """
+    project(pytester, tests, HELLO).runpytest(*ALONE).assert_outcomes(passed=2)
+
+
 def test_a_scenario_error_fails_the_test_though_the_app_swallows_it(pytester):
     tests = """
         @pytest.mark.scenario("scenario.yaml")

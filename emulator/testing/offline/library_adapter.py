@@ -129,7 +129,7 @@ def _redirect_httpx(request: Any) -> bool:
 
 
 def _is_direct(transport: Any) -> bool:
-    """Whether it connects to a request's host, and not to a proxy or a Unix socket."""
+    """Whether the transport connects to a request's host, and not to a proxy or a Unix socket."""
     pool = getattr(transport, "_pool", None)
     return type(pool).__name__.endswith("ConnectionPool") and not getattr(pool, "_uds", None)
 
