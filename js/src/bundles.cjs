@@ -11,6 +11,8 @@ const { isObject, unexpected } = require("./control.cjs");
  * @import { Json, Path, Scenario } from "../types/data.cjs"
  */
 
+const DEFAULT_NAME = "scenario";
+
 /**
  * Each scenario with what it extends and the config files that it names, in the order of loading.
  *
@@ -20,24 +22,42 @@ const { isObject, unexpected } = require("./control.cjs");
  * @param {string[]} exclude
  */
 async function bundlesOf(control, scenarios, testFolder, exclude) {
-  // Adjacent paths are searched at once, and objects numbered, so that none replaces a namesake.
+  // Adjacent paths are searched at once, so that files of one stem are told apart.
   const bundles = [];
   let paths = [];
-  for (const [index, each] of scenarios.entries()) {
-    const following = scenarios.slice(index + 1);
+  for (const [index, each] of namedApart(scenarios).entries()) {
     if (isPath(each)) {
       paths.push(locate(each, testFolder));
-      if (isPath(following[0])) continue;
+      if (isPath(scenarios[index + 1])) continue;
       bundles.push(...(await prepare(control, { paths, exclude })));
       paths = [];
     } else if (isObject(each)) {
-      const name = following.every(isPath) ? undefined : `scenario-${index + 1}`;
-      bundles.push(...(await prepare(control, { scenario: { name, ...each } }, testFolder)));
+      bundles.push(...(await prepare(control, { scenario: each }, testFolder)));
     } else {
       throw unexpected("a path or a scenario", each);
     }
   }
   return bundles;
+}
+
+/**
+ * Objects without a name would replace each other, so all but the last are numbered. So is the
+ * last, if a file has their name. What an object extends is still replaced by that object.
+ *
+ * @param {Scenario[]} scenarios
+ */
+function namedApart(scenarios) {
+  const named = /** @type {any[]} */ ([...scenarios]);
+  const unnamed = [...named.keys()].filter(
+    (index) => isObject(named[index]) && !isPath(named[index]) && named[index].name === undefined,
+  );
+  const stems = named.filter(isPath).map((each) => path.parse(locate(each, ".")).name);
+  if (stems.includes(DEFAULT_NAME)) unnamed.push(...unnamed.slice(-1));
+  for (const [place, index] of unnamed.slice(0, -1).entries()) {
+    if (named[Number(unnamed[place + 1])].extends === DEFAULT_NAME) continue;
+    named[index] = { ...named[index], name: `${DEFAULT_NAME}-${place + 1}` };
+  }
+  return /** @type {Scenario[]} */ (named);
 }
 
 /**
@@ -96,7 +116,9 @@ function isFile(place) {
  */
 function leadsIntoHiddenFolder(link) {
   if (!existsSync(link) || !statSync(link).isDirectory()) return false;
-  const [first] = path.relative(realpathSync(path.dirname(link)), realpathSync(link)).split(path.sep);
+  const [first] = path
+    .relative(realpathSync(path.dirname(link)), realpathSync(link))
+    .split(path.sep);
   return first.startsWith(".") && first !== "..";
 }
 

@@ -124,6 +124,46 @@ def test_the_typescript_handle_has_one_too_and_all_the_members_of_pythons(watche
     assert members(Turn(None, defaultdict(str))) == {*seen["turn"]}
 
 
+UNNAMED = {"agents": {"lead": {"script": ["think"]}}}
+NAMINGS = [
+    ([UNNAMED], ["scenario"]),
+    ([UNNAMED, UNNAMED, UNNAMED], ["scenario-1", "scenario-2", "scenario"]),
+    (["other.json", UNNAMED, UNNAMED], ["other", "scenario-1", "scenario"]),
+    ([UNNAMED, "other.json", UNNAMED], ["scenario-1", "other", "scenario"]),
+    ([UNNAMED, UNNAMED | {"name": "own"}], ["scenario", "own"]),
+    ([UNNAMED, {"extends": "scenario"}], ["scenario", "scenario"]),
+    (["scenario.json", UNNAMED, UNNAMED], ["scenario", "scenario-1", "scenario-2"]),
+    (["scenario.json", {"extends": "scenario"}], ["scenario", "scenario"]),
+]
+PUSH_EACH = """
+const [, folder, url, cases] = process.argv;
+require(folder).Emulator.connect(url).then(async (emulator) => {
+  for (const scenarios of JSON.parse(cases)) await emulator.push(scenarios);
+});
+"""
+
+
+def test_both_handles_give_the_same_names_to_scenarios_without_one(tmp_path, monkeypatch):
+    node, package, pushed, call = program("node"), npm_package(), [], Route.call
+
+    def noting(route, request, body, *arguments, **keywords):
+        if route.path.endswith("/push"):
+            firsts = (bundle["sources"][0] for bundle in json.loads(body)["bundles"])
+            pushed.append([each["name"] for each in firsts])
+        return call(route, request, body, *arguments, **keywords)
+
+    monkeypatch.setattr(Route, "call", noting)
+    monkeypatch.chdir(tmp_path)
+    for name in ("other.json", "scenario.json"):
+        Path(name).write_text(json.dumps(UNNAMED))
+    cases, names = map(list, zip(*NAMINGS, strict=True))
+    with Server(App(Setup())) as server, Emulator.connect(server.url) as emulator:
+        for scenarios in cases:
+            emulator.push(*scenarios)
+        subprocess.run([node, "-e", PUSH_EACH, package, server.url, json.dumps(cases)], check=True)
+    assert pushed == names + names
+
+
 def members(instance):
     """In camel case. All methods are async in TypeScript, so it needs no second set."""
     names = (name for name in dir(instance) if not name.startswith(("_", "async_")))
