@@ -1,5 +1,7 @@
 """The hooks that repeat a test under `@pytest.mark.explore` or `--emulator-replay`."""
 
+from __future__ import annotations
+
 import sys
 from functools import partial
 from typing import Any

@@ -48,7 +48,8 @@ class _PatchOnImport:
         if name not in _LIBRARIES:
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        spec = next(filter(None, (each.find_spec(name, path, target) for each in later)), None)
+        specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
+        spec = next(filter(None, specs), None)
         if spec and spec.loader:
             spec.loader = _PatchingLoader(spec.loader, _LIBRARIES[name])  # type: ignore[assignment]
         return spec
@@ -62,6 +63,7 @@ class _PatchingLoader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self._loader
         self._loader.exec_module(module)
         self._patch(module)
 
@@ -274,7 +276,10 @@ def _would_leak(redirect: Redirect, stated: Mapping[str, str] | None) -> bool:
     if not all(isinstance(name, str) for name in variables):
         return False
     if url := variables.get("ANTHROPIC_BASE_URL"):
-        return redirect.takes_client(url, variables.get("ANTHROPIC_API_KEY", ""))
+        try:
+            return redirect.takes_client(str(url), str(variables.get("ANTHROPIC_API_KEY")))
+        except ValueError:  # No URL, but perhaps a template that the child fills in.
+            return True
     # A test may have taken every setting away, to see what its program then says.
     is_bare_on_purpose = stated is not None or redirect.environment.is_applied
     return bool(credentials_in(variables)) or not is_bare_on_purpose
