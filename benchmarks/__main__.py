@@ -22,6 +22,7 @@ from benchmarks import (
     new_worlds,
     peer,
     startup,
+    state,
     testing,
     throughput,
 )
@@ -34,6 +35,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "function-step": functions.step,
     "deep": exploration.deep,
     "start": startup.start,
+    "state": state.state,
     "requests": throughput.requests,
     "deltas": throughput.deltas,
     "growth": growth.growth,

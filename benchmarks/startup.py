@@ -24,8 +24,8 @@ _LIBRARIES = (
 
 def start(rounds: int = 15) -> Iterator[Row]:
     trials = (
-        partial(_first_answer, servers.emulator, calls.create_session()),
-        partial(_first_answer, servers.aimock, calls.aimock_message()),
+        partial(first_answer, servers.emulator, calls.create_session()),
+        partial(first_answer, servers.aimock, calls.aimock_message()),
         _import_libraries,
     )
     interleaved(1, *trials)  # Installs aimock, and fills the caches of bytecode and files.
@@ -51,7 +51,7 @@ def start(rounds: int = 15) -> Iterator[Row]:
     )
 
 
-def _first_answer(
+def first_answer(
     launch: Callable[[], AbstractContextManager[servers.Server]], message: bytes
 ) -> tuple[float, float]:
     """The request is a real one: a health check would leave out what is imported on first use."""

@@ -70,7 +70,7 @@ def sdk_test(repeats: int = 5, rounds: int = 41) -> Iterator[Row]:
     ):
 
         def trial(client: Anthropic) -> list[float]:
-            return [milliseconds(partial(_whole_test, client), repeats)]
+            return [milliseconds(partial(whole_test, client), repeats)]
 
         clients = in_process.client, served.client, canned
         trials = [partial(trial, each) for each in clients]
@@ -98,7 +98,7 @@ def two_children(rounds: int = 15) -> Iterator[Row]:
     )
 
 
-def _whole_test(client: Anthropic) -> None:
+def whole_test(client: Anthropic) -> None:
     api = client.beta
     agent = api.agents.create(**_AGENT)
     environment = api.environments.create(name="bench")
