@@ -28,7 +28,7 @@ agents:
   a: {script: &work [sleep: 1ms, tool: bash, sleep: 2ms, say: So far, sleep: 1ms, report: Ready]}
   b: {script: *work}
 """
-STARTS, SESSIONS_AT_ONCE = 4, 6
+STARTS, SESSIONS_AT_ONCE = 3, 8
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_nothing_that_a_client_has_seen_is_missing_after_a_kill(state, tmp_path)
     seen = {}
     for start in range(STARTS):
         with serving(scenario, "--state", state, "--quiet") as (process, url), Api(url, "k") as api:
-            latest = watch_until_killed(process, api, more_events=1 + 4 * start)
+            latest = watch_until_killed(process, api, more_events=1 + 6 * start)
         with kept_in(state, TEAM) as api:
             check_nothing_is_missing(api, seen := seen | latest)
     assert any(events[-1]["type"] != "session.status_idle" for _, events in seen.values())

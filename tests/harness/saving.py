@@ -15,7 +15,7 @@ from tests.harness.rig import scenario_from
 KINDS = ("agents", "environments", "files", "vaults", "memory_stores", "deployments")
 SECRET = "never-to-be-stored"
 _MODEL = "claude-opus-5"
-_MEMORY = {"anthropic-beta": "agent-memory-2026-07-22"}
+_BETAS = {"memory_stores": "agent-memory-2026-07-22", "dreams": "dreaming-2026-04-21"}
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def kept_in(path, *scenarios, **settings):
 
 
 def call(http, method, path, **request):
-    headers = _MEMORY if path.startswith("memory_stores") else {}
+    headers = {"anthropic-beta": beta for start, beta in _BETAS.items() if path.startswith(start)}
     response = http.request(method, f"/v1/{path}", headers=headers, **request)
     assert response.status_code == 200, f"{path}: {response.text}"
     return response

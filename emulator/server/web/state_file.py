@@ -84,8 +84,7 @@ class StateFile:
             except BaseException:
                 self._db.close()
                 raise
-        with suppress(PermissionError):  # Only the owner can, who may have shared it on purpose.
-            path.chmod(_OWNER_ONLY)
+        _make_private(path)
 
     def read(self, owner: str, type: str | None = None, id: str | None = None) -> list[Saved]:
         where, values = _matching(owner, type, id)
@@ -190,6 +189,7 @@ def _check_header(path: Path) -> None:
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, _OWNER_ONLY), "rb") as file:
         header = file.read(_HEADER_BYTES)
     if not header:
+        _make_private(path)  # Before the first write, whose journal takes the file's mode.
         return
     if not header.startswith(_MAGIC) or header[_APPLICATION_ID_AT] != _APPLICATION_ID:
         raise _UnusableError("it is not a state file of this emulator, or its start is damaged")
@@ -199,6 +199,11 @@ def _check_header(path: Path) -> None:
         )
     if not found:
         raise _UnusableError(_DAMAGED.format("it names no format"))
+
+
+def _make_private(path: Path) -> None:
+    with suppress(PermissionError):  # The file is another user's, who has shared it on purpose.
+        path.chmod(_OWNER_ONLY)
 
 
 def _reason(error: Exception, *, is_opening: bool) -> str:
