@@ -10,7 +10,8 @@ RUN python3 -m venv /opt/emulator \
 
 FROM ${BASE}
 COPY --from=build /opt/emulator /opt/emulator
-RUN mkdir /scenarios
+# A new volume takes the owner of the folder at which it is mounted.
+RUN mkdir /scenarios && install -d -o 10001 -g 10001 -m 700 /state
 ENV PATH=/opt/emulator/bin:$PATH \
     AGENTS_EMULATOR_HOST=0.0.0.0 \
     AGENTS_EMULATOR_PORT=4100 \

@@ -28,6 +28,7 @@ KINDS = {
     "dev": ("sh", r"\Apython3 scripts/dev\.py "),
     "benchmarked": ("sh", r"\Aagents-emulator serve benchmarks/"),
     "compose job": ("sh", r"^docker compose "),
+    "docker volume": ("sh", r"^ +-v emulator-state:"),
     "docker": ("sh", r"\Adocker "),
     "control": ("sh", r"\Acontrol\(\)"),
     "mistake": ("sh", r"\AMISTAKE="),
@@ -38,6 +39,7 @@ KINDS = {
     "schema": ("sh", r"\Aagents-emulator schema "),
     "explore": ("sh", r"\Aagents-emulator run .* --explore "),
     "run": ("sh", r"\Aagents-emulator run "),
+    "state": ("sh", r"\Aagents-emulator serve .*--state"),
     "watch": ("sh", r"\Aagents-emulator serve .*--watch"),
     "serve": ("sh", r"\Aagents-emulator serve "),
 }

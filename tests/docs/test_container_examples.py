@@ -121,6 +121,15 @@ def test_docker_serves_what_is_mounted(shell):
     assert answers(shell) == [[REVIEWED]]
 
 
+def test_the_volume_for_state_is_at_a_folder_that_the_images_user_owns():
+    line = the("docker volume").replace("\\\n", "")
+    run, (user, group) = docker(line), IMAGE["USER"].split(":")
+    (variable, path), folder = run.e.split("="), run.v.partition(":")[2]
+    assert variable == next(option.envvar for option in serve.params if option.name == "state")
+    assert path.rpartition("/")[0] == folder
+    assert f"install -d -o {user} -g {group} -m 700 {folder}" in IMAGE["RUN"]
+
+
 def test_under_compose_a_scenario_error_fails_the_job_and_brings_the_log(shell):
     (shell.folder / "my-scenarios/team.yaml").write_text(BROKEN)
     emulator, tests = yaml("compose")["services"].values()

@@ -15,6 +15,7 @@ from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, Api
 from tests.harness.events import message, of_type, texts
 from tests.harness.plays import REVIEWED
+from tests.harness.saving import kept_in
 
 
 def answer(url, agent="agent_lead", **fields):
@@ -37,6 +38,13 @@ def test_watch_loads_what_is_saved(shell):
         team.write_text(team.read_text().replace("12 passed", "13 passed"))
         assert any('loaded "team"' in line for line in process.stderr)
         assert answer(url) == [REVIEWED.replace("12", "13")]
+
+
+def test_a_session_outlives_the_server_that_keeps_its_state(shell):
+    with shell.serving(the("state")) as (_, url), Api(url, "any") as api:
+        session = api.session("agent_lead")
+    with kept_in(shell.folder / the("state").split()[-1]) as api:
+        assert api.sessions.retrieve(session.id).created_at == session.created_at
 
 
 def test_run_points_the_suite_at_the_scenarios(shell):

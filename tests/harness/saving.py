@@ -30,7 +30,8 @@ def kept_in(path, *scenarios, **settings):
 
 
 def call(http, method, path, **request):
-    headers = {"anthropic-beta": beta for start, beta in _BETAS.items() if path.startswith(start)}
+    beta = _BETAS.get(re.split("[/?]", path)[0])
+    headers = {"anthropic-beta": beta} if beta else {}
     response = http.request(method, f"/v1/{path}", headers=headers, **request)
     assert response.status_code == 200, f"{path}: {response.text}"
     return response

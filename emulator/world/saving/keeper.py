@@ -23,9 +23,10 @@ from emulator.engine.state import Session
 from emulator.resources.collection import Collection, R, Record
 from emulator.world.saving.kinds import Kind, Written
 from emulator.world.saving.objects import Gone, Saved
-from emulator.world.saving.resources import RESOURCES, take_over
+from emulator.world.saving.resources import RESOURCES
 from emulator.world.saving.services import SERVICES
 from emulator.world.saving.sessions import SESSIONS, UNDER_WAY
+from emulator.world.scenarios.projects import take_over
 from emulator.world.world import Setup, World
 
 _WORLD, _DELETED = "world", "deleted_"

@@ -3,14 +3,12 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from emulator.base.clock import parse_time
-from emulator.base.errors import ApiError
 from emulator.base.wire import Json
 from emulator.resources.agents import Agent
-from emulator.resources.collection import Collection, Record
+from emulator.resources.collection import Collection
 from emulator.resources.credentials import Credential, Credentials
 from emulator.resources.deployments import Deployment
 from emulator.resources.environments import Environment
@@ -264,20 +262,6 @@ class _Deployments(Kind[Deployment]):
 
     def resume(self, world: World, record: Deployment) -> None:
         world.deployments.resume(record)
-
-
-def take_over(saved: Record, declared: Record) -> None:
-    """Give an edited declaration's record what clients had put into the saved record."""
-    match saved, declared:
-        case Vault(), Vault():
-            declared.credentials = saved.credentials
-        case MemoryStore(), MemoryStore():
-            for memory in declared.memories:
-                with suppress(ApiError):  # A client's memory is in the way, or the store is full.
-                    saved.memories.write(memory.path, memory.content, actor=None)
-            declared.memories = saved.memories
-        case Deployment(), Deployment():
-            declared.paused_reason, declared.last_run_at = saved.paused_reason, saved.last_run_at
 
 
 FILES = _Files()

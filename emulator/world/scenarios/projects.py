@@ -1,8 +1,10 @@
 """The projects that a world has loaded, and how their records combine with a scenario's."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from emulator.base.errors import ApiError
 from emulator.base.text import canonical
 from emulator.resources.account import Account
 from emulator.resources.agents import Agent
@@ -56,7 +58,7 @@ class Projects:
         made, earlier = [], self.records
         for definition, make in makers_of(project).items():
             collection = collection_of(definition.kind, self._account)
-            record = _succeeding(earlier.get((collection, definition.id)), make(self._account))
+            take_over(earlier.get((collection, definition.id)), record := make(self._account))
             made.append(_Made(definition, collection, record))
         self.unload(name)
         self._made[name] = made
@@ -83,16 +85,18 @@ class Projects:
         return (made for project in self._made.values() for made in project)
 
 
-def _succeeding(earlier: Record | None, record: Record) -> Record:
-    """The new record, with what the client has put into the earlier one."""
+def take_over(earlier: Record | None, record: Record) -> None:
+    """Give a record that is declared anew what clients have put into the earlier one."""
     match earlier, record:
         case Vault(), Vault():
             record.credentials = earlier.credentials
         case MemoryStore(), MemoryStore():
+            for memory in record.memories:
+                with suppress(ApiError):  # A client's memory is in the way, or the store is full.
+                    earlier.memories.write(memory.path, memory.content, actor=None)
             record.memories = earlier.memories
         case Deployment(), Deployment():
             record.paused_reason, record.last_run_at = earlier.paused_reason, earlier.last_run_at
-    return record
 
 
 def _stated_keys(document: Document, record_id: str) -> set[str]:
