@@ -76,6 +76,6 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.skipped and os.environ.get("TESTS_MAY_NOT_SKIP"):
         reason = report.longrepr[2]
-        if "RECORDINGS" not in reason:  # Nothing can install those, and with them no test skips.
+        if "RECORDINGS" not in reason and "PROJECTS" not in reason:  # Nothing can install those.
             report.outcome, report.longrepr = "failed", f"may not skip here: {reason}"
     return report

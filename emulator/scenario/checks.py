@@ -10,7 +10,7 @@ from emulator.scenario.arguments import Assignment
 from emulator.scenario.faults import ANY, PRIMARY
 from emulator.scenario.fields import Part
 from emulator.scenario.model import ANY_AGENT, NEED_NO_AGENTS, Document, Entry
-from emulator.scenario.nodes import Mapping, Sequence, scalars
+from emulator.scenario.nodes import Mapping, Sequence, scalars, to_data
 from emulator.scenario.steps import (
     Await,
     Branch,
@@ -24,7 +24,7 @@ from emulator.scenario.steps import (
 from emulator.scenario.templates import INDEX, Template
 from emulator.scenario.values import readings
 from emulator.schema.multiagent import ADVISOR_NAME
-from emulator.schema.tools import BUILT_IN_TOOLS
+from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 
 
 def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
@@ -174,10 +174,7 @@ def _scripts(entry: Entry) -> Iterator[list[Step]]:
 
 
 def _calls_without_tools(document: Document, others: frozenset[str]) -> Iterator[Problem]:
-    """An agent that the scenario makes without a `config` has only the built-in tools.
-
-    One of `others` may get its tools from elsewhere, such as from a lock.
-    """
+    """Covers the agents that the scenario makes. One of `others` may get its tools elsewhere."""
     entries = document.agents
     made = {key for key, entry in entries.items() if entry.is_declared}
     for key in made - others:
@@ -185,11 +182,24 @@ def _calls_without_tools(document: Document, others: frozenset[str]) -> Iterator
         tasks = (task.agent for task in entries[key].assignments() if not task.inline)
         made |= set(tasks if roster is None else map(str, scalars(roster)))
     for key in (made & entries.keys()) - others - {SELF}:
-        for call in entries[key].calls() if "config" not in entries[key].model_fields_set else ():
-            if call.server or call.name not in BUILT_IN_TOOLS:
-                cause = f'{quoted(key)} is declared without a "config", so it has no tool'
-                advice = 'list the tool under "tools" in a "config"'
-                yield Problem(call.where, f"{cause} {quoted(call.name)}; {advice}")
+        if not (entry := entries[key]).config_is_unreadable:
+            stated = entry.config.get("tools") if entry.config else None
+            tools = [{"type": BUILT_IN_TOOLSET}] if stated is None else to_data(stated)
+            yield from calls_outside(tools, key, entry, 'its "config"')
+
+
+def calls_outside(tools: object, key: str, entry: Entry, definition: str) -> Iterator[Problem]:
+    """A warning for each call to a tool that is not among these, which `definition` lists."""
+    listed = [each for each in tools if isinstance(each, dict)] if isinstance(tools, list) else []
+    for call in entry.calls():
+        forms = [{"type": "custom", "name": call.name}]
+        if call.server:
+            forms = [{"type": "mcp_toolset", "mcp_server_name": call.server}]
+        elif call.name in BUILT_IN_TOOLS:
+            forms.append({"type": BUILT_IN_TOOLSET})
+        if not any(form.items() <= tool.items() for form in forms for tool in listed):
+            cause = f"{quoted(key)} has no tool {quoted(call.name)}"
+            yield Problem(call.where, f'{cause}; list it under "tools" in {definition}')
 
 
 def _unused_results(entry: Entry) -> Iterator[Problem]:

@@ -12,6 +12,7 @@ from emulator.base.text import canonical, nearest, quoted, suggest
 from emulator.scenario.folders import DISK, LOCK_NAME, Files, list_files, neighbours
 from emulator.scenario.loading import ConfigFile, Source
 from emulator.scenario.model import NEED_NO_AGENTS, Document
+from emulator.scenario.projects.documents import DefinitionFile
 from emulator.scenario.projects.reading import read_project
 
 
@@ -164,6 +165,8 @@ def _note_if_stray(found: Found, files: Files) -> None:
     may_lack_agents = not {"extends", *NEED_NO_AGENTS}.isdisjoint(keys)
     has_mostly_our_keys = keys.count(None) * 2 < len(keys)  # A tsconfig.json has `extends` too.
     if {"agents", "messages"}.isdisjoint(keys) and not (may_lack_agents and has_mostly_our_keys):
+        if DefinitionFile(found.chain[0].nodes, None, []).kind(found.path):
+            advice = f"if it is for `ant apply`, its {LOCK_NAME} is missing; otherwise, {advice}"
         message = f'not a scenario, since it has no "agents"; {advice}'
         found.chain, found.problems = [], [Problem(Where(str(found.path), 0), message)]
 

@@ -225,9 +225,8 @@ def _draft(
 ) -> tuple[Scenario, list[Problem]]:
     if (source := chain[0]).project:  # Its errors are found where its records are built.
         empty = Document.model_construct(where=source.nodes.where, agents={})
-        return Scenario(
-            source.name, empty, source.nodes, source.warnings, set(), source.project
-        ), []
+        lock = Scenario(source.name, empty, source.nodes, source.warnings, set(), source.project)
+        return lock, []
     layers = [source.whole() for source in reversed(chain)]
     nodes = reduce(_extend, [extended.nodes, *layers] if extended else layers)
     for config in (config for source in chain for config in source.configs.values()):
@@ -244,12 +243,13 @@ def _with_members(document: Mapping, members: dict[str, Mapping]) -> Mapping:
     """Declare each member of a Markdown definition's roster. One without an entry improvises."""
     if not members or not isinstance(agents := document.get("agents"), Mapping):
         return document
-    entries = Mapping(agents.where, agents.items())
+    entries = dict(agents)
     for name, declaration in members.items():
         key = next((key for key in entries if name in _names(key, entries[key])), name)
         improvises = placed({"script": ["improvise", {"report": "Done."}]}, declaration.where)
         entries[key] = merge(declaration, entries.get(key, improvises))
-    return Mapping(document.where, (document | {"agents": entries}).items())
+    whole = Mapping(agents.where, entries.items())
+    return Mapping(document.where, (document | {"agents": whole}).items())
 
 
 def _names(key: str, entry: Node) -> list[object]:

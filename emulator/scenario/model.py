@@ -232,8 +232,8 @@ def _without_misindented_keys(agents: Node) -> Node:
     return agents
 
 
-NEED_NO_AGENTS = ("messages", "environments", "improvise")
-"""Each makes a scenario useful without `agents`, which may be functions or improvise."""
+NEED_NO_AGENTS = ("messages", "improvise", "environments", "memory_stores", "skills", "vaults")
+"""Each makes a scenario useful without `agents`, which may be locked, functions or improvised."""
 
 
 class Document(Settings):

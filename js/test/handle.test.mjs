@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { test } from "node:test";
@@ -33,6 +33,34 @@ test("a folder is searched, less what is excluded and links that lead in a circl
   await emulator.load(folder, { exclude: "notes.*" });
   await ask(emulator);
   assert.equal(await answer(emulator), "Olé");
+});
+
+test("a folder stands for its lock, also where it is linked as in a ConfigMap", async (t) => {
+  const folder = await mkdtemp(path.join(tmpdir(), "project "));
+  t.after(() => rm(folder, { recursive: true }));
+  const resources = {
+    "./lead.md": { kind: "agent", id: "lead", version: "3" },
+    "./env.yaml": { kind: "environment", id: "env" },
+  };
+  const files = {
+    "claude-lock.json": JSON.stringify({ version: 1, resources }),
+    "lead.md": "---\nmodel: claude-opus-5\nskills: [./pdf]\n---\nFrom a lock",
+    "env.yaml": "config: {type: cloud}",
+    "pdf/SKILL.md": "---\nname: pdf\ndescription: Reads.\n---\n",
+  };
+  await mkdir(path.join(folder, "..data/team/pdf"), { recursive: true });
+  for (const [name, text] of Object.entries(files)) {
+    await writeFile(path.join(folder, "..data/team", name), text);
+  }
+  await symlink("..data/team", path.join(folder, "team"));
+  await writeFile(path.join(folder, "package.json"), "{}");
+  const emulator = await world(t, { scenarios: [folder] });
+  const { agent } = await ask(emulator);
+  assert.deepEqual([agent.system, agent.version, agent.skills.length], ["From a lock", 3, 1]);
+
+  const lead = { config: path.join(folder, "team/lead.md"), id: "other", script: ["think"] };
+  await emulator.load({ agents: { lead } });
+  assert.equal((await emulator.client.beta.agents.retrieve("other")).system, "From a lock");
 });
 
 test("bad input is an EmulatorError that names the cause", async (t) => {

@@ -14,6 +14,7 @@ from tests.harness.api import Api
 from tests.harness.commands import invoke, serving
 from tests.harness.events import message, texts
 from tests.harness.folders import with_config, write_files
+from tests.harness.locks import SHOP_FILES, SHOP_LOCK, agent_file, lock_file, skill_file
 from tests.harness.rig import scenario_from
 
 
@@ -69,11 +70,13 @@ class Watched:
         self._watcher = Watcher(paths, (), Console(quiet=True))
         self.worlds = Worlds(Setup(tuple(read_scenarios(paths).scenarios.values())))
         self.world = self.worlds.get("").world
+        self._watcher.record_start(self.worlds)
 
     def save(self, files):
         self._write(files)
         asyncio.run(self._watcher.refresh(self.worlds))
-        assert list(self.world.library.scenarios.values()) == list(self.worlds.setup.scenarios)
+        served = [each for each in self.worlds.setup.scenarios if not each.project]
+        assert list(self.world.library.scenarios.values()) == served
         return {file: save.view() for file, save in self.worlds.saves.items()}
 
     def _write(self, files):
@@ -169,6 +172,70 @@ def test_a_changed_file_is_reloaded_though_an_unchanged_store_has_its_id():
     world.reload(version("new"))
     assert world.account.files.content("notes") == b"new"
     assert world.account.memory_stores.get("notes") is store
+
+
+SHOP = SHOP_FILES | {"claude-lock.json": lock_file(SHOP_LOCK)}
+
+
+def test_a_saved_definition_is_loaded_under_its_locked_id_and_stores_keep_their_contents(watched):
+    server = watched(SHOP)
+    account = server.world.account
+    account.memory_stores.get("memstore_notes").memories.write("/kept.md", "x", actor=None)
+    saves = server.save({"agents/clerk.md": agent_file(prompt="New."), "package.json": "{}"})
+    assert {file: save["loaded"] for file, save in saves.items()} == {
+        "agents/clerk.md": ["claude-lock.json"]
+    }
+    assert account.agents.get("agent_clerk").definition(2)["system"] == "New."
+    assert [m.path for m in account.memory_stores.get("memstore_notes").memories] == ["/kept.md"]
+
+
+def test_a_saved_lock_adds_removes_and_advances_resources(watched):
+    server = watched(SHOP)
+    lock = SHOP_LOCK | {"./agents/lead.md": "agent agent_lead 5", "new.md": "agent agent_new"}
+    del lock["./deployments/nightly.md"]
+    server.save({"claude-lock.json": lock_file(lock), "new.md": agent_file()})
+    account = server.world.account
+    versions = {each.id: len(each.versions) for each in account.agents}
+    assert versions == {"agent_lead": 5, "agent_clerk": 2, "agent_new": 1}
+    assert list(account.deployments) == []
+
+
+def test_a_file_that_is_added_to_a_skill_or_comes_back_is_followed(watched):
+    server = watched({k: v for k, v in SHOP.items() if not k.startswith("skills/")})
+    server.save({"skills/refunds/SKILL.md": skill_file("refunds")})
+    server.save({"skills/refunds/new.txt": "x"})
+    [version] = server.world.account.skills.get("skill_refunds").versions
+    assert set(version.bundle.files) == {"SKILL.md", "new.txt"}
+
+
+def test_a_broken_definition_leaves_the_last_good_one_in_use(watched):
+    server = watched(SHOP)
+    saves = server.save({"agents/clerk.md": agent_file("role: x", prompt="New.")})
+    assert saves["agents/clerk.md"]["problems"][0]["line"] == 3
+    assert server.world.account.agents.get("agent_clerk").definition(2)["system"] == "Help."
+
+
+def test_a_project_starts_without_a_broken_definition_and_what_names_it(watched):
+    server = watched(SHOP | {"agents/lead.md": agent_file("role: x")})
+    account = server.world.account
+    assert ([each.id for each in account.agents], list(account.deployments)) == (
+        ["agent_clerk"],
+        [],
+    )
+    assert server.worlds.saves["agents/lead.md"].view()["problems"][0]["line"] == 3
+    saves = server.save({"agents/lead.md": SHOP["agents/lead.md"]})
+    assert not any(save["problems"] for save in saves.values())
+    assert [each.id for each in account.deployments] == ["depl_nightly"]
+
+
+def test_watch_starts_although_a_file_is_broken_and_shows_the_problem(tmp_path):
+    write_files(tmp_path, {"good.yaml": saying("one"), "bad.yaml": BROKEN})
+    with serving(tmp_path, "--watch") as (process, url), Api(url, "any") as api:
+        assert 'bad.yaml:3: unknown step "sya"' in process.stderr.readline()
+        agent = api.agent().id
+        assert api.answer(agent) == ["one"]
+        save(tmp_path / "bad.yaml", saying("two"), process, 'loaded "bad"')
+        assert api.answer(agent) == ["two"]
 
 
 def test_watch_needs_a_path():

@@ -6,6 +6,8 @@ import textwrap
 import pytest
 
 from emulator.world.scenarios.files import read_scenarios
+from tests.harness.commands import invoke
+from tests.harness.locks import LOOKUP
 
 # A comment on a line is a part of the one error that this line gets.
 CASES = {
@@ -135,3 +137,30 @@ def test_an_error_of_yaml_counts_where_an_extending_file_replaces_the_value(tmp_
     (tmp_path / "own.yaml").write_text("extends: base\nseed: 1")
     (error,) = read_scenarios([tmp_path / "own.yaml"]).errors
     assert str(error).endswith('base.yaml:1: "seed" has no value')
+
+
+DELEGATES = "script: [delegate: {child: Go.}]"
+ROSTER = "config: {multiagent: {type: coordinator, agents: [child]}}"
+
+
+@pytest.mark.parametrize(
+    ("lead", "child", "is_warned"),
+    [
+        (f"id: lead, {DELEGATES}", "script: [tool: lookup]", True),
+        (f"{ROSTER}, {DELEGATES}", "script: [tool: lookup]", True),
+        (DELEGATES, "id: child, script: [tool: lookup]", True),
+        (DELEGATES, "id: child, script: [tool: {name: find, server: docs}]", True),
+        (DELEGATES, "config: {system: Hi}, script: [tool: lookup]", True),
+        (DELEGATES, "config: {tools: []}, script: [tool: bash]", True),
+        (DELEGATES, f"config: {{tools: [{LOOKUP}]}}, script: [tool: lookup]", False),
+        (f"id: lead, {DELEGATES}", "script: [tool: bash]", False),
+        (DELEGATES, "script: [tool: lookup]", False),
+    ],
+)
+def test_a_call_to_a_tool_that_a_declared_agent_cannot_have_is_a_warning(
+    tmp_path, lead, child, is_warned
+):
+    (path := tmp_path / "s.yaml").write_text(f"agents:\n  lead: {{{lead}}}\n  child: {{{child}}}")
+    checked = invoke("check", path)
+    warning = 's.yaml:3: warning: "child" has no tool'
+    assert (checked.exit_code, warning in checked.stdout) == (0, is_warned)

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 from pathlib import Path
 
@@ -66,6 +67,34 @@ def test_a_scenario_with_a_slip_is_not_taken_for_a_stray_file(folder, text):
     folder({"base.yaml": saying("x"), "own.yaml": text})
     (error,) = read_scenarios([Path()]).errors
     assert "did you mean" in error.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["improvise: true", "environments: [e]", "vaults: [v]", "{timing: instant, improvise: true}"],
+)
+def test_a_scenario_that_needs_no_agents_is_as_sound_in_a_folder_as_by_name(folder, text):
+    folder({"s/a.yaml": text})
+    assert names("s") == names("s/a.yaml") == ["a"]
+
+
+def test_a_config_map_whose_subfolders_are_links_loads_whole_and_once(folder):
+    folder({"m/..2026_01/a.yaml": saying("x"), "m/..2026_01/team/b.yaml": saying("x")})
+    links = {"..data": "..2026_01", "a.yaml": "..data/a.yaml", "team": "..data/team", "loop": "."}
+    for name, target in links.items():
+        Path("m", name).symlink_to(target)
+    assert names("m") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "text", ["a\x85b", "a \u2028 b\u2029", "\x7f\x9f\ufeff\uffff", "\U0001f600"]
+)
+@pytest.mark.parametrize("is_escaped", [False, True])
+def test_a_json_scenario_keeps_every_character_of_its_text(api, handle, folder, text, is_escaped):
+    scenario = {"timing": "instant", "agents": {"helper": {"script": [{"say": text}]}}}
+    Path("s.json").write_bytes(json.dumps(scenario, ensure_ascii=is_escaped).encode())
+    handle.load("s.json")
+    assert api.answer() == [text]
 
 
 def test_files_of_one_stem_are_told_apart_by_their_paths(folder):

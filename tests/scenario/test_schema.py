@@ -26,6 +26,10 @@ def parsed(text):
     return YAML(typ="safe", pure=True).load(text)
 
 
+def with_config(config):
+    return f"agents: {{a: {{script: [], config: {config}}}}}"
+
+
 def with_step(step):
     return f"agents: {{a: {{script: [{step}]}}}}"
 
@@ -43,6 +47,20 @@ def test_every_shipped_scenario_passes_the_schema(schema, path):
         ("{extends: b, timing: instant}", "{extends: b, timing: instnat}"),
         ("{extends: b, environments: [e, id: f]}", "{extends: b, environments: [di: f]}"),
         ("agents: {a: {turns: []}}", "agents: {a: {trns: []}}"),
+        (
+            "environments: [{id: e, config: {type: cloud}}]",
+            "environments: [{id: e, config: {type: clod}}]",
+        ),
+        *(
+            (with_config(sound), with_config(unsound))
+            for sound, unsound in [
+                ("a.md", "[a.md]"),
+                ("{system: x}", "{sytem: x}"),
+                ("{model: claude-opus-5}", "{model: {di: claude-opus-5}}"),
+                ("{tools: [type: agent_toolset_20260401]}", "{tools: [type: agent_toolset]}"),
+                ("{multiagent: {type: coordinator, agents: [b]}}", "{multiagent: {agents: [b]}}"),
+            ]
+        ),
         *(
             (with_step(sound), with_step(unsound))
             for sound, unsound in [

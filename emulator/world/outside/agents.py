@@ -91,19 +91,20 @@ class Outside:
         stated = {each.name: each.keys for each in self.agents.values()} | {name: keys}
         source = Source.from_data({"agents": self._entries(stated)}, where.file, "outside")
         scenario = build([source], {})
-        records = declare(scenario, self._account).records.values()
+        declared = declare(scenario, self._account)
+        self._library.projects.complete(scenario.document, declared)
 
         entries = scenario.document.agents
         self.agents[name] = OutsideAgent(name, keys, entries[name], where, by_hand)
         own_ids = {_id(each) for each in self.agents.values() if each.is_declared}
-        for record in records:
-            assert isinstance(record, Agent)
-            if record.id in own_ids:
-                self.declared[record.id] = record
-            stored = self._account.agents.find(record.id)
-            is_kept = stored and stored.is_changed and record.id != _id(self.agents[name])
-            if stored is None or (record.id in own_ids and not is_kept):
-                self._account.agents.put(record)
+        for (collection, record_id), record in declared.records.items():
+            stored = collection.find(record_id)
+            if isinstance(record, Agent) and record_id in own_ids:
+                self.declared[record_id] = record
+                if not (stored and stored.is_changed) or record_id == _id(self.agents[name]):
+                    collection.put(record)
+            elif stored is None:  # A member of a roster, or a skill that a config names.
+                collection.put(record)
         self.turns.changes += 1
         return self.agents[name]
 

@@ -1,14 +1,16 @@
 """Scenario files, checked as far as that can be done before they run."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from emulator.base.errors import Problem, ScenarioError, Where
 from emulator.base.text import quoted
+from emulator.scenario.checks import calls_outside
 from emulator.scenario.discovery import find_scenarios
 from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import ANY_AGENT, Scenario
+from emulator.scenario.nodes import to_data
 from emulator.scenario.projects.model import Project
 from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.scenarios.catalog import manifest
@@ -33,11 +35,14 @@ def build_checked(
     chain: list[Source], loaded: dict[str, Scenario], overrides: Settings = NO_SETTINGS
 ) -> Scenario:
     """`loaded` has the scenarios that the chain may extend, and the projects that it may use."""
-    locked = (each.project.agent_names for each in loaded.values() if each.project)
+    projects = [each.project for each in loaded.values() if each.project]
+    locked = (project.agent_names for project in projects)
     others = frozenset([ANY_AGENT] if overrides.improvise else []).union(*locked)
     scenarios = {name: each for name, each in loaded.items() if not each.project}
     scenario, errors = draft(chain, scenarios, others)
     scenario = with_refusals_as_warnings(scenario)
+    if misfits := sorted(_calls_outside_locks(scenario, projects)):
+        scenario = replace(scenario, warnings=[*scenario.warnings, *misfits])
     try:
         manifest(scenario)  # What the scenario declares must pass the API's rules.
     except ScenarioError as error:
@@ -45,6 +50,16 @@ def build_checked(
     if errors:
         raise ScenarioError(errors, scenario.warnings)
     return scenario
+
+
+def _calls_outside_locks(scenario: Scenario, projects: list[Project]) -> Iterator[Problem]:
+    """An entry plays a locked agent with that agent's tools, unless its `config` has others."""
+    for agent in (each for project in projects for each in project.served if each.kind == "agent"):
+        if (key := scenario.key_for(agent.name)) is not None:
+            entry = scenario.document.agents[key]
+            if "tools" not in (entry.config or ()):
+                tools = to_data(agent.body).get("tools")
+                yield from calls_outside(tools, key, entry, agent.where.file)
 
 
 def read_scenarios(
