@@ -69,7 +69,8 @@ function isGone(event: Event) {
 
 /** While a call is open, a refusal shows only in the details. */
 function stopReason(event: Event) {
-  const isIdle = event.type === "session.status_idle" || event.type === "session.thread_status_idle";
+  const isIdle =
+    event.type === "session.status_idle" || event.type === "session.thread_status_idle";
   return isIdle ? (event.stop_details ?? event.stop_reason).type : undefined;
 }
 
