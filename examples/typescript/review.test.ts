@@ -35,8 +35,8 @@ const workflow = testWith({ scenarios: ["workflow.yaml"], failOn: ["left_running
 
 for (const asyncTools of [false, true]) {
   const name = `a workflow survives${asyncTools ? ", with async tools" : ""}`;
-  workflow.explore(name, { runs: 8, mayRaise: ReviewFailed }, async ({ emulator }) => {
-    const verdict = await review(emulator.client, "the login fix", () => true, { asyncTools });
+  workflow.explore(name, { runs: 8, mayRaise: ReviewFailed }, async () => {
+    const verdict = await review("the login fix", () => true, { asyncTools });
     expect(verdict).toBe("Ask the accounts team.");
   });
 }

@@ -15,23 +15,18 @@ const QUIET_SECONDS = 30;
 export class ReviewFailed extends Error {}
 
 /** Has a team review a change, asks `approve` about each of its calls, and returns the verdict. */
-export async function review(
-  client: Anthropic,
-  change: string,
-  approve: () => boolean,
-  { asyncTools = false } = {},
-) {
+export async function review(change: string, approve: () => boolean, { asyncTools = false } = {}) {
   const { sessions } = client.beta;
   const { id } = await sessions.create({
     agent: "agent_lead",
     environment_id: "env_team",
     async_tools: { type: asyncTools ? "enabled" : "disabled" },
   });
-  await ask(client, id, change);
+  await ask(id, change);
 
   const progress = new Progress();
   let hasAskedToStop = false;
-  for await (const event of follow(client, id)) {
+  for await (const event of follow(id)) {
     progress.note(event);
     if (progress.failure && !(progress.openRuns.size > 0 && progress.takesMessages)) {
       // Whoever still works costs money. A session that has terminated refuses this.
@@ -44,7 +39,7 @@ export async function review(
     if (events.length > 0) await isAccepted(sessions.events.send(id, { events }));
     if (progress.failure) {
       // An interrupt ends no workflow run, so the agent is asked. An open call bars the message.
-      hasAskedToStop ||= await isAccepted(ask(client, id, STOP));
+      hasAskedToStop ||= await isAccepted(ask(id, STOP));
     } else if (progress.isOver) break;
   }
   return progress.verdict;
