@@ -126,7 +126,11 @@ export function filterBar() {
     !view.search &&
       !view.type && [
         flips("requests", "Requests", "Also the requests that succeeded"),
-        flips("routine", "Statuses", "Also model spans, heartbeats, usage and routine status events"),
+        flips(
+          "routine",
+          "Statuses",
+          "Also model spans, heartbeats, usage and routine status events",
+        ),
       ],
   ];
 }

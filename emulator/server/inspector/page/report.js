@@ -4,7 +4,7 @@ import { adjust, go, NO_FILTERS, view } from "./address.js";
 import { el } from "./dom.js";
 import { History } from "./history.js";
 import { requestRow } from "./requests.js";
-import { changed, onChange, report, state } from "./state.js";
+import { onChange, report, state } from "./state.js";
 import { heading, link, quiet } from "./widgets.js";
 
 const CHOICE = "choice";

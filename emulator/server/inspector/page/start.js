@@ -43,11 +43,7 @@ export function startForm() {
     heading("New session"),
     labelled(
       "Scenario",
-      el(
-        "select",
-        { value: scenario.name, oninput: prefer, title: PREFERRED },
-        options(names),
-      ),
+      el("select", { value: scenario.name, oninput: prefer, title: PREFERRED }, options(names)),
     ),
     quiet(scenario.description),
     scenario.faults > 0 &&

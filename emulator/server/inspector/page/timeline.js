@@ -40,7 +40,8 @@ export function drawTimeline() {
   }
   const isSameList = history === before?.history && filters === before.filters;
   unseenFrom = isSameList ? Math.min(unseenFrom, before.shown.length) : Infinity;
-  const isNewSight = !isSameList || selected?.key !== before.selected?.key || width !== before.width;
+  const isNewSight =
+    !isSameList || selected?.key !== before.selected?.key || width !== before.width;
   if (selected?.kind === "choice" && shown[selected.line] && isNewSight) showWhatFollows(selected);
   else if (shown[selected?.line] && (isNewSight || isSelectionInView)) reveal(selected);
   else if (followsEnd && !shown[selected?.line]) scrollTo(timeline.scrollHeight);
@@ -56,7 +57,8 @@ function layOut() {
   const { name, rowHeight } = FORMS.find(({ least }) => width - lanes.total >= least);
   const shown = shownRows();
   const writers = view.search || view.type ? [] : threads.filter((each) => each.preview !== null);
-  const longest = Math.max(6, ...threads.map(({ label }) => label.length));
+  // With room to spare, since many letters are wider than the unit `ch`.
+  const longest = Math.max(8, ...threads.map(({ label }) => label.length + 1));
 
   timeline.className = name;
   timeline.style.cssText = `--lane: ${lanes.width}px; --lanes: ${lanes.total}px; --row: ${rowHeight}px; --longest: ${longest}ch`;
@@ -118,7 +120,10 @@ function announceRowsBelow(line) {
     timeline.scrollTop = timeline.scrollHeight;
     timeline.focus();
   };
-  patch(news, unseen > 0 && link(count(unseen, "new row"), show, { key: "show", class: "primary" }));
+  patch(
+    news,
+    unseen > 0 && link(count(unseen, "new row"), show, { key: "show", class: "primary" }),
+  );
 }
 
 const room = () => timeline.clientHeight - names.offsetHeight;
