@@ -40,6 +40,7 @@ KINDS = {
     "explore": ("sh", r"\Aagents-emulator run .* --explore "),
     "run": ("sh", r"\Aagents-emulator run "),
     "state": ("sh", r"\Aagents-emulator serve .*--state"),
+    "project": ("sh", r"\Aagents-emulator serve \. "),
     "watch": ("sh", r"\Aagents-emulator serve .*--watch"),
     "serve": ("sh", r"\Aagents-emulator serve "),
 }

@@ -14,6 +14,7 @@ from emulator.cli.commands.serve import serve
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, Api
 from tests.harness.events import message, of_type, texts
+from tests.harness.locks import write_shop
 from tests.harness.plays import REVIEWED
 from tests.harness.saving import kept_in
 
@@ -45,6 +46,12 @@ def test_a_session_outlives_the_server_that_keeps_its_state(shell):
         session = api.session("agent_lead")
     with kept_in(shell.folder / the("state").split()[-1]) as api:
         assert api.sessions.retrieve(session.id).created_at == session.created_at
+
+
+def test_serve_finds_the_lock_of_the_repository_that_it_runs_in(shell):
+    write_shop(shell.folder)
+    with shell.serving(the("project")) as (_, url), Api(url, "any") as api:
+        assert api.beta.agents.retrieve("agent_lead").name == "Shop lead"
 
 
 def test_run_points_the_suite_at_the_scenarios(shell):
