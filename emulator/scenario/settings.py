@@ -24,6 +24,7 @@ from emulator.scenario.fields import (
 from emulator.scenario.nodes import Mapping, Node, Scalar, flaw_in, from_data
 
 Mode = Literal["patient", "instant", "realistic"]
+_LONE_TIMING_KEYS = ("stuck_after", "words_per_second")
 _SUPPORTED_QUIRKS = [quirk.key for quirk in Quirk if not quirk.is_assumed]
 
 
@@ -91,17 +92,17 @@ NO_SETTINGS = Settings.model_construct(where=NOWHERE)
 
 
 def parse_settings(data: dict[str, object], source: str) -> Settings:
-    """Settings from flags or keywords, where `stuck_after` may stand by itself."""
+    """Settings from flags or keywords, where some keys of `timing` may stand by themselves."""
     if not data:
         return NO_SETTINGS
-    data, known = dict(data), [*Settings.keys(), "stuck_after"]
+    data, known = dict(data), [*Settings.keys(), *_LONE_TIMING_KEYS]
     if unknown := data.keys() - known:
         messages = (f"unknown key {quoted(key)}; {suggest(key, known)}" for key in unknown)
         raise ScenarioError(Problem(Where(source, 0), message) for message in messages)
-    if "stuck_after" in data:
+    if lone := {key: data.pop(key) for key in _LONE_TIMING_KEYS if key in data}:
         timing = data.get("timing", {})
         long_form = timing if isinstance(timing, dict) else {"mode": timing}
-        data["timing"] = {**long_form, "stuck_after": data.pop("stuck_after")}
+        data["timing"] = long_form | lone
     return validate(Settings, from_data(data, source))
 
 

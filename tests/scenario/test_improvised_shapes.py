@@ -6,6 +6,7 @@ import pytest
 
 from emulator.engine.choices import Choices
 from emulator.engine.manner import TurnShapes
+from emulator.scenario.settings import parse_settings
 from tests.harness.events import CUSTOM_TOOL, TOOLSET, allow, message, of_type, result
 
 AUTO = {"permission_policy": {"type": "auto"}}
@@ -108,6 +109,11 @@ def test_the_speed_of_writing_can_be_set(rig, speed, seconds):
     assert session.said() == []
     session.advance(0.2)
     assert len(session.said()) == 1
+
+
+def test_the_speed_of_writing_can_be_an_option_beside_the_timing():
+    timing = parse_settings({"timing": "realistic", "words_per_second": 50}, "option").timing
+    assert (timing.mode, timing.words_per_second) == ("realistic", 50)
 
 
 def test_a_language_without_spaces_still_arrives_in_pieces(rig):

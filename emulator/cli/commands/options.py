@@ -73,6 +73,7 @@ def server_options(command: F) -> F:
         ),
         exclude_option,
         option("--timing", metavar="MODE", help="patient, instant or realistic."),
+        option("--words-per-second", type=int, help="How fast realistic agents write (10)."),
         option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
         option(
             "--improvise", is_flag=True, default=None, help="Plays the agents that have no entry."
