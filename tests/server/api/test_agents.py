@@ -191,3 +191,16 @@ def test_a_malformed_id_is_400_an_unknown_one_404_and_there_is_no_delete(api):
     assert refused(api.beta.agents.retrieve, "a/b") == (400, "Invalid agent ID.")
     assert refused(api.beta.agents.retrieve, "agent_01" + "x" * 22)[0] == 404
     assert refused(api.http.delete, f"/v1/agents/{api.agent().id}")[0] == 404
+
+
+def test_a_domain_may_end_in_a_slash_and_a_searched_one_may_have_a_plain_path(api):
+    def create(name, domain):
+        return api.agent(
+            tools=[TOOLSET | {"configs": [{"name": name, "allowed_domains": [domain]}]}]
+        )
+
+    create("web_fetch", "example.com/")
+    create("web_search", "example.com/blog/")
+    assert refused(create, "web_fetch", "example.com//")[0] == 400
+    for character in " ?#$,|^!":
+        assert refused(create, "web_search", f"example.com/a{character}b")[0] == 400

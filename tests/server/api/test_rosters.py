@@ -105,3 +105,11 @@ def test_overrides_cannot_change_the_roster_or_split_its_region(api):
     assert (
         refused(api.session, overrides | {"model": {"id": MODEL, "inference_geo": "us"}})[0] == 400
     )
+
+
+def test_two_members_with_one_name_are_refused(api):
+    twins = [api.agent("twin").id for _ in range(2)]
+    assert refused(api.agent, multiagent={"type": "coordinator", "agents": twins}) == (
+        400,
+        'Agent has invalid configuration: duplicate multiagent name "twin"',
+    )
