@@ -15,7 +15,7 @@ from emulator.scenario.nodes import to_data
 def chains_of(
     paths: Iterable[Path], exclude: Iterable[str] = (), files: Files = DISK
 ) -> list[list[Source]]:
-    """One for each lock and scenario at these paths, in the order in which to load them."""
+    """A chain for each lock and scenario at these paths, in the order in which to load them."""
     paths = list(paths)
     found = find_scenarios(paths, exclude, files)
     if problems := [problem for each in found for problem in each.problems]:

@@ -26,7 +26,7 @@ class Found:
     problems: list[Problem] = field(default_factory=list)
     """Why the chain is not whole."""
     parts: set[Path] = field(default_factory=set)
-    """Every file that it is made of, whether or not that could be read."""
+    """Every file that the scenario or project is made of, readable or not."""
 
     def whole_chain(self) -> list[Source]:
         if self.problems:
@@ -95,7 +95,7 @@ def read_scenario(path: Path, files: Files = DISK) -> Found:
 
 
 def add_source(found: Found, source: Source, folder: Path, files: Files) -> None:
-    """Add it to the chain, with the config files that it names."""
+    """Add the source to the chain, with the config files that it names."""
     configs = {}
     for name in source.config_names:
         found.parts.add(path := folder / name)
@@ -146,7 +146,7 @@ def _stated_name(path: Path, files: Files) -> str | None:
 
 
 def _absolute(path: Path) -> str:
-    """Unlike `Path.resolve`, it does not look at the disk, which may not be the client's."""
+    """`Path.resolve` would look at the disk, which may not be the client's."""
     return canonical(os.path.abspath(path))  # noqa: PTH100
 
 

@@ -69,12 +69,12 @@ class Source:
     name: str
     nodes: Mapping
     errors: list[Problem]
-    """Those of YAML that could be read past. `build` raises them."""
+    """The errors of YAML that could be read past. `build` raises them."""
     warnings: list[Problem]
     file: str
     text: str | None
     configs: dict[str, ConfigFile] = field(default_factory=dict)
-    """By the names that it gives them."""
+    """The config files, by the names that the scenario gives them."""
     project: Project | None = None
     """Set for a lock, whose `nodes` are empty."""
 
@@ -128,7 +128,7 @@ class Source:
         return _with_configs(self, tuple(configs.items())) if configs else self
 
     def whole(self) -> Mapping:
-        """Its nodes, with each config file in the place of its name."""
+        """The scenario's nodes, with each config file in the place of its name."""
         agents = self.nodes.get("agents")
         if not isinstance(agents, Mapping) or not (named := _named_configs(self.nodes)):
             return self.nodes
@@ -223,7 +223,7 @@ def _is_data_over_a_file(chain: list[Source]) -> bool:
 def _draft(
     chain: tuple[Source, ...], extended: Scenario | None, others: frozenset[str]
 ) -> tuple[Scenario, list[Problem]]:
-    if (source := chain[0]).project:  # Its errors are found where its records are built.
+    if (source := chain[0]).project:  # A lock's errors are found where its records are built.
         empty = Document.model_construct(where=source.nodes.where, agents={})
         lock = Scenario(source.name, empty, source.nodes, source.warnings, set(), source.project)
         return lock, []
@@ -270,14 +270,14 @@ def _extend(base: Mapping, own: Mapping) -> Mapping:
             )
     base_agents, own_agents = inherited.get("agents"), overrides.get("agents")
     if isinstance(base_agents, Mapping) and isinstance(own_agents, Mapping):
-        entries = ((k, _less_behaviour(v, own_agents.get(k))) for k, v in base_agents.items())
+        entries = ((k, _without_behaviour(v, own_agents.get(k))) for k, v in base_agents.items())
         inherited["agents"] = Mapping(base_agents.where, entries)
     merged = merge(Mapping(base.where, inherited.items()), Mapping(own.where, overrides.items()))
     assert isinstance(merged, Mapping)
     return merged
 
 
-def _less_behaviour(entry: Node, override: Node | None) -> Node:
+def _without_behaviour(entry: Node, override: Node | None) -> Node:
     """`script`, `turns` and `outside` each say what the agent does, so any replaces all."""
     spellings = {"script", "turns", "outside"}
     if isinstance(entry, Mapping) and isinstance(override, Mapping) and spellings & override.keys():

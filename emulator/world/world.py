@@ -22,7 +22,7 @@ from emulator.world.diagnosis.findings import Findings, Observer
 from emulator.world.diagnosis.journal import Journal
 from emulator.world.diagnosis.selection import Selection
 from emulator.world.faults import Faults
-from emulator.world.outside.agents import Outside
+from emulator.world.outside.agents import OutsideAgents
 from emulator.world.scenarios.catalog import Catalog
 from emulator.world.scenarios.declared import with_refusals_as_warnings
 from emulator.world.scenarios.library import Library
@@ -65,7 +65,7 @@ class World:
         self.library = Library(
             self.account, self.faults, setup.catalog, setup.defaults, setup.overrides
         )
-        self.outside = Outside(self.account, self.library)
+        self.outside = OutsideAgents(self.account, self.library)
         self.sessions = Sessions(
             self.account, self.library, self.outside, self.faults, self.runtime
         )

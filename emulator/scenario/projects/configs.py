@@ -14,14 +14,14 @@ from emulator.scenario.projects.references import SLOTS, id_in, with_replaced
 
 class MarkdownConfig(NamedTuple):
     nodes: Mapping
-    """Its roster names each member as a scenario does: by name, or else by id."""
+    """The config, whose roster names each member as a scenario does: by name, or else by id."""
     members: dict[str, Mapping]
     """For each member of the roster, the keys of an entry that declare it."""
     warnings: list[Problem]
 
 
 def read_markdown_config(path: Path, files: Files) -> MarkdownConfig:
-    """The skills that it names become stand-ins, as those of any config do."""
+    """The definition's skills become stand-ins, as the skills of any config do."""
     files.content(path)  # Raises OSError, where the reader would make a stand-in.
     reader = DefinitionReader(path.parent, files, [])
     agent = reader.named("agent", path, Where(str(path)))

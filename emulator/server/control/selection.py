@@ -4,7 +4,7 @@ from emulator.base.errors import ApiError
 from emulator.base.text import canonical, printable, quoted, suggest
 from emulator.engine.state import Session, Thread
 from emulator.world.faults import is_of_agent
-from emulator.world.scenarios.library import Loaded
+from emulator.world.scenarios.library import LoadedScenario
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
@@ -14,7 +14,7 @@ def sessions(world: World, session: str | None) -> list[Session]:
     return [each.session for each in _records(world, session)]
 
 
-def scenario(world: World, session: str) -> Loaded | None:
+def scenario(world: World, session: str) -> LoadedScenario | None:
     """The loaded scenario, where `session` is a name and so covers its future sessions too."""
     return world.library.find(session)
 

@@ -12,7 +12,7 @@ from emulator.scenario.nodes import from_data
 from emulator.scenario.steps import ToolCall
 from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 from emulator.world.scenarios.declared import declare
-from emulator.world.scenarios.library import Loaded
+from emulator.world.scenarios.library import LoadedScenario
 
 METADATA = {"made_by": "inspector"}
 _NAME_FOR_ANY = "assistant"
@@ -23,7 +23,7 @@ def name_of(scenario: Scenario, key: str) -> str:
     return _NAME_FOR_ANY if is_nameless else scenario.agent_name(key)
 
 
-def agent_id_for(account: Account, loaded: Loaded, key: str) -> str:
+def agent_id_for(account: Account, loaded: LoadedScenario, key: str) -> str:
     """The entry's own agent if it declares one, or else one that is made anew with its team."""
     scenario = loaded.scenario
     entries = scenario.document.agents

@@ -14,7 +14,7 @@ from emulator.scenario.steps import Report
 from emulator.schema.environments import EnvironmentCreate
 from emulator.schema.parsing import parse
 from emulator.server.inspector import stand_ins
-from emulator.world.scenarios.library import Loaded, nothing_loaded
+from emulator.world.scenarios.library import LoadedScenario, nothing_loaded
 from emulator.world.world import World
 
 _ENVIRONMENT_NAME = "inspector"
@@ -96,7 +96,7 @@ def _members(entry: Entry) -> set[str | None]:
     return assigned | set(map(str, scalars(roster) if roster else ()))
 
 
-def _environment(world: World, loaded: Loaded) -> Environment:
+def _environment(world: World, loaded: LoadedScenario) -> Environment:
     environments = world.account.environments
     declared = [
         loaded.declared.find(environments, each.id)

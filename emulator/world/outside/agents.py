@@ -23,7 +23,7 @@ from emulator.world.scenarios.library import Library
 class OutsideAgent:
     name: str
     keys: Json
-    """Those of an entry, as they were given."""
+    """The `id`, `config` and `grades` of an entry, as they were given."""
     entry: Entry
     where: Where
     by_hand: bool
@@ -33,13 +33,15 @@ class OutsideAgent:
         return "id" in self.keys or "config" in self.keys
 
 
-class Outside:
+class OutsideAgents:
+    """The agents of one world that are played by a function or by hand."""
+
     def __init__(self, account: Account, library: Library) -> None:
         self._account, self._library = account, library
         self.agents: dict[str, OutsideAgent] = {}
         self.turns = OutsideTurns()
         self.declared: dict[str, Agent] = {}
-        """By id. They take the place of what a scenario declares under the same id."""
+        """The records that functions declare, by id. Each outranks a scenario's of that id."""
         self.messaged: set[str] = set()
         """The names of the agents that have had a turn."""
 
@@ -58,7 +60,7 @@ class Outside:
         return self.find(canonical(agent_name)) is not None or ANY_AGENT in self.agents
 
     def find(self, name: str) -> OutsideAgent | None:
-        """By the name that it was taken over under, or by the one that its `config` sets."""
+        """The agent that was taken over under this name, or whose `config` sets this name."""
         renamed = (each for each in self.agents.values() if each.entry.agent_name == name)
         return self.agents.get(name) or next(renamed, None)
 
@@ -86,7 +88,7 @@ class Outside:
         raise ApiError(status=404, hint=problem)
 
     def add(self, name: str, keys: Json, where: Where, *, by_hand: bool) -> OutsideAgent:
-        """All are declared again, since this one may be in the roster of an earlier one."""
+        """Take an agent over. Earlier agents are declared again, since a roster may name it."""
         name = canonical(name)
         stated = {each.name: each.keys for each in self.agents.values()} | {name: keys}
         source = Source.from_data({"agents": self._entries(stated)}, where.file, "outside")
@@ -117,7 +119,7 @@ class Outside:
         self.turns.changes += 1
 
     def _entries(self, stated: dict[str, Json]) -> dict[str, Json]:
-        """With one for each member of a roster, whose function or scenario may be yet to come."""
+        """An entry for each agent and roster member. A member's function may be yet to come."""
         entries = dict(stated)
         for name, keys in stated.items():
             if "id" in keys or "config" in keys:
@@ -131,7 +133,7 @@ class Outside:
         return {name: keys | {"outside": True} for name, keys in entries.items()}
 
     def _in_scenario(self, name: str) -> Json:
-        """The `id` and `config` that the preferred scenario with such an entry gives it."""
+        """The `id` and `config` that the most recent scenario with this agent's entry states."""
         for scenario in reversed(self._library.scenarios.values()):
             if entry := scenario.document.agents.get(scenario.key_for(name) or name):
                 keys = {"id": entry.id, "config": entry.config and to_data(entry.config)}

@@ -19,11 +19,13 @@ from emulator.scenario.steps import Step
 
 State = Literal["ready", "busy", "ended", "stopped"]
 
-# Whoever plays a turn learns that it is over only with its next step.
-_OVER_KEPT = 1000
+# A function learns that its turn is over only when it sends its next step.
+_FINISHED_TURNS_KEPT = 1000
 
 
 class Outsider(Protocol):
+    """Whoever sends a turn's steps: a test's function, or a person in the inspector."""
+
     @property
     def by_hand(self) -> bool: ...
 
@@ -42,7 +44,7 @@ class OutsideTurn(Moves):
         self.thread, self.played_by, self.where = thread, played_by, script.where
         self.is_taken = False
         self.is_overdue = False
-        """A request has waited in vain for its next step, so later ones do not."""
+        """A request has waited in vain for the turn's next step, so later requests do not wait."""
         self._turns, self._seen, self._script = turns, seen, script
         self._index = index
         self._state: State = "busy"
@@ -167,7 +169,7 @@ class OutsideTurns:
         """A count of changes, which tells the inspector when to look again."""
         self._open: dict[str, OutsideTurn] = {}
         self._ready: dict[str, OutsideTurn] = {}
-        """The open turns that need a step. Every request looks at these, and not at all."""
+        """The open turns that need a step. Every request scans them, so they are kept apart."""
         self._over: dict[str, OutsideTurn] = {}
 
     def add(self, turn: OutsideTurn) -> None:
@@ -195,7 +197,7 @@ class OutsideTurns:
         self._open.pop(turn.id, None)
         self._ready.pop(turn.id, None)
         self._over[turn.id] = turn
-        if len(self._over) > _OVER_KEPT:
+        if len(self._over) > _FINISHED_TURNS_KEPT:
             del self._over[next(iter(self._over))]
 
     def get(self, turn_id: str) -> OutsideTurn:

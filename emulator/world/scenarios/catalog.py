@@ -52,7 +52,7 @@ class Catalog:
         self.has_faults = any(each.document.faults for each in self.scenarios.values())
         self.without_match: list[str] = []
         self.by_agent: dict[tuple[str, bool], list[str]] = {}
-        """By an entry's key or its agent's name, and by whether the scenario has a `match`."""
+        """Scenarios by an entry's key or agent name, and by whether they have a `match`."""
         self.by_hold: dict[str, list[str]] = {}
         self.by_record: dict[str, dict[str, list[str]]] = {}
         """By a collection's noun, and then by id."""

@@ -7,21 +7,23 @@ from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import nearest, quoted
 from emulator.scenario.match import Match, SessionFacts
 from emulator.scenario.model import ANY_AGENT, Scenario
-from emulator.world.scenarios.library import Library, Loaded, built_in
+from emulator.world.scenarios.library import Library, LoadedScenario, built_in
 
 
 @cache
-def not_chosen_yet() -> Loaded:
+def not_chosen_yet() -> LoadedScenario:
     """The placeholder of a session whose first message will choose its scenario."""
     return built_in("(not chosen yet)", ANY_AGENT, [])
 
 
-def named_by(library: Library, metadata: dict[str, str]) -> Loaded | None:
+def named_by(library: Library, metadata: dict[str, str]) -> LoadedScenario | None:
     name = metadata.get("scenario")
     return None if name is None or library.is_empty else library.named(name, status=400)
 
 
-def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loaded | None:
+def choose(
+    library: Library, facts: SessionFacts, named: LoadedScenario | None
+) -> LoadedScenario | None:
     if named:
         return named if named.scenario.entry(facts.agent_name) else None
     if loaded := by_match(library, facts):
@@ -31,7 +33,7 @@ def choose(library: Library, facts: SessionFacts, named: Loaded | None) -> Loade
     return not_chosen_yet() if facts.message is None and asks_for_message(library, facts) else None
 
 
-def without_entry(library: Library, agent_name: str = ANY_AGENT) -> Loaded:
+def without_entry(library: Library, agent_name: str = ANY_AGENT) -> LoadedScenario:
     """An agent that needs no entry still takes a scenario, for its members and its settings."""
     for member in library.projects.members_of(agent_name):
         for scenario in library.with_entry(member, has_match=False):
@@ -43,7 +45,7 @@ def without_entry(library: Library, agent_name: str = ANY_AGENT) -> Loaded:
     return library.preferred
 
 
-def by_match(library: Library, facts: SessionFacts) -> Loaded | None:
+def by_match(library: Library, facts: SessionFacts) -> LoadedScenario | None:
     for scenario, match in _matches(library, facts):
         is_decided = match.message is None or facts.message is not None
         if is_decided and not _misfits(match, facts):
@@ -57,7 +59,7 @@ def asks_for_message(library: Library, facts: SessionFacts) -> bool:
     return any(match.message is not None and not _misfits(match, facts) for match in matches)
 
 
-def refusal(library: Library, facts: SessionFacts, named: Loaded | None) -> ApiError:
+def refusal(library: Library, facts: SessionFacts, named: LoadedScenario | None) -> ApiError:
     """Why `choose` has found no scenario, with the scenario that came closest."""
     agent = quoted(facts.agent_name)
     if not named and (matches := list(_matches(library, facts))):

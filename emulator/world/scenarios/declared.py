@@ -46,7 +46,7 @@ _fields: WeakKeyDictionary[Scenario, _Fields] = WeakKeyDictionary()
 
 
 @dataclass
-class Declared:
+class DeclaredRecords:
     """A scenario's records. Of several with one id, a collection holds the last installed."""
 
     records: Records = field(default_factory=dict)
@@ -68,9 +68,9 @@ class Declared:
             collection.discard(record_id)
 
 
-def declare(scenario: Scenario, account: Account) -> Declared:
+def declare(scenario: Scenario, account: Account) -> DeclaredRecords:
     """Build the records under the API's own rules, without storing them."""
-    declared, agents, environments = Declared(), account.agents, account.environments
+    declared, agents, environments = DeclaredRecords(), account.agents, account.environments
     agent_fields, environment_fields, refusals, _ = _fields_of(scenario)
     problems = list(refusals)
     for agent_id, fields in agent_fields.items():

@@ -19,7 +19,7 @@ from emulator.world.scenarios.locked import sound_part
 
 
 @dataclass
-class Checked:
+class CheckReport:
     """What was found at some paths. A lock is among the `scenarios`, under its path."""
 
     scenarios: dict[str, Scenario] = field(default_factory=dict)
@@ -64,8 +64,8 @@ def _calls_outside_locks(scenario: Scenario, projects: list[Project]) -> Iterato
 
 def read_scenarios(
     paths: Iterable[Path], exclude: Iterable[str] = (), overrides: Settings = NO_SETTINGS
-) -> Checked:
-    report = Checked()
+) -> CheckReport:
+    report = CheckReport()
     for found in find_scenarios(paths, exclude):
         try:
             scenario = build_checked(found.whole_chain(), report.scenarios, overrides)

@@ -31,36 +31,36 @@ from emulator.scenario.model import ANY_AGENT, DeclaredResource, Scenario
 from emulator.scenario.settings import NO_SETTINGS, Settings, layer
 from emulator.world.faults import Faults
 from emulator.world.scenarios.catalog import Catalog
-from emulator.world.scenarios.declared import Declared, Records, declare
+from emulator.world.scenarios.declared import DeclaredRecords, Records, declare
 from emulator.world.scenarios.projects import Projects
 
 
 @dataclass(eq=False)
-class Loaded:
+class LoadedScenario:
     """A scenario as one world has it."""
 
     scenario: Scenario
     overrides: Settings
-    declared: Declared
+    declared: DeclaredRecords
     holds: Holds = field(default_factory=Holds)
 
 
-def built_in(name: str, agent: str, script: list[object]) -> Loaded:
+def built_in(name: str, agent: str, script: list[object]) -> LoadedScenario:
     """A scenario of one agent, for sessions that no scenario of the user's scripts."""
     source = Source.from_data({"agents": {agent: {"script": script}}}, "<built in>", name)
-    return Loaded(build([source], {}), NO_SETTINGS, Declared())
+    return LoadedScenario(build([source], {}), NO_SETTINGS, DeclaredRecords())
 
 
 @cache
-def nothing_loaded() -> Loaded:
+def nothing_loaded() -> LoadedScenario:
     return built_in("echo", ANY_AGENT, [{"say": "You said: <<message>>"}])
 
 
 @cache
-def improvised() -> Loaded:
+def improvised() -> LoadedScenario:
     """For a session whose agent improvises while no scenario is loaded."""
     source = Source.from_data({"improvise": True}, "<built in>", "improvised")
-    return Loaded(build([source], {}), NO_SETTINGS, Declared())
+    return LoadedScenario(build([source], {}), NO_SETTINGS, DeclaredRecords())
 
 
 class Library:
@@ -80,9 +80,9 @@ class Library:
         self._account, self._faults, self._catalog = account, faults, catalog
         self._defaults, self._overrides = defaults, overrides
         self._began_at = account.clock.now
-        self._own: dict[str, Loaded] = {}
+        self._own: dict[str, LoadedScenario] = {}
         """The scenarios on top of the catalog, in the order of their last loading or activation."""
-        self._used: dict[str, Loaded] = {}
+        self._used: dict[str, LoadedScenario] = {}
         """The catalog scenarios that have been needed so far."""
         self._hidden: set[str] = set()
         """Catalog scenarios that this world has replaced, activated or unloaded."""
@@ -109,7 +109,7 @@ class Library:
 
     @property
     def has_agents(self) -> bool:
-        """Whether any scenario has an entry. One may only script side calls, for example."""
+        """Whether any scenario has an entry. A scenario may only script side calls, say."""
         served = (
             name for each in self._catalog.by_agent.values() for name in self._newest_first(each)
         )
@@ -121,8 +121,8 @@ class Library:
         return self._catalog.has_faults
 
     @property
-    def preferred(self) -> Loaded:
-        """The scenario that governs the routes without a session. It never has a `match`."""
+    def preferred(self) -> LoadedScenario:
+        """The scenario that governs the routes without a session: the topmost without `match`."""
         for loaded in reversed(self._own.values()):
             if loaded.scenario.document.match is None:
                 return loaded
@@ -138,7 +138,7 @@ class Library:
         return scenarios | {name: loaded.scenario for name, loaded in self._own.items()}
 
     @property
-    def in_use(self) -> list[Loaded]:
+    def in_use(self) -> list[LoadedScenario]:
         """Every scenario, less the catalog scenarios that nothing has asked for."""
         return [*self._used.values(), *self._own.values()]
 
@@ -156,18 +156,18 @@ class Library:
         names = self._catalog.by_agent.get((canonical(agent_name), has_match), [])
         yield from (self._catalog.scenarios[name] for name in self._newest_first(names))
 
-    def find(self, name: str) -> Loaded | None:
+    def find(self, name: str) -> LoadedScenario | None:
         name = canonical(name)
         is_served = name in self._catalog.scenarios and name not in self._hidden
         return self._use(name) if is_served else self._own.get(name)
 
-    def named(self, name: str, status: int = 404) -> Loaded:
+    def named(self, name: str, status: int = 404) -> LoadedScenario:
         if loaded := self.find(name) or self.find(full_name(name, self.scenarios) or name):
             return loaded
         hint = f"no scenario {quoted(name)} is loaded; {suggest(name, self.scenarios)}"
         raise ApiError(status=status, hint=hint)
 
-    def settings(self, loaded: Loaded) -> Settings:
+    def settings(self, loaded: LoadedScenario) -> Settings:
         layers = [loaded.scenario.document, self._overrides, loaded.overrides]
         return reduce(layer, layers, self._defaults)
 
@@ -185,7 +185,7 @@ class Library:
             self.projects.load(scenario.name, scenario.project)
             self._install_projects()
             return
-        loaded = Loaded(scenario, overrides, declare(scenario, self._account))
+        loaded = LoadedScenario(scenario, overrides, declare(scenario, self._account))
         self._withdraw(scenario.name)
         if scenario.document.match:  # Other sessions may be using the records that it declares.
             loaded.declared.records |= self._stores_in_use(scenario) | _changed_by_client(
@@ -197,7 +197,7 @@ class Library:
         self._faults.disarm(scenario.name)
         self._faults.arm(layer(scenario.document, overrides).faults, scenario, loaded.holds)
 
-    def activate(self, loaded: Loaded) -> None:
+    def activate(self, loaded: LoadedScenario) -> None:
         self._take_out(loaded.scenario.name)
         self._own[loaded.scenario.name] = loaded
         self.projects.complete(loaded.scenario.document, loaded.declared)
@@ -231,7 +231,7 @@ class Library:
         return (collection, record_id) in self._deleted
 
     def forget(self, collection: Collection[Any], record_id: str) -> None:
-        """Take a deleted record out of whatever declares it. This is no event."""
+        """Take a deleted record out of whatever declares it, without telling any listener."""
         collection.discard(record_id)
         self._deleted.add((collection, record_id))
         self.projects.forget(collection, record_id)
@@ -274,18 +274,18 @@ class Library:
     def _newest_first(self, names: list[str]) -> Iterator[str]:
         return (name for name in reversed(names) if name not in self._hidden)
 
-    def _use(self, name: str) -> Loaded:
+    def _use(self, name: str) -> LoadedScenario:
         if name not in self._used:
             scenario = self._catalog.scenarios[name]
             with self._account.clock.backdated(self._began_at - self._catalog.age(name)):
                 declared = declare(scenario, self._account)
             for key in self._deleted:
                 declared.records.pop(key, None)
-            loaded = self._used[name] = Loaded(scenario, NO_SETTINGS, declared)
+            loaded = self._used[name] = LoadedScenario(scenario, NO_SETTINGS, declared)
             self._faults.arm(scenario.document.faults, scenario, loaded.holds, is_from_setup=True)
         return self._used[name]
 
-    def _take_out(self, name: str) -> Loaded | None:
+    def _take_out(self, name: str) -> LoadedScenario | None:
         if name in self._catalog.scenarios:
             self._hidden.add(name)
         return self._own.pop(name, None) or self._used.pop(name, None)
@@ -298,7 +298,7 @@ class Library:
             self._install_projects()
 
 
-def _changed_by_client(declared: Declared) -> Records:
+def _changed_by_client(declared: DeclaredRecords) -> Records:
     """The stored records under the declared ids that the client has updated or archived."""
     stored = {key: key[0].find(key[1]) for key in declared.records}
     return {key: each for key, each in stored.items() if each and each.updated_at > each.created_at}

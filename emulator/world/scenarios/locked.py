@@ -70,14 +70,14 @@ def _checked(project: Project) -> CheckedProject:
         checked.problems += definition.errors
         earlier = (each for each in definition.needs if _rank(each) < _rank(definition))
         if definition.errors or not all(each in checked.makers for each in earlier):
-            continue  # A problem of what it names would be reported as its own too.
+            continue  # Or a member's problem would be reported for its coordinator too.
         with refusal_as_problem(definition.body, definition.where, checked.problems, names):
             checked.makers[definition] = checker.maker(definition)
     return checked
 
 
 def _rank(definition: Definition) -> int:
-    """A definition may name only those of a lower rank."""
+    """A definition may name only definitions of a lower rank."""
     if definition.kind == "agent":
         return 2 if to_data(definition.body).get("multiagent") else 1
     return 3 if definition.kind == "deployment" else 0

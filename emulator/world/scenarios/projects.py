@@ -16,11 +16,11 @@ from emulator.resources.skills import Skill
 from emulator.resources.vaults import Vault
 from emulator.scenario.model import Document
 from emulator.scenario.projects.model import Definition, Project
-from emulator.world.scenarios.declared import Declared, Records
+from emulator.world.scenarios.declared import DeclaredRecords, Records
 from emulator.world.scenarios.locked import collection_of, makers_of
 
 
-class _Made(NamedTuple):
+class _LockedRecord(NamedTuple):
     definition: Definition
     collection: Collection[Any]
     record: Record
@@ -29,7 +29,7 @@ class _Made(NamedTuple):
 class Projects:
     def __init__(self, account: Account) -> None:
         self._account = account
-        self._made: dict[str, list[_Made]] = {}
+        self._made: dict[str, list[_LockedRecord]] = {}
         """By the name of the lock, in the order of loading."""
 
     def __contains__(self, name: str) -> bool:
@@ -59,7 +59,7 @@ class Projects:
         for definition, make in makers_of(project).items():
             collection = collection_of(definition.kind, self._account)
             take_over(earlier.get((collection, definition.id)), record := make(self._account))
-            made.append(_Made(definition, collection, record))
+            made.append(_LockedRecord(definition, collection, record))
         self.unload(name)
         self._made[name] = made
 
@@ -71,7 +71,7 @@ class Projects:
         for made in self._made.values():
             made[:] = [m for m in made if (m.collection, m.record.id) != (collection, record_id)]
 
-    def complete(self, document: Document, declared: Declared) -> None:
+    def complete(self, document: Document, declared: DeclaredRecords) -> None:
         """Where a scenario declares a locked id, the lock gives what the scenario leaves out."""
         for key, locked in self.records.items():
             if (own := declared.records.get(key)) is None:
@@ -81,7 +81,7 @@ class Projects:
             elif own.updated_at == own.created_at:
                 _complete(own, locked, _stated_keys(document, own.id))
 
-    def _all(self) -> Iterator[_Made]:
+    def _all(self) -> Iterator[_LockedRecord]:
         return (made for project in self._made.values() for made in project)
 
 

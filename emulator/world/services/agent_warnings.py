@@ -14,7 +14,7 @@ from emulator.resources.collection import Record
 from emulator.resources.dreams import Dream
 from emulator.schema import multiagent
 from emulator.world.diagnosis.findings import Findings
-from emulator.world.outside.agents import Outside
+from emulator.world.outside.agents import OutsideAgents
 from emulator.world.sessions.records import SessionRecord
 
 
@@ -29,7 +29,7 @@ class AgentWarnings:
     """Warns about each agent that is saved, and about each agent that a session runs."""
 
     def __init__(
-        self, account: Account, runtime: Runtime, findings: Findings, outside: Outside
+        self, account: Account, runtime: Runtime, findings: Findings, outside: OutsideAgents
     ) -> None:
         self._findings, self._outside = findings, outside
         account.listeners.append(self._on_change)

@@ -23,7 +23,7 @@ from emulator.schema.memory_stores import MemoryStoreCreate
 from emulator.schema.parsing import parse
 from emulator.schema.sessions import SessionCreate
 from emulator.schema.tools import BUILT_IN_TOOLSET
-from emulator.world.scenarios.library import Library, Loaded, built_in
+from emulator.world.scenarios.library import Library, LoadedScenario, built_in
 from emulator.world.sessions.collection import Sessions
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.watchdog import Watchdog
@@ -33,7 +33,7 @@ _STEP_SECONDS = 5
 
 
 @cache
-def _default_scenario() -> Loaded:
+def _default_scenario() -> LoadedScenario:
     return built_in(AGENT_NAME, AGENT_NAME, ["think", {"say": "The memories are in order."}])
 
 
@@ -147,7 +147,7 @@ class DreamService:
         snapshot = agent.for_session(params.agent, account.agents.find)
         return self._sessions.start(params, self._scenario(), snapshot, environment)
 
-    def _scenario(self) -> Loaded:
+    def _scenario(self) -> LoadedScenario:
         """Only an entry named "dream" scripts a dream, since "*" is meant for other messages."""
         for scenario in self._library.with_entry(AGENT_NAME, has_match=False):
             if scenario.key_for(AGENT_NAME) == AGENT_NAME:

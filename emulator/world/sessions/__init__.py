@@ -1,1 +1,1 @@
-"""Sessions as a resource, around those of the engine."""
+"""Sessions as a resource of the API. Each record wraps one session of the engine."""

@@ -11,7 +11,7 @@ from emulator.scenario.improvising.improviser import ImprovisedMember, Improvise
 from emulator.scenario.model import ANY_AGENT, Entry, Scenario
 from emulator.scenario.scripted import ScriptedCast, ScriptedPlayer
 from emulator.scenario.settings import Settings
-from emulator.world.outside.agents import Outside, OutsideAgent
+from emulator.world.outside.agents import OutsideAgent, OutsideAgents
 from emulator.world.outside.turns import OutsideTurn
 from emulator.world.scenarios.library import Library, nothing_loaded
 
@@ -21,10 +21,15 @@ _IMPROVISED = Where("<improvised>", 0)
 
 class SessionCast:
     session: Session
-    """Set once it exists, for which it needs the primary's player."""
+    """Set afterwards, since a session cannot be made without its primary's player."""
 
     def __init__(
-        self, scenario: Scenario, name: str, settings: Settings, outside: Outside, library: Library
+        self,
+        scenario: Scenario,
+        name: str,
+        settings: Settings,
+        outside: OutsideAgents,
+        library: Library,
     ) -> None:
         self.outside, self._locked = outside, library.projects.agent_names
         if not scenario.document.agents:
@@ -52,7 +57,7 @@ class SessionCast:
         raise ScenarioError.at(member.where, f"{quoted(member.role)} {problem}")
 
     def successor(self, child: Thread) -> Player:
-        """A player for a thread that an earlier cast began. It improvises if it has no entry."""
+        """The player for a thread that an earlier cast began. Without an entry, it improvises."""
         member = ImprovisedMember(child.role, _IMPROVISED, child.alias)
         return roster.player_for(self.session, member, child.agent)
 
@@ -65,7 +70,7 @@ class SessionCast:
         return _ThreadPlayer(self, script, names, improvises=improvises)
 
     def _names(self, alias: str | None, role: str, agent_name: str) -> list[str]:
-        """Those under which a thread can be taken over: none less particular than its entry's."""
+        """The names under which a thread can be taken over, from its alias to its entry's key."""
         names = [alias] if alias else []
         if alias not in self._scenario.document.agents:
             names += [SELF] if role == SELF else [canonical(role), canonical(agent_name)]
@@ -74,7 +79,7 @@ class SessionCast:
 
 
 class _ThreadPlayer(Player):
-    """It looks anew for each message who plays, since an agent can be taken over at any time."""
+    """Picks a thread's player anew for each message, as an agent can be taken over at any time."""
 
     def __init__(
         self, cast: SessionCast, script: ScriptedPlayer, names: list[str], *, improvises: bool

@@ -17,39 +17,41 @@ from emulator.scenario.match import SessionFacts
 from emulator.scenario.model import Scenario
 from emulator.schema.events import UserDefineOutcome, UserEvent, UserMessage
 from emulator.schema.sessions import SessionCreate
-from emulator.world.outside.agents import Outside
+from emulator.world.outside.agents import OutsideAgents
 from emulator.world.scenarios import choosing
-from emulator.world.scenarios.library import Library, Loaded, improvised, nothing_loaded
+from emulator.world.scenarios.library import Library, LoadedScenario, improvised, nothing_loaded
 from emulator.world.sessions.records import SessionRecord
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ScenarioChoice:
     params: SessionCreate
     facts: SessionFacts
-    loaded: Loaded
+    loaded: LoadedScenario
     agent: Json
     is_final: bool
 
 
 class ScenarioChooser:
-    def __init__(self, account: Account, library: Library, outside: Outside) -> None:
+    def __init__(self, account: Account, library: Library, outside: OutsideAgents) -> None:
         self._account, self._library, self._outside = account, library, outside
         self.taken = WeakSet[Scenario]()
         self.created = Counter[str]()
-        """By the agent's name."""
-        self._without_message: dict[SessionRecord, Chosen] = {}
+        """How many sessions each agent has had, by the agent's name."""
+        self._without_message: dict[SessionRecord, ScenarioChoice] = {}
 
-    def scenario_for(self, params: SessionCreate) -> Loaded:
+    def scenario_for(self, params: SessionCreate) -> LoadedScenario:
         return self._choose(*self._facts(params))
 
-    def choose(self, params: SessionCreate) -> Chosen:
+    def choose(self, params: SessionCreate) -> ScenarioChoice:
         facts, named = self._facts(params)
         loaded, is_named = self._choose(facts, named), named is not None
         agent = self._snapshot(params, loaded, is_named=is_named)
-        return Chosen(params, facts, loaded, agent, is_final=is_named or facts.message is not None)
+        return ScenarioChoice(
+            params, facts, loaded, agent, is_final=is_named or facts.message is not None
+        )
 
-    def note_created(self, record: SessionRecord, chosen: Chosen) -> None:
+    def note_created(self, record: SessionRecord, chosen: ScenarioChoice) -> None:
         self.created[chosen.facts.agent_name] += 1
         self.taken.add(chosen.loaded.scenario)
         record.nth = chosen.facts.nth
@@ -65,14 +67,16 @@ class ScenarioChooser:
         self._without_message.pop(record, None)
 
     def depends_on_message(self, record: SessionRecord) -> bool:
-        """Whether its first message is yet to come, and may give it another scenario."""
+        """Whether the session's first message is yet to come, and may change its scenario."""
         if (chosen := self._without_message.get(record)) is None:
             return False
         has_none = chosen.loaded is choosing.not_chosen_yet()
         return has_none or choosing.asks_for_message(self._library, chosen.facts)
 
-    def choose_again(self, record: SessionRecord, events: Sequence[UserEvent]) -> Loaded | None:
-        """Before these events are sent. None if the session keeps its scenario."""
+    def choose_again(
+        self, record: SessionRecord, events: Sequence[UserEvent]
+    ) -> LoadedScenario | None:
+        """The scenario to which these events, not yet sent, move the session. None if it stays."""
         if record.earlier_scenario and (text := _first_message(events)) is not None:
             admission.check(record.session, events)
             return self._choose_for_restored(record, text)
@@ -101,27 +105,29 @@ class ScenarioChooser:
         record.session.replace_agent(agent)
         return loaded
 
-    def for_restored(self, record: SessionRecord) -> Loaded:
+    def for_restored(self, record: SessionRecord) -> LoadedScenario:
         """What a session plays from a restart until its next message, which chooses again."""
         try:
             return self._choose_for_restored(record, None)
         except ApiError:
             return choosing.not_chosen_yet()
 
-    def existing(self, ids: list[str]) -> str:
-        """A hint, for an id that is not among these."""
+    def hint_for_unknown_id(self, ids: list[str]) -> str:
+        """The hint for an unknown id, which lists the `ids` that do exist."""
         if ids:
             return f"this world has the ids {', '.join(ids[-10:])}"
         has_scenarios = not self._library.is_empty
         remedy = "declare its id in a scenario" if has_scenarios else "load a scenario with its id"
         return f"this world has none; create it, or {remedy}"
 
-    def _facts(self, params: SessionCreate) -> tuple[SessionFacts, Loaded | None]:
-        """With the scenario that its metadata names."""
+    def _facts(self, params: SessionCreate) -> tuple[SessionFacts, LoadedScenario | None]:
+        """What a `match` can ask of the session, and the scenario that its metadata names."""
         agents, agent_id = self._account.agents, params.agent.id
         if (stored := agents.find(agent_id)) is None:
             ids = [f"{each.id} ({quoted(each.versions[-1]['name'])})" for each in agents]
-            raise ApiError(f"agent {agent_id} not found", status=404, hint=self.existing(ids))
+            raise ApiError(
+                f"agent {agent_id} not found", status=404, hint=self.hint_for_unknown_id(ids)
+            )
         pairs = (params.metadata or {}).items()
         metadata = {canonical(key): value for key, value in pairs if value is not None}
         if named := choosing.named_by(self._library, metadata):
@@ -137,7 +143,7 @@ class ScenarioChooser:
         )
         return facts, named
 
-    def _choose(self, facts: SessionFacts, named: Loaded | None) -> Loaded:
+    def _choose(self, facts: SessionFacts, named: LoadedScenario | None) -> LoadedScenario:
         if loaded := choosing.choose(self._library, facts, named):
             return loaded
         loaded = named or choosing.without_entry(self._library, facts.agent_name)
@@ -149,7 +155,7 @@ class ScenarioChooser:
             return loaded
         raise choosing.refusal(self._library, facts, named)
 
-    def _choose_for_restored(self, record: SessionRecord, message: str | None) -> Loaded:
+    def _choose_for_restored(self, record: SessionRecord, message: str | None) -> LoadedScenario:
         """The scenario of the earlier name if that still suits, or else as for a new session."""
         agent, first = record.session.agent, _first_message_in(record.session)
         metadata = {canonical(key): value for key, value in record.metadata.items()}
@@ -162,8 +168,8 @@ class ScenarioChooser:
         self.taken.add(loaded.scenario)
         return loaded
 
-    def _snapshot(self, params: SessionCreate, loaded: Loaded, *, is_named: bool) -> Json:
-        """Several scenarios may declare one id, but what the client has made of it counts more."""
+    def _snapshot(self, params: SessionCreate, loaded: LoadedScenario, *, is_named: bool) -> Json:
+        """The session's copy of its agent. A client's update outranks a scenario's declaration."""
 
         def find(agent_id: str) -> Agent | None:
             stored = self._account.agents.find(agent_id)

@@ -30,14 +30,14 @@ from emulator.schema.events import UserEvent
 from emulator.schema.sessions import SessionCreate, SessionListQuery, SessionUpdate
 from emulator.world import policies
 from emulator.world.faults import FaultPolicy, Faults
-from emulator.world.outside.agents import Outside
-from emulator.world.scenarios.library import Library, Loaded
+from emulator.world.outside.agents import OutsideAgents
+from emulator.world.scenarios.library import Library, LoadedScenario
 from emulator.world.sessions.cast import SessionCast
 from emulator.world.sessions.chooser import ScenarioChooser
 from emulator.world.sessions.records import SessionRecord
 from emulator.world.sessions.sandbox import Sandbox
 
-_DELETED_KEPT = 20
+_DELETED_SESSIONS_KEPT = 20
 
 
 class Sessions(Collection[SessionRecord]):
@@ -45,17 +45,22 @@ class Sessions(Collection[SessionRecord]):
     two_way = True
 
     def __init__(
-        self, account: Account, library: Library, outside: Outside, faults: Faults, runtime: Runtime
+        self,
+        account: Account,
+        library: Library,
+        outside: OutsideAgents,
+        faults: Faults,
+        runtime: Runtime,
     ) -> None:
         super().__init__(account.clock, account.ids, account.listeners)
         self.runtime = runtime
         self._account, self._library, self._faults = account, library, faults
         self._outside = outside
-        self._deleted: deque[SessionRecord] = deque(maxlen=_DELETED_KEPT)
+        self._deleted: deque[SessionRecord] = deque(maxlen=_DELETED_SESSIONS_KEPT)
         self.first_policies: list[Policy] = []
-        """Asked before the faults and the settings."""
+        """The policies that are asked before the faults and the settings."""
         self.orphans: set[str] = set()
-        """Those whose id no client knows, since exploration lost the reply to their creation."""
+        """The ids of sessions that no client knows, since exploration lost the creation's reply."""
         self.sent: list[tuple[str, UserEvent]] = []
         """What clients have sent, with each session's id."""
         self.chooser = ScenarioChooser(account, library, outside)
@@ -75,7 +80,7 @@ class Sessions(Collection[SessionRecord]):
         environment = chosen.loaded.declared.find(environments, params.environment_id)
         if environment is None:
             text, ids = environments.not_found(params.environment_id), [e.id for e in environments]
-            raise ApiError(str(text), status=404, hint=self.chooser.existing(ids))
+            raise ApiError(str(text), status=404, hint=self.chooser.hint_for_unknown_id(ids))
         record = self.start(params, chosen.loaded, chosen.agent, environment)
         self.chooser.note_created(record, chosen)
         if by_client:
@@ -83,16 +88,19 @@ class Sessions(Collection[SessionRecord]):
         return record
 
     def send(self, record: SessionRecord, events: Sequence[UserEvent]) -> list[Json]:
-        """What a client sends, as opposed to a dream or a deployment."""
+        """Send events for a client. Dreams and deployments use `record.send`, unlisted."""
         echoes = record.send(events)
         self.sent += [(record.id, event) for event in events]
         self.chooser.note_sent(record, events)
         return echoes
 
     def recast(
-        self, record: SessionRecord, loaded: Loaded, progress: Mapping[str, Json] | None = None
+        self,
+        record: SessionRecord,
+        loaded: LoadedScenario,
+        progress: Mapping[str, Json] | None = None,
     ) -> None:
-        """Move a session to another scenario. `progress` is that of its players, by thread id."""
+        """Move a session to another scenario. `progress` has each player's, by thread id."""
         session = record.session
         progress = progress or {key: t.player.progress() for key, t in session.threads.items()}
         record.scenario, record.settings = loaded.scenario, self._library.settings(loaded)
@@ -107,7 +115,7 @@ class Sessions(Collection[SessionRecord]):
                 child.player.resume(progress[child.id])
 
     def start(
-        self, params: SessionCreate, loaded: Loaded, agent: Json, environment: Environment
+        self, params: SessionCreate, loaded: LoadedScenario, agent: Json, environment: Environment
     ) -> SessionRecord:
         metadata = patched_metadata({}, params.metadata)
         environment.check_admits(multiagent.team(agent))
@@ -126,7 +134,7 @@ class Sessions(Collection[SessionRecord]):
         find_skill = partial(loaded.declared.find, self._account.skills)
         resources = record.sandbox.prepare(params, find_skill)
         record.send(params.initial_events or ())
-        record.status_lag.catch_up(record.session)  # It never was idle.
+        record.status_lag.catch_up(record.session)  # The session never was idle.
         record.sandbox.attach(resources)
         return self.add(record)
 
@@ -134,7 +142,7 @@ class Sessions(Collection[SessionRecord]):
         self,
         birth: Json,
         agent: Json,
-        loaded: Loaded,
+        loaded: LoadedScenario,
         *,
         environment_id: str,
         title: str | None,

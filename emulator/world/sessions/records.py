@@ -27,7 +27,7 @@ _LONGEST_LAG = 2 * SECOND
 
 @dataclass
 class StatusLag:
-    """Reads that trail the truth. They count requests rather than time, so they never flake."""
+    """A status that trails the truth for a count of reads. A span of time would be flaky."""
 
     changes_seen: int = 0
     left: int = 0

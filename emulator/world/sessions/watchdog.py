@@ -25,7 +25,7 @@ _SESSIONS_SHOWN = 5
 
 
 @dataclass
-class _Lull:
+class _QuietPeriod:
     """What the client has done since something last happened in a session."""
 
     since: int
@@ -41,13 +41,13 @@ class Watchdog:
         self._clock, self._findings, self._observer = clock, findings, observer
         self._faults = faults
         self.times_stuck = Counter[str | None]()
-        """By session id, by scenario name, and under None in all."""
-        self._lulls: WeakKeyDictionary[SessionRecord, _Lull] = WeakKeyDictionary()
+        """The count of hangs by session id and by scenario name. None has the total."""
+        self._quiet_periods: WeakKeyDictionary[SessionRecord, _QuietPeriod] = WeakKeyDictionary()
         self._timers: dict[SessionRecord, Timer] = {}
         self._stands_down_until = 0
 
     def stand_down(self, seconds: float) -> None:
-        """For a debugger that the observer cannot see, or a person who is playing an agent."""
+        """Excuse waits, for a debugger that the observer cannot see or a person who plays."""
         self._stands_down_until = self._clock.real_now + round(seconds * SECOND)
 
     @property
@@ -60,7 +60,7 @@ class Watchdog:
             return
         if self._faults.outages(record.session):  # Reconnecting again and again is polling too.
             self._count_read(record)
-        if diagnosis := self._lull(record).diagnosis:
+        if diagnosis := self._quiet_period(record).diagnosis:
             _fail(cursor, diagnosis)
         elif record not in self._timers:
             self._check_streams(record)
@@ -76,7 +76,7 @@ class Watchdog:
             self._check_streams(record)
 
     def give_up_on_reply(self, seconds: float, record: SessionRecord | None) -> ApiError:
-        """A fault has held a reply back for this long."""
+        """The error for a request whose reply a fault has held back for this long."""
         return ApiError(hint=self._declare(seconds, record))
 
     def give_up_on_world(self, seconds: float, records: list[SessionRecord]) -> None:
@@ -88,12 +88,12 @@ class Watchdog:
             for cursor in _cursors(record.session):
                 _fail(cursor, diagnosis)
 
-    def _count_read(self, record: SessionRecord) -> _Lull:
-        lull, now = self._lull(record), self._clock.real_now
-        lull.first_read, lull.reads = lull.first_read or now, lull.reads + 1
-        if lull.reads >= _READS_THAT_ARE_POLLING and now - lull.first_read >= _limit(record):
+    def _count_read(self, record: SessionRecord) -> _QuietPeriod:
+        quiet, now = self._quiet_period(record), self._clock.real_now
+        quiet.first_read, quiet.reads = quiet.first_read or now, quiet.reads + 1
+        if quiet.reads >= _READS_THAT_ARE_POLLING and now - quiet.first_read >= _limit(record):
             self._declare_if_stuck(record)
-        return lull
+        return quiet
 
     def _check_streams(self, record: SessionRecord) -> None:
         self._timers.pop(record, None)
@@ -110,13 +110,13 @@ class Watchdog:
         self._timers[record] = self._clock.at_real(due, lambda: self._check_streams(record))
 
     def _declare_if_stuck(self, record: SessionRecord) -> None:
-        lull = self._lull(record)
-        if lull.diagnosis or self.is_excused:
+        quiet = self._quiet_period(record)
+        if quiet.diagnosis or self.is_excused:
             return
         if _cannot_move(record.session, outage=bool(self._faults.outages(record.session))):
-            lull.diagnosis = self._declare(_limit(record) / SECOND, record)
+            quiet.diagnosis = self._declare(_limit(record) / SECOND, record)
             for cursor in _cursors(record.session):
-                _fail(cursor, lull.diagnosis)
+                _fail(cursor, quiet.diagnosis)
 
     def _declare(self, seconds: float, record: SessionRecord | None, *more: str) -> str:
         headline = f"the client is waiting, and nothing has happened for {seconds:g} s"
@@ -127,11 +127,11 @@ class Watchdog:
         self._findings.error("stuck", diagnosis, record.id if record else None)
         return f"stuck: {diagnosis}"
 
-    def _lull(self, record: SessionRecord) -> _Lull:
-        lull = self._lulls.get(record)
-        if lull is None or lull.since != record.session.traffic.active_at:
-            lull = self._lulls[record] = _Lull(record.session.traffic.active_at)
-        return lull
+    def _quiet_period(self, record: SessionRecord) -> _QuietPeriod:
+        quiet = self._quiet_periods.get(record)
+        if quiet is None or quiet.since != record.session.traffic.active_at:
+            quiet = self._quiet_periods[record] = _QuietPeriod(record.session.traffic.active_at)
+        return quiet
 
 
 def _explain(session: Session) -> list[str]:
