@@ -22,6 +22,11 @@ test("an object finds its config file in the test's folder", async (t) => {
   assert.equal((await ask(emulator)).agent.system, "From a file");
 });
 
+test("an object extends a file in the test's folder", async (t) => {
+  const emulator = await world(t, { scenarios: [{ extends: "base" }] });
+  assert.equal((await ask(emulator)).agent.system, "From a file");
+});
+
 test("a folder is searched, less what is excluded and links that lead in a circle", async (t) => {
   const folder = await mkdtemp(path.join(tmpdir(), "scénarios "));
   t.after(() => rm(folder, { recursive: true }));
