@@ -116,7 +116,7 @@ function isFile(place) {
  */
 function leadsIntoHiddenFolder(link) {
   if (!existsSync(link) || !statSync(link).isDirectory()) return false;
-  const [first] = path
+  const [first = ""] = path
     .relative(realpathSync(path.dirname(link)), realpathSync(link))
     .split(path.sep);
   return first.startsWith(".") && first !== "..";

@@ -35,6 +35,9 @@ let imported;
 
 /** Before a test, look for what has been loaded unseen: by Jest, or as an ES module. */
 async function interceptAnew() {
+  // Jest has no hook for a later `require`, so the SDK is loaded before the test can do that.
+  const commonJs = !require.extensions[".js"] && findSdk("index.js");
+  if (commonJs) require(commonJs);
   intercept();
   const file = findSdk("index.mjs");
   // Jest refuses `import()` unless it runs ES modules, and otherwise there is no such copy.
