@@ -8,7 +8,17 @@ from emulator.base.text import quoted
 from emulator.base.wire import Json
 from emulator.engine.features.outcomes import HEARTBEAT_SECONDS
 from emulator.histories.calls import Tools
-from emulator.histories.events import CREATED, END, RECEIVED, RESULTS, SENT, START, Event, RunResult
+from emulator.histories.events import (
+    CREATED,
+    END,
+    IDLE,
+    RECEIVED,
+    RESULTS,
+    SENT,
+    START,
+    Event,
+    RunResult,
+)
 from emulator.histories.notes import Notes, fitted, stated
 from emulator.histories.threads import History
 from emulator.histories.turns import NO_TEXT, UNTIL_INTERRUPTED, Reply, Transcriber, Turn
@@ -87,6 +97,8 @@ class PrimaryTranscriber(Transcriber):
         self._unanswered, self._reports = Counter[History](), Counter[History]()
         self._goes_on = False
         """The last request has led to another by itself, which reads a report without waiting."""
+        self._has_news = False
+        """A run has ended since the request began, which is the cause of the next request."""
         self._guided, self._heartbeats = guided, 0
         self._evaluation: Event | None = None
         self._grader: Transcriber | None = None
@@ -122,12 +134,17 @@ class PrimaryTranscriber(Transcriber):
                 self._await_sent_reports(event)
             super().read(event)
             if event.type == START:
-                self._delegation, self._goes_on = None, False
+                self._delegation, self._goes_on, self._has_news = None, False, False
+            elif event.type == IDLE and event.stop_reason.type == "end_turn":
+                self._goes_on = False
             elif event.type in RESULTS and self.turn:
                 # The turn waited for its calls, and so for no report that came meanwhile.
                 children = {task.child for task in _last_tasks(self.turn)}
                 self._arrived = [each for each in self._arrived if each in children]
                 self._unawaitable, self._goes_on = [], True
+
+    def is_beside_requests(self, event: Event) -> bool:
+        return (event.type == END and self._has_news) or super().is_beside_requests(event)
 
     def add(self, event: Event, step: object) -> bool:
         """What the agent does after reports have come in waits for them in the script."""
@@ -257,6 +274,7 @@ class PrimaryTranscriber(Transcriber):
                 recorded = result.error.model_dump(include={"type", "message"})
                 unknown = {"type": "unknown_error"}
                 last.error = fitted(arguments.WorkflowError, unknown, recorded, event, self.notes)
+            self._has_news = True
             self._arrive(run)
 
     def _labels(self, event: Event, name: str, description: str, unnamed: str) -> Json:

@@ -24,10 +24,12 @@ from emulator.histories.client import MESSAGES, SENDS, UPDATED, RecordedClient
 from emulator.histories.clock import RecordedClock
 from emulator.histories.document import Imported
 from emulator.histories.events import (
+    ANSWERS,
     END,
     IDLE,
     INTERRUPT,
     RECEIVED,
+    RESULTS,
     SENT,
     SESSION_IDLE,
     START,
@@ -142,7 +144,7 @@ class Replay:
         return (
             any(self._bring_about(place) for place in self._inputs_due(actor))
             or self._step(actor)
-            or self._steer(actor, event)
+            or self._steer(actor)
             or self._unblock()
         )
 
@@ -211,13 +213,31 @@ class Replay:
             self._done.add(place)
             self._client.update(event)
             return True
-        # Had they come in requests of their own, the service would have reacted in between.
-        kinds = MESSAGES if event.type in MESSAGES else SENDS
-        ahead = range(place, len(self._expected))
-        batch = list(takewhile(lambda each: self._expected[each].type in kinds, ahead))
+        batch = list(self._batch(place))
         self._done.update(batch)
         self._client.send([self._expected[each] for each in batch])
         return True
+
+    def _batch(self, place: int) -> Iterator[int]:
+        """Had these events come in requests of their own, the service would have reacted between.
+
+        The answers of one request are logged thread by thread. An interrupt logs those that were
+        queued among the results with which it closes the other calls.
+        """
+        ahead = self._expected[place:]
+        kinds = MESSAGES if ahead[0].type in MESSAGES else SENDS
+        closing = takewhile(lambda e: e.type in kinds or (e.type in RESULTS and e.is_error), ahead)
+        stretch = list(closing)
+        if all(event.type != INTERRUPT for event in stretch):
+            stretch = list(takewhile(lambda event: event.type in kinds, stretch))
+        threads: list[str] = []
+        for each, event in enumerate(stretch, start=place):
+            if event.type in ANSWERS and event.session_thread_id not in threads[-1:]:
+                if event.session_thread_id in threads:
+                    return
+                threads.append(event.session_thread_id)
+            if event.type in kinds:
+                yield each
 
     def _has_arrived(self, place: int) -> bool:
         sender = self._expected[place].peer
@@ -227,10 +247,13 @@ class Replay:
         inbox, thread = self.session.primary.agenda.inbox, self._thread(sender)
         return needed <= sum(isinstance(m, ReportMessage) and m.sender is thread for m in inbox)
 
-    def _steer(self, child: Thread | None, event: Event) -> bool:
+    def _steer(self, child: Thread | None) -> bool:
         """The session's list shows only the effect of interrupting or archiving a child."""
         if child is None or child.is_primary or child.status == "terminated":
             return False
+        # The interrupt logs the answers that were queued behind an unanswered call.
+        rest = (each for each in self._expected[self.position :] if each.type not in ANSWERS)
+        event = next(rest, self._expected[-1])
         if event.type == TERMINATED:
             self._client.archive(child)
             return True

@@ -77,7 +77,7 @@ class Transcriber:
         self._usage = {e.model_request_start_id: e for e in events if usage and e.type == END}
         self._calls: list[Json] = []
         self._reply: Reply | None = None
-        self._in_request = False
+        self._in_request = self._is_at_budget = False
         self._previous = ""
         self._early_errors: list[Json] = []
 
@@ -120,7 +120,8 @@ class Transcriber:
     def is_beside_requests(self, event: Event) -> bool:
         """Whether the event can fall between two requests, and be the cause of neither."""
         is_thread_of_run = event.type == CREATED and bool(event.workflow_run_id)
-        return is_thread_of_run or event.type.startswith(_BESIDE_REQUESTS)
+        is_of_pause = self._is_at_budget and event.type.endswith(("status_idle", "status_running"))
+        return is_thread_of_run or is_of_pause or event.type.startswith(_BESIDE_REQUESTS)
 
     def begin(self, message: str) -> Turn:
         self.turns.append(Turn(message))
@@ -171,6 +172,7 @@ class Transcriber:
 
     def rest(self, event: Event) -> None:
         self.running = False
+        self._is_at_budget |= event.stop_reason.type == "budget_reached"
         if self.turn is None or self.turn.ended:
             return
         if self.turn.follows_verdict and not self.turn.begun:
@@ -197,6 +199,7 @@ class Transcriber:
         if self._previous == END:
             self.add(event, "next_request")
         self.running, self._in_request, self._calls, self._reply = True, True, [], None
+        self._is_at_budget = False
         for turn in self.open_turns():
             turn.begun = True
         end = self._usage.get(event.id, event)
