@@ -19,7 +19,7 @@ UPDATED = "session.updated"
 MESSAGES = ("user.message", "user.define_outcome", "system.message")
 SENDS = (*MESSAGES, *ANSWERS, INTERRUPT)
 
-_COPIED = ("type", "result", "deny_message", "is_error", "description", "max_iterations")
+_COPIED = ("result", "deny_message", "is_error", "description", "max_iterations")
 _CALL_IDS = ("tool_use_id", "custom_tool_use_id")
 _OUT_OF_REACH = 10**9
 """In cents."""
@@ -82,7 +82,7 @@ class RecordedClient:
     def _as_sent(self, event: Event) -> Json:
         """With plain text for its content, which may name files that are not here."""
         data = event.data
-        sent = {key: data[key] for key in _COPIED if key in data}
+        sent = {"type": event.type} | {key: data[key] for key in _COPIED if key in data}
         sent |= {key: self.ids.get(str(data[key]), "unknown") for key in _CALL_IDS if key in data}
         if "content" in data:
             sent["content"] = text_blocks("text")

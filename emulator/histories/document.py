@@ -79,15 +79,33 @@ def import_export(export: Export, *, guided: bool = False) -> Imported:
 
 
 def _needs_worker(events: list[Event]) -> bool:
-    """A worker has answered a call, or a built-in call that needed no approval has waited."""
+    """A worker has answered a call, or a built-in call that was free to run has waited."""
     listed = {each for event in events for each in event.stop_reason.event_ids}
     served = {e.call_id for e in events if e.type == "agent.tool_result" and not e.is_error}
-    allowed = (
-        e for e in events if e.type == "agent.tool_use" and e.evaluated_permission == "allow"
+    calls = [event for event in events if event.type == "agent.tool_use"]
+    allowed = (call for call in calls if call.evaluated_permission == "allow")
+    waited = any(c.id not in served and (c.id in listed or c.session_thread_id) for c in allowed)
+    is_answered = any(event.type == "user.tool_result" for event in events)
+    return (
+        is_answered
+        or waited
+        or not _waiting_though_confirmed(events).isdisjoint(c.id for c in calls)
     )
-    return any(event.type == "user.tool_result" for event in events) or any(
-        call.id not in served and (call.id in listed or call.session_thread_id) for call in allowed
-    )
+
+
+def _waiting_though_confirmed(events: list[Event]) -> set[str]:
+    """The allowed calls that the next status of their thread lists, or that no status follows."""
+    waiting, next_status = set[str](), dict[str, Event]()
+    primary = next((event.session_thread_id for event in events if event.type in STATUSES), "")
+    for event in reversed(events):
+        thread = event.session_thread_id or primary
+        if event.type in STATUSES:
+            next_status[thread] = event
+        elif event.type == "user.tool_confirmation" and event.result == "allow":
+            status = next_status.get(thread)
+            if event.call_id in status.stop_reason.event_ids if status else event is events[-1]:
+                waiting.add(event.call_id)
+    return waiting
 
 
 def _is_running(events: list[Event], session: Json) -> bool:

@@ -113,6 +113,7 @@ class Event(BaseModel):
     evaluated_permission: Permission = "allow"
     evaluation: Typed = Typed()
     tool_use_id: str = ""
+    custom_tool_use_id: str = ""
     mcp_tool_use_id: str = ""
     is_error: bool = False
 
@@ -149,7 +150,7 @@ class Event(BaseModel):
 
     @property
     def call_id(self) -> str:
-        return self.tool_use_id or self.mcp_tool_use_id
+        return self.tool_use_id or self.mcp_tool_use_id or self.custom_tool_use_id
 
 
 def parse_event(data: object, where: Where) -> Event:

@@ -7,7 +7,7 @@ not reproduced. The session's list leads, and children keep up with it by their 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from emulator.base.errors import ApiError
 from emulator.base.wire import Json
@@ -144,7 +144,7 @@ class Replay:
         return (
             any(self._bring_about(place) for place in self._inputs_due(actor))
             or self._step(actor)
-            or self._steer(actor)
+            or self._steer(actor, event)
             or self._unblock()
         )
 
@@ -215,29 +215,45 @@ class Replay:
             return True
         batch = list(self._batch(place))
         self._done.update(batch)
-        self._client.send([self._expected[each] for each in batch])
+        events = [self._expected[each] for each in batch]
+        self._client.send(events + self._interrupt_after(batch[-1]))
         return True
 
     def _batch(self, place: int) -> Iterator[int]:
         """Had these events come in requests of their own, the service would have reacted between.
 
-        The answers of one request are logged thread by thread. An interrupt logs those that were
-        queued among the results with which it closes the other calls.
+        The answers of one request are logged thread by thread, each thread's before its new idle.
+        An interrupt logs those that were queued among the results with which it closes other calls.
         """
         ahead = self._expected[place:]
         kinds = MESSAGES if ahead[0].type in MESSAGES else SENDS
         closing = takewhile(lambda e: e.type in kinds or (e.type in RESULTS and e.is_error), ahead)
-        stretch = list(closing)
-        if all(event.type != INTERRUPT for event in stretch):
-            stretch = list(takewhile(lambda event: event.type in kinds, stretch))
-        threads: list[str] = []
-        for each, event in enumerate(stretch, start=place):
-            if event.type in ANSWERS and event.session_thread_id not in threads[-1:]:
-                if event.session_thread_id in threads:
-                    return
-                threads.append(event.session_thread_id)
-            if event.type in kinds:
+        is_closing = any(event.type == INTERRUPT for event in closing)
+        answered: list[str] = []
+        has_idled = False
+        for each, event in enumerate(ahead, start=place):
+            thread = event.session_thread_id or self._imported.primary.id
+            is_same = answered[-1:] == [thread] and not has_idled
+            if event.type in kinds and not (has_idled and event.type not in ANSWERS):
+                if event.type in ANSWERS and not is_same:
+                    if thread in answered:
+                        return
+                    answered, has_idled = [*answered, thread], False
+                is_closing &= event.type != INTERRUPT
                 yield each
+            elif is_same and event.type == IDLE and event.stop_reason.type == "requires_action":
+                has_idled = True
+            elif not is_closing:
+                return
+
+    def _interrupt_after(self, place: int) -> list[Event]:
+        """A child that ends its turn on an answer, without running, was interrupted."""
+        return [
+            Event(where=idle.where, type=INTERRUPT, session_thread_id=idle.session_thread_id)
+            for answer, idle in pairwise(self._expected[place : place + 2])
+            if answer.type in ANSWERS and answer.session_thread_id == idle.session_thread_id
+            if idle.type == IDLE and idle.stop_reason.type == "end_turn"
+        ]
 
     def _has_arrived(self, place: int) -> bool:
         sender = self._expected[place].peer
@@ -247,13 +263,10 @@ class Replay:
         inbox, thread = self.session.primary.agenda.inbox, self._thread(sender)
         return needed <= sum(isinstance(m, ReportMessage) and m.sender is thread for m in inbox)
 
-    def _steer(self, child: Thread | None) -> bool:
+    def _steer(self, child: Thread | None, event: Event) -> bool:
         """The session's list shows only the effect of interrupting or archiving a child."""
         if child is None or child.is_primary or child.status == "terminated":
             return False
-        # The interrupt logs the answers that were queued behind an unanswered call.
-        rest = (each for each in self._expected[self.position :] if each.type not in ANSWERS)
-        event = next(rest, self._expected[-1])
         if event.type == TERMINATED:
             self._client.archive(child)
             return True

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from emulator.histories.events import CALLS, CREATED, IDLE, RECEIVED, SENT
+from emulator.histories.events import CALLS, CREATED, IDLE, RECEIVED, RESULTS, SENT, START
 from emulator.histories.threads import History
 
 _DEEDS = (*CALLS, SENT, "agent.message", "agent.thinking", "session.error", "workflow_run.created")
@@ -51,9 +51,16 @@ def _answers(reports: list[_Report], heeded: set[ReportId]) -> Iterator[ReportId
 def _stretches(child: History) -> Iterator[list[_Report]]:
     """The reports from each time that the child starts on a task until it has none left."""
     reports, tasks, sent = list[_Report](), 0, 0
+    is_waiting = False
     for event in child.events:
         tasks += event.type == RECEIVED
-        if event.type == SENT:
+        if event.type in (*CALLS, *RESULTS):
+            is_waiting = event.type in CALLS
+        elif event.type == START and is_waiting and child.is_whole:
+            # With async tools, only another task makes a request while a call waits.
+            reports[-1:] = [each._replace(ends_turn=True) for each in reports[-1:]]
+            is_waiting = False
+        elif event.type == SENT:
             reports.append(_Report((child.id, sent), tasks, ends_turn=bool(event.notice)))
             sent += 1
         elif event.type == IDLE and event.stop_reason.type not in _PAUSES:

@@ -42,6 +42,7 @@ class Turn:
     ended: bool = field(default=False, compare=False)
     """No later step would run."""
     has_reported: bool = field(default=False, compare=False)
+    open_calls: set[str] = field(default_factory=set, compare=False)
     follows_verdict: bool = field(default=False, compare=False)
     """The turn belongs to a grade, and to no message."""
 
@@ -279,6 +280,18 @@ class ChildTranscriber(Transcriber):
             self._report(event)
         else:
             super().read(event)
+        if self.history.is_whole:
+            self._track_calls(event)
+
+    def _track_calls(self, event: Event) -> None:
+        """With async tools, a child turns to its next task while a call waits, and then back."""
+        if event.type in CALLS and self.turn:
+            self.turn.open_calls.add(event.id)
+        elif event.type in RESULTS and event.type != "user.tool_confirmation":
+            for turn in self.open_turns():
+                if turn.open_calls == {event.call_id} and not self._in_request:
+                    self.turn = turn
+                turn.open_calls.discard(event.call_id)
 
     def is_beside_requests(self, event: Event) -> bool:
         """A further task waits for the one in hand."""
@@ -296,12 +309,14 @@ class ChildTranscriber(Transcriber):
                 self._note(event, "ended a turn without a report; the replay sends one")
 
     def _take_next_task(self) -> None:
-        if self.turn and not self.turn.ended and self._reports in self.history.additions:
+        turn = self.turn if self.turn and not (self.turn.ended or self.turn.open_calls) else None
+        if turn and (not turn.has_reported or self._reports in self.history.additions):
             return
-        if unanswered := [turn for turn in self.open_turns() if not turn.has_reported]:
-            if self.turn and self.turn.has_reported:
-                self.turn.ended = True
-            self.turn = unanswered[0]
+        ready = (each for each in self.open_turns() if not (each.has_reported or each.open_calls))
+        if following := next(ready, None):
+            if turn:
+                turn.ended = True
+            self.turn = following
 
     def _report(self, event: Event) -> None:
         turn = self.turn = self.turn or self.begin("")
