@@ -9,7 +9,6 @@ from emulator.base.text import nearest, quoted
 from emulator.base.wire import Json, encode
 from emulator.engine.usage import CHARACTERS_PER_TOKEN, count_tokens
 from emulator.resources import model_catalog
-from emulator.scenario.improvising.samples import sample
 from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 from emulator.schema.side_calls import Block, MessageCreate
 from emulator.world.scenarios import choosing
@@ -111,6 +110,8 @@ def _improvised_text(message: str, params: MessageCreate) -> str:
     output = params.output_format or (params.output_config and params.output_config.format)
     if not output or output.json_schema is None:
         return f"You said: {quoted(message)[1:-1]}"
+    from emulator.scenario.improvising.samples import sample  # Slow to import.
+
     try:
         return encode(sample(output.json_schema)).decode()
     except UnsatisfiableError as error:

@@ -18,5 +18,5 @@ def run_case(target: str, seed: int, case: int, tally: Tally) -> None:
         """A mutated URL could name any host, so no webhook leaves the process."""
         return status, None
 
-    with mock.patch("emulator.server.web.webhook_client._attempt", attempt), tally.watching():
+    with mock.patch("emulator.server.web.webhook_request.attempt", attempt), tally.watching():
         asyncio.run(TARGETS[target](random, tally))

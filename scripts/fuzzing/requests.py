@@ -58,7 +58,7 @@ _HEADERS = {
 
 @cache
 def routes() -> list[Route]:
-    return [*(route for group in GROUPS for route in router(group).routes), *control._router.routes]
+    return [route for each in (*map(router, GROUPS), *control.routers()) for route in each.routes]
 
 
 @cache

@@ -79,7 +79,8 @@ def tour(url):
 def watched(monkeypatch):
     """The URL of a server, and the control routes that have not been called on it."""
     # The inspector's own routes serve its page.
-    routes = (r for r in dispatch._router.routes if ".inspector." not in r.handler.__module__)
+    every = (route for router in dispatch.routers() for route in router.routes)
+    routes = (r for r in every if ".inspector." not in r.handler.__module__)
     uncalled, call = {route.name for route in routes}, Route.call
 
     def noting(route, request, body, *arguments, **keywords):

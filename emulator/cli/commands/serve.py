@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from emulator.cli.commands.options import DEFAULT_PORT, PATHS, option, read_setup, server_options
+from emulator.cli.starting import quick_start
 
 if TYPE_CHECKING:
     from emulator.server.web.worlds import Worlds
@@ -41,19 +42,18 @@ def serve(
     """Serve scenario files, locks or folders. The first line of output is the URL."""
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
-    # Looking for plugins reads every package's metadata, and one would instrument our models.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    from emulator.cli.console import Console
-    from emulator.cli.watcher import Watcher
-    from emulator.server.app import App
-    from emulator.server.serving import BindError, Server
-    from emulator.server.web.descriptors import raise_limit
+    with quick_start():
+        from emulator.cli.console import Console
+        from emulator.cli.watcher import Watcher
+        from emulator.server.app import App
+        from emulator.server.serving import BindError, Server
+        from emulator.server.web.descriptors import raise_limit
 
-    raise_limit()
-    console = Console(quiet)
-    watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
-    setup = read_setup(paths, settings, note=console.note, skips_broken=watch)
-    app = App(replace(setup, observer=console), cors)
+        raise_limit()
+        console = Console(quiet)
+        watchers = [Watcher(paths, settings["exclude"], console)] if watch else []
+        setup = read_setup(paths, settings, note=console.note, skips_broken=watch)
+        app = App(replace(setup, observer=console), cors)
     if state:
         _keep_state(app.worlds, state)
     try:

@@ -25,7 +25,6 @@ from emulator.engine.reports import Report, Tell
 from emulator.engine.speech import Say
 from emulator.scenario.improvising.abilities import roster_roles, toolset_calls
 from emulator.scenario.improvising.prose import AFTER_REPORT, SAMPLE_MARKDOWN, block_starts
-from emulator.scenario.improvising.samples import sample
 from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 
 _MANY_ROUNDS = 12
@@ -122,6 +121,8 @@ class Improviser(Moves):
         return batches
 
     def _custom_call(self, tool: Json) -> ToolUse:
+        from emulator.scenario.improvising.samples import sample  # Slow to import.
+
         seed, doubts = self._seed and f"{self._seed}/{tool['name']}", list[str]()
         try:
             arguments = sample(tool["input_schema"], seed, doubts)

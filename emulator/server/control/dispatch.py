@@ -1,42 +1,37 @@
 """One request to the control API."""
 
+from collections.abc import Iterator
+from importlib import import_module
+
 from starlette.requests import Request
 from starlette.responses import Response
 
 from emulator.base.errors import OWN_WORDS, ApiError, ScenarioError
 from emulator.base.text import nearest
-from emulator.server.control import (
-    all_worlds,
-    bundles,
-    explorations,
-    inspecting,
-    judging,
-    playing,
-    reports,
-    services,
-    steering,
-)
-from emulator.server.inspector import routes as inspector
 from emulator.server.web.replies import read_body
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds, api_key
 
 PREFIX = "/_emulator"
 
+# No path is in two groups.
 _GROUPS = (
-    steering,
-    bundles,
-    inspecting,
-    playing,
-    services,
-    all_worlds,
-    judging,
-    reports,
-    explorations,
-    inspector,
+    "control.inspecting",
+    "control.steering",
+    "control.bundles",
+    "control.judging",
+    "control.playing",
+    "control.services",
+    "control.all_worlds",
+    "control.reports",
+    "inspector.routes",
+    "control.explorations",
 )
-_router = Router()
-_router.routes = [route for each in _GROUPS for route in each.routes.routes]
+
+
+def routers() -> Iterator[Router]:
+    """A group is imported once a request gets past those before it, so the most used are first."""
+    return (import_module(f"emulator.server.{group}").routes for group in _GROUPS)
 
 
 async def handle(request: Request, worlds: Worlds) -> Response:
@@ -50,9 +45,10 @@ async def handle(request: Request, worlds: Worlds) -> Response:
 
 
 async def _call(request: Request, worlds: Worlds) -> Response:
-    if (route := _router.match(request)) is None:
-        path = request.scope["path"]
-        closest = nearest(path, (route.path for route in _router.routes), cutoff=0)
+    matches = (router.match(request) for router in routers())
+    if (route := next(filter(None, matches), None)) is None:
+        path, paths = request.scope["path"], (r.path for each in routers() for r in each.routes)
+        closest = nearest(path, paths, cutoff=0)
         raise ApiError(status=404, hint=f"{path} is no control route; the nearest is {closest}")
     body, key = await read_body(request), api_key(request.headers)
     driver = worlds.get(key)

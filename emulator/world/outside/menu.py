@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from emulator.base.wire import Json
 from emulator.engine.state import ThreadKind
 from emulator.scenario.improvising.abilities import roster_roles, toolset_calls
-from emulator.scenario.improvising.samples import sample
 from emulator.scenario.improvising.unsatisfiable import UnsatisfiableError
 from emulator.world.outside.turns import OutsideTurn
 
@@ -46,6 +45,8 @@ def _tools(agent: Json) -> Iterator[Json]:
 
 
 def _sample_input(schema: Json) -> object:
+    from emulator.scenario.improvising.samples import sample  # Slow to import.
+
     try:
         return sample(schema)
     except UnsatisfiableError:
