@@ -28,7 +28,7 @@ from emulator.schema.tools import BUILT_IN_TOOLS, BUILT_IN_TOOLSET
 
 
 def errors(document: Document, others: frozenset[str]) -> Iterator[Problem]:
-    """`others` names the agents that are played without an entry."""
+    """`others` names the agents that are played without an entry, and has the locked ones' ids."""
     played = {*document.agents, *others, *([ANY_AGENT] if document.improvise else [])}
     if not any(getattr(document, key) for key in ("agents", *NEED_NO_AGENTS)):
         yield Problem(document.where, '"agents" is empty')
@@ -176,6 +176,7 @@ def _scripts(entry: Entry) -> Iterator[list[Step]]:
 def _calls_without_tools(document: Document, others: frozenset[str]) -> Iterator[Problem]:
     """Covers the agents that the scenario makes. One of `others` may get its tools elsewhere."""
     entries = document.agents
+    others |= {key for key, entry in entries.items() if entry.id in others}
     made = {key for key, entry in entries.items() if entry.is_declared}
     for key in made - others:
         roster = config.get("multiagent") if (config := entries[key].config) else None

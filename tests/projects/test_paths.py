@@ -3,8 +3,6 @@
 import sys
 from pathlib import Path
 
-import pytest
-
 from emulator.server.app import App
 from emulator.server.serving import Server
 from emulator.world.world import Setup
@@ -67,15 +65,15 @@ def test_run_serves_a_lock_to_its_command():
     assert (ran.exit_code, SUMMARY in ran.stderr) == (0, True)
 
 
-@pytest.mark.parametrize("key", ["emu-earlier", "emu-later"])
-def test_push_gives_a_lock_to_every_world(key):
+def test_push_gives_a_lock_to_present_and_future_worlds():
     write_shop()
     with Server(App(Setup())) as server, Api(server.url, "emu-earlier") as earlier:
         earlier.agent()
         pushed = invoke("push", ".", "--url", server.url)
         assert (pushed.stdout, SUMMARY in pushed.stderr) == ("pushed claude-lock.json\n", True)
-        with Api(server.url, key) as api:
-            assert api.beta.agents.retrieve("agent_lead").version == 4
+        with Api(server.url, "emu-later") as later:
+            for api in (earlier, later):
+                assert api.beta.agents.retrieve("agent_lead").version == 4
 
 
 def test_a_marker_takes_a_lock_and_each_test_gets_it_fresh(pytester):

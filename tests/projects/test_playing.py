@@ -40,9 +40,17 @@ def test_an_improvising_coordinator_delegates_to_a_member_that_has_an_entry(api,
     assert inputs == [{"sku": 7}]
 
 
-def test_an_entry_with_a_locked_id_changes_only_what_it_states(api, shop):
+def test_the_inspector_starts_an_entry_with_the_locked_agent_of_its_name(api, shop):
+    api.load("agents: {clerk: {script: [think]}}")
+    params = api.control("inspector/prepare", json={"scenario": "test", "entry": "clerk"})
+    assert params["agent"] == "agent_clerk"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("key", ["clerk", "another name"])
+def test_an_entry_with_a_locked_id_changes_only_what_it_states(api, shop, key):
     entry = {"id": "agent_clerk", "config": {"system": "Test."}, "script": [{"tool": "lookup"}]}
-    shop.load({"timing": "instant", "agents": {"clerk": entry}})
+    shop.load({"timing": "instant", "agents": {key: entry}})
     clerk = api.beta.agents.retrieve("agent_clerk")
     assert (clerk.version, clerk.system) == (2, "Test.")
     assert calls(play(api, "agent_clerk")) == ["lookup"]

@@ -142,6 +142,14 @@ def test_what_no_file_describes_gets_a_stand_in_and_a_note(api, handle):
     assert api.beta.deployments.run("depl_d").error is None
 
 
+def test_a_deployment_runs_although_its_rubric_was_uploaded_elsewhere(api, handle):
+    outcome = "{type: user.define_outcome, description: Go, rubric: {type: file, file_id: file_1}}"
+    text = f"agent: agent_a\nenvironment_id: env_e\ninitial_events: [{outcome}]"
+    write_project({"d.yaml": text}, {"d.yaml": "deployment depl_d"})
+    handle.load(".")
+    assert api.beta.deployments.run("depl_d").error is None
+
+
 def test_a_pin_above_the_lock_leaves_the_locked_version_the_latest(api, handle):
     files = {"l.md": agent_file(coordinating("{type: agent, id: agent_a, version: 5}"))}
     write_project(files | {"a.md": agent_file()}, {"l.md": "agent l", "a.md": "agent agent_a 3"})

@@ -72,8 +72,8 @@ class Project:
         return [each for each in self.definitions if each not in self.left_out]
 
     @property
-    def agent_names(self) -> frozenset[str]:
-        return frozenset(each.name for each in self.served if each.kind == "agent")
+    def agents(self) -> list[Definition]:
+        return [each for each in self.served if each.kind == "agent"]
 
     @property
     def report(self) -> list[str]:

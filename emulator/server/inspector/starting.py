@@ -46,6 +46,8 @@ def session_params(world: World, name: str, key: str, agent_id: str | None) -> J
     document = loaded.scenario.document
     if agent_id is None and key not in document.agents:
         raise ApiError(status=404, hint=f"no entry {quoted(key)}; {suggest(key, document.agents)}")
+    if agent_id is None and not document.agents[key].is_declared:
+        agent_id = library.projects.agent_ids.get(key)
     files = [
         {"type": "file", "file_id": each.id, "mount_path": each.filename or each.id}
         for each in document.files

@@ -54,7 +54,8 @@ class OutsideAgents:
     def needing_no_entry(self, overrides: Settings) -> frozenset[str]:
         """The agents to which a scenario that is loaded with these settings may delegate anyway."""
         improvises = self._library.settings_without_scenario(overrides).improvise
-        return self._library.projects.agent_names.union([ANY_AGENT] if improvises else self.agents)
+        locked = self._library.projects.agent_ids
+        return frozenset([*locked, *locked.values(), *([ANY_AGENT] if improvises else self.agents)])
 
     def plays(self, agent_name: str) -> bool:
         return self.find(canonical(agent_name)) is not None or ANY_AGENT in self.agents

@@ -11,7 +11,7 @@ from emulator.scenario.discovery import find_scenarios
 from emulator.scenario.loading import Source, draft
 from emulator.scenario.model import ANY_AGENT, Scenario
 from emulator.scenario.nodes import to_data
-from emulator.scenario.projects.model import Project
+from emulator.scenario.projects.model import Definition, Project
 from emulator.scenario.settings import NO_SETTINGS, Settings
 from emulator.world.scenarios.catalog import manifest
 from emulator.world.scenarios.declared import with_refusals_as_warnings
@@ -35,13 +35,13 @@ def build_checked(
     chain: list[Source], loaded: dict[str, Scenario], overrides: Settings = NO_SETTINGS
 ) -> Scenario:
     """`loaded` has the scenarios that the chain may extend, and the projects that it may use."""
-    projects = [each.project for each in loaded.values() if each.project]
-    locked = (project.agent_names for project in projects)
-    others = frozenset([ANY_AGENT] if overrides.improvise else []).union(*locked)
+    locked = [agent for each in loaded.values() if each.project for agent in each.project.agents]
+    others = frozenset([ANY_AGENT] if overrides.improvise else [])
+    others = others.union(*((agent.name, agent.id) for agent in locked))
     scenarios = {name: each for name, each in loaded.items() if not each.project}
     scenario, errors = draft(chain, scenarios, others)
     scenario = with_refusals_as_warnings(scenario)
-    if misfits := sorted(_calls_outside_locks(scenario, projects)):
+    if misfits := sorted(_calls_outside_locks(scenario, locked)):
         scenario = replace(scenario, warnings=[*scenario.warnings, *misfits])
     try:
         manifest(scenario)  # What the scenario declares must pass the API's rules.
@@ -52,12 +52,12 @@ def build_checked(
     return scenario
 
 
-def _calls_outside_locks(scenario: Scenario, projects: list[Project]) -> Iterator[Problem]:
+def _calls_outside_locks(scenario: Scenario, locked: list[Definition]) -> Iterator[Problem]:
     """An entry plays a locked agent with that agent's tools, unless its `config` has others."""
-    for agent in (each for project in projects for each in project.served if each.kind == "agent"):
-        if (key := scenario.key_for(agent.name)) is not None:
-            entry = scenario.document.agents[key]
-            if "tools" not in (entry.config or ()):
+    for agent in locked:
+        for key, entry in scenario.document.agents.items():
+            plays_it = entry.id == agent.id or key == scenario.key_for(agent.name)
+            if plays_it and "tools" not in (entry.config or ()):
                 tools = to_data(agent.body).get("tools")
                 yield from calls_outside(tools, key, entry, agent.where.file)
 

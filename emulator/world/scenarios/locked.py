@@ -125,7 +125,8 @@ class _Checker:
         return lambda account: account.memory_stores.build(params, definition.id)
 
     def _file(self, definition: Definition) -> Maker:
-        return lambda account: account.files.build(Upload(definition.id, "", b""), definition.id)
+        upload = Upload(definition.id, "", b"A stand-in.")  # An empty rubric would be refused.
+        return lambda account: account.files.build(upload, definition.id)
 
     def _skill(self, definition: Definition) -> Maker:
         if definition.is_stand_in:

@@ -42,10 +42,10 @@ class Projects:
         return {(made.collection, made.record.id): made.record for made in ordered}
 
     @property
-    def agent_names(self) -> frozenset[str]:
-        """The agents that improvise unless they have an entry, also if a client renames them."""
+    def agent_ids(self) -> dict[str, str]:
+        """By name, the agents that improvise unless they have an entry, also once renamed."""
         agents = (made.record for made in self._all() if isinstance(made.record, Agent))
-        return frozenset(canonical(agent.versions[-1]["name"]) for agent in agents)
+        return {canonical(agent.versions[-1]["name"]): agent.id for agent in agents}
 
     def members_of(self, agent_name: str) -> Iterator[str]:
         """The names in this agent's roster."""

@@ -31,7 +31,7 @@ class SessionCast:
         outside: OutsideAgents,
         library: Library,
     ) -> None:
-        self.outside, self._locked = outside, library.projects.agent_names
+        self.outside, self._locked = outside, frozenset(library.projects.agent_ids)
         if not scenario.document.agents:
             scenario = nothing_loaded().scenario
         self._scenario, self._improvises = scenario, settings.improvise

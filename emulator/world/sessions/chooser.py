@@ -147,7 +147,7 @@ class ScenarioChooser:
         if loaded := choosing.choose(self._library, facts, named):
             return loaded
         loaded = named or choosing.without_entry(self._library, facts.agent_name)
-        is_locked = facts.agent_name in self._library.projects.agent_names
+        is_locked = facts.agent_name in self._library.projects.agent_ids
         improvises = is_locked or self._library.settings(loaded).improvise
         if improvises and loaded is nothing_loaded():
             return improvised()
