@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
-from shutil import copy
 from tempfile import TemporaryDirectory
 
 from benchmarks import calls, servers
-from benchmarks.load import Connection
+from benchmarks.load import Connection, request
 from benchmarks.startup import first_answer
 from benchmarks.table import Row, interleaved, milliseconds
 from benchmarks.testing import whole_test
@@ -56,11 +55,11 @@ def _sdk_test(path: Path, rounds: int) -> Row:
 
 
 def _start(path: Path, sessions: int, rounds: int) -> Row:
-    launches = partial(_keeping, Path(copy(path, path.with_name("copy")))), servers.emulator
-    trials = [partial(first_answer, each, calls.create_session()) for each in launches]
+    launches = partial(_keeping, path), servers.emulator
+    trials = [partial(first_answer, each, request("GET", "/v1/sessions")) for each in launches]
     (time, _), (base, _) = interleaved(rounds, *trials)
     return Row(
-        f"Process start to first 200, with {sessions:,} stored sessions",
+        f"Process start to a page of sessions, with {sessions:,} stored sessions",
         f"{time:.0f} ms ({time / base:.2f}x), for {path.stat().st_size / 1e6:.0f} MB",
         f"without a state file: {base:.0f} ms",
         "at most 2x",

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 from emulator.base.clock import Clock, format_optional_time, format_time
 from emulator.base.errors import ApiError
@@ -75,12 +75,14 @@ class Collection(Generic[R]):
         self._watcher: Watcher | None = None
         self._by_id: dict[str, R] = {}
         self._by_age: list[R] = []
+        self._reserved: dict[str, R] = {}
+        """What stands in `_by_age` for records that are not made yet. See `reserve`."""
 
     def __iter__(self) -> Iterator[R]:
         return iter(self._all())
 
     def __len__(self) -> int:
-        return len(self._all())
+        return len(self._listed())
 
     def birth(self, record_id: str | None = None, *, like: object = None) -> Json:
         """The `Record` fields of a new record. `like` defines one that other worlds may inherit."""
@@ -114,6 +116,12 @@ class Collection(Generic[R]):
             self._by_age.insert(self._index(record), record)
             record.watcher = self._watcher
 
+    def reserve(self, record_id: str, created_at: int) -> None:
+        """Give a backlog's record its place, so that a page makes only those that it meets."""
+        place = cast(R, Record(id=record_id, created_at=created_at, updated_at=created_at))
+        self._reserved[record_id] = place
+        self._by_age.insert(self._index(place), place)
+
     def watch(self, watcher: Watcher) -> None:
         """The watcher is told at once of the records that are stored already."""
         self._watcher = watcher
@@ -125,7 +133,7 @@ class Collection(Generic[R]):
         self.put(record)
 
     def discard(self, record_id: str) -> None:
-        if (record := self._by_id.pop(record_id, None)) is not None:
+        if record := self._by_id.pop(record_id, None) or self._reserved.pop(record_id, None):
             # A record that another world made may be exactly as old as one of this world's.
             del self._by_age[self._by_age.index(record, self._index(record))]
             record.watcher = None  # A stale record may yet be changed, and must not speak then.
@@ -170,14 +178,24 @@ class Collection(Generic[R]):
     ) -> Json:
         hide_archived = isinstance(query, ArchivableQuery) and not query.include_archived
         listing = Listing(
-            self.noun, self._all(), _created_at, self.two_way, self.null_at_end, self.bad_cursor
+            self.noun, self._listed(), _created_at, self.two_way, self.null_at_end, self.bad_cursor
         )
-        page = listing.page(
-            query, order, lambda r: not (hide_archived and r.archived_at) and keep(r)
-        )
-        return page.view(view)
+
+        def is_shown(place: R) -> bool:
+            record = self._made(place)
+            return not (hide_archived and record.archived_at) and keep(record)
+
+        return listing.page(query, order, is_shown).view(lambda place: view(self._made(place)))
+
+    def _made(self, place: R) -> R:
+        return self._by_id.get(place.id) or self.get(place.id)
 
     def _all(self) -> list[R]:
+        for record_id in list(self._reserved):
+            self.find(record_id)
+        return self._listed()
+
+    def _listed(self) -> list[R]:
         for backlog in self.backlogs:
             for record_id in backlog.ids(self):
                 self.find(record_id)

@@ -55,8 +55,8 @@ class Driver:
         while self._run_slice():
             await asyncio.sleep(0)
 
-    async def conclude(self) -> None:
-        """`run_to_rest`, after a request has acted. It refuses one that could not be saved."""
+    async def run_or_refuse(self) -> None:
+        """`run_to_rest` for a request, which is refused if what it follows could not be saved."""
         more = self._run_slice()
         if self._unsaved:
             raise self._unsaved.with_traceback(None)

@@ -56,13 +56,13 @@ class Route:
         # What replaces the world does not queue, or later writes would queue for the old one.
         if self.method != "GET" and "worlds" not in self.parameters:
             await driver.admit_write()
-        await driver.run_to_rest()
+        await driver.run_or_refuse()
         if self.waits_for_functions:
             await driver.wait_for_functions()
         result = self.handler(**{name: available[name] for name in self.parameters})
         # The reply is written first, since it shows the state before the agents react.
         response = reply(await result if inspect.iscoroutine(result) else result)
-        await driver.conclude()
+        await driver.run_or_refuse()
         return response
 
     # What a handler does not take is still parsed if it was sent, so that it is refused.

@@ -61,6 +61,7 @@ _DROP_UNUSED_CONTENT = """
         AND NOT EXISTS (SELECT 1 FROM objects WHERE sha256 = old.sha256 AND sha256 != '');
     END
 """
+_NO_SIGN_OF_DAMAGE = ("SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_READONLY")
 _DAMAGED = "it is damaged ({}); move it away to start afresh"
 
 
@@ -103,6 +104,14 @@ class StateFile:
             return [
                 row[0] for row in self._db.execute("SELECT id FROM objects WHERE type = ?", [type])
             ]
+
+    def creation_times(self, type: str) -> dict[str, str]:
+        query = """
+            SELECT id, json_extract(object, '$.created_at') FROM objects
+            WHERE owner = '' AND type = ? ORDER BY position
+        """
+        with self._explained("read"):
+            return dict(self._db.execute(query, [type]))
 
     def write(self, changes: Sequence[Saved | Gone]) -> None:
         with self._explained("write"), self._db:
@@ -186,6 +195,8 @@ def _check_header(path: Path) -> None:
         raise _UnusableError("it is not a regular file")
     if not path.parent.exists():
         path.parent.mkdir(parents=True)
+    if not os.access(path.resolve().parent, os.W_OK):
+        raise _UnusableError("its folder must be writable, for SQLite's journal")
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, _OWNER_ONLY), "rb") as file:
         header = file.read(_HEADER_BYTES)
     if not header:
@@ -212,9 +223,7 @@ def _reason(error: Exception, *, is_opening: bool) -> str:
         return "it is in use by another server, or by another program"
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR_WRITE")):
         return f"the disk is full, or takes no more ({error})"
-    if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
-        return f"the file and its folder must both be writable ({error})"
-    is_damage = is_opening and not name.startswith("SQLITE_IOERR")
+    is_damage = is_opening and not name.startswith(_NO_SIGN_OF_DAMAGE)
     return _DAMAGED.format(str(error)[:80]) if is_damage else str(error)
 
 

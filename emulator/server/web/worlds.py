@@ -101,9 +101,13 @@ class Worlds:
     def drop(self, key: str) -> None:
         """The next request with this key finds a new world."""
         name = self._name(key)
-        if self._state and name == DEFAULT_WORLD:
-            self._state.empty()
+        state = self._state if name == DEFAULT_WORLD else None
+        if state:
+            state.empty()
         self.free(name)
+        if state:
+            self._begin_kept()
+            state.catch_up()
 
     def free(self, name: str) -> None:
         if driver := self.live.pop(name, None):

@@ -42,6 +42,9 @@ class Shelf(Protocol):
 
     def ids(self, type: str) -> list[str]: ...
 
+    def creation_times(self, type: str) -> dict[str, str]:
+        """By id, the `created_at` of each object of this type that has no owner."""
+
     def write(self, changes: Sequence[Saved | Gone]) -> None:
         """Make all of the changes, in order, or raise and make none."""
 
@@ -72,9 +75,11 @@ class Keeper:
         self._changed: dict[_Key, dict[_Key, None]] = {}
         """With the parts of each that have changed, as an ordered set."""
         self._origins = WeakKeyDictionary[Record, str]()
-        self._unread = dict.fromkeys(shelf.ids(SESSIONS.type))
         for kind in (*RESOURCES, *SERVICES, SESSIONS):
             kind.collection(world).watch(partial(self._note, kind))
+        self._unread = shelf.creation_times(SESSIONS.type)
+        for session_id, created_at in self._unread.items():
+            world.sessions.reserve(session_id, parse_time(created_at))
         world.sessions.backlogs.append(self)
         world.runtime.on_change = self._note_session
         self._behind, self._changed = self._changed, {}
@@ -106,12 +111,13 @@ class Keeper:
 
     def close(self) -> None:
         """The world is about to end, which needs none of the sessions that are still unread."""
-        self._unread.clear()
+        while self._unread:
+            self.world.sessions.discard(self._unread.popitem()[0])
 
     # Reading
 
     def ids(self, collection: Collection[Any]) -> Iterable[str]:
-        return list(self._unread) if self._unread else ()
+        return ()  # Each has a reserved place instead.
 
     def make(self, collection: Collection[R], record_id: str) -> R | None:
         if record_id not in self._unread:

@@ -2,9 +2,15 @@
 
 import base64
 import json
+from contextlib import closing
 
 import pytest
 
+from emulator.schema.sessions import SessionListQuery
+from emulator.server.web.state_file import StateFile
+from emulator.world.saving.keeper import Keeper
+from emulator.world.scenarios.files import read_scenarios
+from emulator.world.world import Setup
 from tests.harness.api import Api, refused
 from tests.harness.events import allow, budget, message, outcome, result, texts, types
 from tests.harness.saving import (
@@ -195,6 +201,17 @@ def test_cursors_the_clock_and_schedules_go_on(state):
         assert len(listed(api.http, "deployment_runs")) == 1
 
 
+def test_a_page_of_sessions_reads_back_only_those_that_it_meets(state):
+    with kept_in(state) as api:
+        ids = [api.session().id for _ in range(5)]
+    with closing(StateFile(state)) as file:
+        sessions = Keeper("default", Setup(), file).world.sessions
+        page = sessions.filtered_page(SessionListQuery(limit="2"))
+        assert [each["id"] for each in page["data"]] == [ids[4], ids[3]]
+        assert (len(sessions), sessions.peek(ids[1])) == (5, None)
+        assert [each.id for each in sessions] == ids
+
+
 def test_work_stays_queued_and_a_workers_keys_stay_valid_though_they_are_not_stored(state):
     with kept_in(state) as api:
         home = api.beta.environments.create(name="own", config={"type": "self_hosted"}).id
@@ -272,6 +289,33 @@ def test_an_edited_declaration_wins_and_keeps_what_clients_put_into_it(state):
             assert api.beta.vaults.retrieve("vlt_a").display_name == "NEW"
             assert {each["content"] for each in listed(api.http, memories)} == {"NEW", "ADDED"}
             assert len(listed(api.http, credentials)) == 1
+
+
+def test_a_locked_resource_follows_its_file_and_keeps_what_clients_did(state, tmp_path):
+    ids = {"agent": "agent_01" + "a" * 22, "memory_store": "memstore_01" + "a" * 22}
+    resources = {f"./{kind}.yaml": {"kind": kind, "id": ids[kind]} for kind in ids}
+    resources["./agent.yaml"]["version"] = "3"
+    (lock := tmp_path / "claude-lock.json").write_text(
+        json.dumps({"version": 1, "resources": resources})
+    )
+    (tmp_path / "agent.yaml").write_text("{name: locked, model: claude-opus-5}")
+    memories = f"memory_stores/{ids['memory_store']}/memories"
+
+    def project(store_name):
+        (tmp_path / "memory_store.yaml").write_text(f"name: {store_name}")
+        return read_scenarios([lock]).scenarios.values()
+
+    with kept_in(state, *project("old")) as api:
+        session = api.session(ids["agent"], initial_events=[message()])
+        post(api.http, f"agents/{ids['agent']}", system="By a client")
+        post(api.http, memories, path="/a", content="kept")
+    with kept_in(state, *project("new")) as api:
+        assert [(each.version, each.system) for each in api.beta.agents.list()] == [
+            (4, "By a client")
+        ]
+        assert [each["name"] for each in listed(api.http, "memory_stores")] == ["new"]
+        assert [each["path"] for each in listed(api.http, memories)] == ["/a"]
+        assert "Again" in reply(api, session, "Again")
 
 
 def test_only_the_default_world_is_kept_and_a_reset_empties_the_file(state):
