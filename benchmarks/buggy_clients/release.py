@@ -337,10 +337,13 @@ class Release:
 
     def archive_session(self, before_each_try: Callable[[], None] = lambda: None) -> None:
         for _ in polls():
-            with suppress(BadRequestError):
+            try:
                 before_each_try()
                 self.try_archive_session()
                 break
+            except BadRequestError as refusal:
+                if "workflow_run_open" in refusal.response.text:  # It is paused at the budget.
+                    break
             if self.status() == "terminated":
                 break
 
@@ -349,13 +352,14 @@ class Release:
 
     def abort(self) -> None:
         """A report that is on its way can wake the coordinator, so one interrupt may not do."""
-        if self.status() != "terminated" and self.stop_runs():
+        if self.status() != "terminated":
+            self.stop_runs()
             self.archive_session(before_each_try=self.interrupt)
 
-    def stop_runs(self) -> bool:
+    def stop_runs(self) -> None:
         """An interrupt ends no run, and an open one can bar the archive, so the agent is asked.
 
-        False at the budget, where the runs are paused and no message is accepted.
+        At the budget no message is accepted, but the runs pause by themselves.
         """
 
         def is_echo(event: Event) -> bool:
@@ -373,4 +377,3 @@ class Release:
                     self.send_once(user_message(STOP), is_echo)
                     has_asked = True
             self.log.by_id |= {event.id: event for event in filter(self.matters, self.history())}
-        return not self.log.open_runs()

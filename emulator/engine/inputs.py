@@ -6,7 +6,7 @@ from functools import partial
 from emulator.base.clock import format_time
 from emulator.base.text import quoted
 from emulator.base.wire import Json, text_of
-from emulator.engine import admission, calls, routing, status, turns
+from emulator.engine import admission, calls, routing, status, stopping, turns
 from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.patience import Patience
 from emulator.engine.features.slow_interrupts import SlowInterrupts
@@ -49,6 +49,18 @@ def send(session: Session, events: Sequence[UserEvent]) -> list[Json]:
         turns.log_without_turn(primary, session.traffic.queue[-1])
     status.settle(session)
     return [_with_time(session, echo, processed) for echo in echoes]
+
+
+def apply_held_back(session: Session) -> None:
+    """After a restart, a slow interrupt and the messages behind it are only in the queue."""
+    inbox = session.primary.agenda.inbox
+    delivered = {message.event for message in inbox if isinstance(message, UserInput)}
+    for event in [each for each in session.traffic.queue if each not in delivered]:
+        if event.type == "user.interrupt":
+            target = session.threads.get(event.data.get("session_thread_id") or "")
+            stopping.interrupt(session, event, target, by_client=False)
+        elif event.type == "user.message":
+            _deliver(session, UserInput(event, text_of(event.data["content"])))
 
 
 def _message(session: Session, message: UserMessage | UserDefineOutcome | SystemMessage) -> Json:

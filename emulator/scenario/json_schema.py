@@ -46,7 +46,7 @@ DESCRIPTIONS = {
     "mode": "patient waits for the client to watch; instant never waits; realistic adds latency.",
     "grace": "How long the primary waits for the client to stream or poll, such as 1s.",
     "words_per_second": "How fast agents write under the timing realistic.",
-    "child_grace": "How long a child waits for its own stream to open, such as 250ms.",
+    "child_grace": "How long a child waits for its own stream. A new one waits only if stated.",
     "stuck_after": "Ends a hang with its diagnosis after this long, such as 10s.",
     "Entry.script": "The steps for every message.",
     "script": "The steps to take.",

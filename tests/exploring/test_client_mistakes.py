@@ -4,7 +4,7 @@ The three that the example itself shows are in testing/test_examples.py.
 """
 
 import pytest
-from review_bot import Review
+from review_bot import Review, ReviewFailedError
 
 from emulator import Emulator
 from tests.exploring import careless
@@ -77,3 +77,22 @@ def test_the_example_client_survives_the_shipped_bad_day(emulator):
         == "Review: Looks fine. Tests: 12 passed."
     )
     assert "unused_fault" not in {warning["code"] for warning in emulator.warnings}
+
+
+@pytest.mark.parametrize(
+    ("tester", "problem"),
+    [
+        ([{"error": {"retry": "terminal"}}], "tester failed"),
+        ([{"hold": "testing"}], "a workflow run ended with error"),
+    ],
+    ids=["a run's thread fails", "the run times out"],
+)
+def test_the_example_client_notices_a_failure_within_a_workflow(emulator, tester, problem):
+    emulator.load(ROOT / "examples/python/review_workflow.yaml")
+    emulator.load({"extends": "review_workflow", "agents": {"tester": {"script": tester}}})
+    review = Review("x", emulator.client)
+    if "hold" in tester[0]:
+        emulator.wait_held("testing")
+        emulator.advance(24 * 3600)
+    with pytest.raises(ReviewFailedError, match=problem):
+        review.verdict()

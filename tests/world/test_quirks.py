@@ -21,6 +21,7 @@ from tests.harness.events import (
     types,
 )
 from tests.harness.rig import scenario_from
+from tests.harness.saving import kept_in
 
 SESSION_IDLE = "session.status_idle"
 ASKING_CHILD = """
@@ -134,6 +135,17 @@ def test_the_sdk_sees_a_quiet_stream_end_like_any_other(emulator):
     with sessions.events.stream(session.id) as stream:
         emulator.advance(300)
         assert list(stream) == []
+
+
+def test_a_restart_loses_neither_a_slow_interrupt_nor_the_message_behind_it(tmp_path):
+    kept = (tmp_path / "state.db", "agents: {a: {id: agent_a, script: [hold: h]}}")
+    with kept_in(*kept, quirks={"slow_interrupt": 600}) as api:
+        session = api.session("agent_a", initial_events=[message()])
+        api.send(session, interrupt(), message("Next"))
+    with kept_in(*kept) as api:
+        history = api.history(session)
+    assert all(event.get("processed_at") for event in history)
+    assert texts(history, "user.message") == ["Go", "Next"]
 
 
 def test_shed_deltas_previews_only_a_prefix(rig):

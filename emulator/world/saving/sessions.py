@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from emulator.base.clock import format_optional_time, format_time
 from emulator.base.wire import Json
-from emulator.engine import routing, status, stopping
+from emulator.engine import inputs, routing, status, stopping
 from emulator.engine.features.outcomes import Outcomes
 from emulator.engine.features.workflows import Workflows
 from emulator.engine.state import Session, SessionStatus
@@ -156,6 +156,7 @@ class _Sessions(Kind[SessionRecord]):
         session = record.session
         if _open_work(session) is None:
             return
+        inputs.apply_held_back(session)
         if session.running or session.open_calls:
             event = routing.accept(session.primary, {"type": "user.interrupt"})
             stopping.interrupt(session, event, None, by_client=False)
