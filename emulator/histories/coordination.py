@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import pairwise
 
 from emulator.base.text import quoted
 from emulator.base.wire import Json
@@ -257,6 +258,7 @@ class PrimaryTranscriber(Transcriber):
             run = WorkflowStep(
                 self._labels(event, event.name, event.description, unnamed_run), phases
             )
+            run.phase = next(iter(phases.values()), None)
             if self.add(event, run):
                 self._runs[event.workflow_run_id], self._origins[run] = run, self.turn
         elif run is None:
@@ -264,6 +266,9 @@ class PrimaryTranscriber(Transcriber):
         elif event.type == "workflow_run.phase_started":
             unnamed = Phase({"name": f"Phase {len(run.phases) + 1}"})
             run.phase = run.phases.setdefault(event.workflow_run_phase_id, unnamed)
+        elif event.type == "workflow_run.phase_ended":  # The next may begin unannounced.
+            following = (b for a, b in pairwise(run.phases.values()) if a is run.phase)
+            run.phase = next(following, run.phase)
         elif event.type == "workflow_run.status_ended" and isinstance(result, RunResult):
             if result.type == "stopped":
                 self.add(event, {"stop_workflow": run.labels["name"]})

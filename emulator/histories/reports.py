@@ -59,6 +59,7 @@ def _stretches(child: History) -> Iterator[list[_Report]]:
         elif event.type == START and is_waiting and child.is_whole:
             # With async tools, only another task makes a request while a call waits.
             reports[-1:] = [each._replace(ends_turn=True) for each in reports[-1:]]
+            child.detours.add(sent)
             is_waiting = False
         elif event.type == SENT:
             reports.append(_Report((child.id, sent), tasks, ends_turn=bool(event.notice)))

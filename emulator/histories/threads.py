@@ -51,6 +51,8 @@ class History:
     is_repeated: bool = False
     additions: set[int] = field(default_factory=set)
     """The numbers of its reports on a task that had been answered already."""
+    detours: set[int] = field(default_factory=set)
+    """How many reports it had sent, each time that it left a waiting call for its next task."""
 
     @property
     def is_advisor(self) -> bool:

@@ -197,7 +197,7 @@ class Transcriber:
             self.add(event, step)
 
     def _start_request(self, event: Event) -> None:
-        if self._previous == END:
+        if self._previous == END and not self._calls:
             self.add(event, "next_request")
         self.running, self._in_request, self._calls, self._reply = True, True, [], None
         self._is_at_budget = False
@@ -310,7 +310,8 @@ class ChildTranscriber(Transcriber):
 
     def _take_next_task(self) -> None:
         turn = self.turn if self.turn and not (self.turn.ended or self.turn.open_calls) else None
-        if turn and (not turn.has_reported or self._reports in self.history.additions):
+        goes_on = self._reports in self.history.additions | self.history.detours
+        if turn and (goes_on or not turn.has_reported):
             return
         ready = (each for each in self.open_turns() if not (each.has_reported or each.open_calls))
         if following := next(ready, None):

@@ -11,7 +11,16 @@ from emulator.engine.choices import Quirk
 from emulator.histories import differences
 from emulator.histories.differences import Difference, Side
 from emulator.histories.document import Imported, import_export
-from emulator.histories.events import CREATED, END, RUNNING, USAGE, Block, Event, parse_event
+from emulator.histories.events import (
+    CREATED,
+    END,
+    INTERRUPT,
+    RUNNING,
+    USAGE,
+    Block,
+    Event,
+    parse_event,
+)
 from emulator.histories.exports import Export, read_export
 from emulator.histories.replay import Replay, Variant
 
@@ -76,11 +85,19 @@ def _without_text(event: Event) -> Event:
 
 def _variants(export: Export, imported: Imported) -> Iterator[Variant]:
     """The variants that could matter to this session, the plainest first."""
-    waits = any(event.stop_reason.type == "requires_action" for event in imported.primary.recorded)
+    events = imported.primary.recorded
+    waits = any(event.stop_reason.type == "requires_action" for event in events)
+    types = [event.type for event in events]
+    has_runs = "workflow_run.created" in types
+    phases = sum(len(event.phases) for event in events)
     could_show = {
         Quirk.STALE_IDLE: waits,
         Quirk.IDLE_BEFORE_CALL: waits and bool(imported.children),
         Quirk.EARLY_END_TURN: bool(imported.children),
+        Quirk.UNARCHIVED_THREADS: has_runs,
+        Quirk.PAUSED_RUNS: has_runs and INTERRUPT in types,
+        Quirk.SILENTLY_PAUSED_RUNS: has_runs and INTERRUPT in types,
+        Quirk.SKIPPED_PHASE: phases > types.count("workflow_run.phase_started"),
     }
     quirks = [quirk for quirk, could in could_show.items() if could]
     stated = export.session.get("async_tools")

@@ -97,6 +97,17 @@ def answer(rig):
 
 ASKING = "agents: {lead: {script: [delegate: {a: x}]}, a: {config: ASKS, script: [tool: bash]}}"
 HELD = "agents: {lead: {script: [delegate: {a: x, b: y}]}, a: {script: [hold: h]}, b: {script: []}}"
+RUN = """
+    agents:
+      lead:
+        turns:
+          - script:
+              - workflow:
+                  name: w
+                  phases: [{name: p, delegate: {a: x}}, {name: q, delegate: {a: y}}]
+          - script: [say: Going on.]
+      a: {script: [hold: h, tool: bash]}
+"""
 CLIENTS = {
     "interrupts a child and archives it": (
         HELD,
@@ -107,6 +118,18 @@ CLIENTS = {
     "renames the session": (ASKING, {}, lambda r: (r.update(title="New"), answer(r))),
     "meets a stale idle": (ASKING, {"quirks": ["stale_idle"]}, answer),
     "meets an idle before its call": (ASKING, {"quirks": ["idle_before_call"]}, answer),
+    **{
+        f"meets {quirk}": (RUN, {"quirks": [quirk]}, lambda r: r.release("h"))
+        for quirk in ("unarchived_threads", "skipped_phase")
+    },
+    **{
+        f"meets {quirk}": (
+            RUN,
+            {"quirks": [quirk]},
+            lambda r: (r.send(interrupt()), r.release("h"), r.send(message()), r.release("h")),
+        )
+        for quirk in ("paused_runs", "silently_paused_runs")
+    },
     "raises the budget": (
         "agents: {a: {script: [usage: {output_tokens: 90000}, tool: bash, say: Done.]}}",
         {"session": {"budget": budget(5)}},
