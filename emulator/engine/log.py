@@ -24,6 +24,7 @@ class Log:
         self.feed: list[Event] = []
         self.cursors: list[Cursor] = []
         self.ended = False
+        self.end_listeners: list[Callable[[], None]] = []
 
     def append(self, event: Event) -> None:
         self.history.append(event)
@@ -42,6 +43,8 @@ class Log:
     def end(self) -> None:
         self.ended = True
         self.notify()
+        for listener in self.end_listeners:
+            listener()
 
     def notify(self) -> None:
         for cursor in self.cursors:

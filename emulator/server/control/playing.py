@@ -1,5 +1,8 @@
 """The control routes with which a function or a person plays an agent."""
 
+import asyncio
+from contextlib import suppress
+
 from emulator.base.errors import Where
 from emulator.base.wire import Json
 from emulator.scenario.verbatim import read_steps
@@ -91,5 +94,16 @@ def _place(body: Placed) -> Where:
 async def _outcome(driver: Driver, turn: OutsideTurn, timeout: float) -> Json:
     await driver.run_to_rest()
     if turn.state == "busy":
-        await driver.until(lambda: turn.state != "busy" or None, timeout)
+        await _until_not_busy(driver, turn, timeout)
     return turn.view() | ({"state": "stopped"} if driver.closed else {})
+
+
+async def _until_not_busy(driver: Driver, turn: OutsideTurn, timeout: float) -> None:
+    """Hundreds of turns may wait at once, and `Driver.until` would wake all for each request."""
+    changed = asyncio.Event()
+    with turn.watched(changed.set), suppress(TimeoutError):
+        async with asyncio.timeout(timeout):
+            while turn.state == "busy" and not driver.closed:
+                await changed.wait()
+                changed.clear()
+                await driver.run_to_rest()

@@ -1,6 +1,7 @@
 """A turn whose script arrives step by step. Its thread waits whenever it has run out of steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal, Protocol
 
 from emulator.base.errors import ApiError, ScenarioError, Where
@@ -51,6 +52,7 @@ class OutsideTurn(Moves):
         self._results: list[Json] = []
         self._last_action: Action | None = None
         self._ending: End | ScenarioError | None = None
+        self._listeners: list[Callable[[], None]] = []
         turns.add(self)
 
     @property
@@ -66,6 +68,18 @@ class OutsideTurn(Moves):
     @property
     def has_program(self) -> bool:
         return (outsider := self.played_by()) is not None and not outsider.by_hand
+
+    @contextmanager
+    def watched(self, listener: Callable[[], None]) -> Iterator[None]:
+        """Call the listener whenever the state may have changed, or the world has closed."""
+        sources = self._listeners, self.thread.session.primary.log.end_listeners
+        for each in sources:
+            each.append(listener)
+        try:
+            yield
+        finally:
+            for each in sources:
+                each.remove(listener)
 
     def view(self) -> Json:
         seen = self._seen
@@ -159,6 +173,8 @@ class OutsideTurn(Moves):
     def _change(self, state: State) -> None:
         self._state, self.is_overdue = state, False
         self._turns.note_change(self)
+        for listener in self._listeners:
+            listener()
 
 
 class OutsideTurns:
