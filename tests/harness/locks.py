@@ -67,7 +67,7 @@ SHOP_LOCK = {
     "./skills/refunds": "skill skill_refunds skver_7",
     "./shop/environment.yaml": "environment env_shop",
     "./shop/vault.yaml": "vault vlt_shop",
-    "./memory_stores/notes.md": "memory_store memstore_notes",
+    "./memory_stores/notes.md": "memory_store memstore_notes 1",
     "./deployments/nightly.md": "deployment depl_nightly",
 }
 

@@ -92,7 +92,7 @@ def encoded(target: Definition, written: Node, *, is_pinned: bool) -> Node:
         return placed(target.id, written.where)
     type_name, id_key = _OBJECT_FORMS[target.kind]
     reference: dict[str, object] = {"type": type_name, id_key: target.id}
-    if is_pinned and version is None and target.version:
+    if is_pinned and version is None and target.version and target.kind != "memory_store":
         reference["version"] = int(target.version) if target.kind == "agent" else target.version
     items = ((key, placed(value, written.where)) for key, value in reference.items())
     return Mapping(written.where, [*options.items(), *items])
