@@ -2,14 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from emulator.base import models
 from emulator.base.errors import ScenarioError, Where
 from emulator.base.text import canonical, quoted
 from emulator.base.wire import Json
-from emulator.histories.events import RECEIVED, REQUIRED, USAGE, Event, cleaned, parse_event
+from emulator.histories.events import (
+    INTERRUPT,
+    RECEIVED,
+    REQUIRED,
+    SESSION_IDLE,
+    START,
+    USAGE,
+    Event,
+    cleaned,
+    parse_event,
+)
 from emulator.histories.reading import Listing, Page, read_listings
 from emulator.schema.agents import MAX_NAME_LENGTH
 
@@ -146,6 +156,7 @@ def _oldest_first(pages: list[list[Event]]) -> list[list[Event]]:
     pages = [page[::-1] if _is_newest_first(page) else page for page in pages]
     for events in [*pages, [event for page in pages for event in page]]:
         _mark_unread(events)
+    _mark_unread_at_budget([event for page in pages for event in page])
     return pages
 
 
@@ -164,6 +175,16 @@ def _mark_unread(events: list[Event]) -> None:
         reports.append(timed.pop())
     for at, report in reports if timed else ():
         report.is_unread |= at < timed[-1][0]
+
+
+def _mark_unread_at_budget(events: list[Event]) -> None:
+    """Wherever its page was put, a report that only the pause at the budget follows is unread."""
+    timed = sorted((e.processed_at, n) for n, e in enumerate(events) if e.processed_at)
+    latest_first = [events[n] for _, n in reversed(timed)]
+    ending = list(takewhile(lambda event: event.type not in (START, INTERRUPT), latest_first))
+    idle = next((event for event in ending if event.type == SESSION_IDLE), None)
+    for event in ending if idle and idle.stop_reason.type == "budget_reached" else ():
+        event.is_unread |= event.type == RECEIVED
 
 
 def _models(value: object) -> Iterator[tuple[str, str]]:

@@ -234,6 +234,8 @@ class Replay:
         for each, event in enumerate(ahead, start=place):
             thread = event.session_thread_id or self._imported.primary.id
             is_same = answered[-1:] == [thread] and not has_idled
+            if event.type == INTERRUPT and event.session_thread_id and answered and not is_same:
+                return  # In one request with the answers, it would have been logged before them.
             if event.type in kinds and not (has_idled and event.type not in ANSWERS):
                 if event.type in ANSWERS and not is_same:
                     if thread in answered:

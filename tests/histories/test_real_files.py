@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from emulator.engine.views import queued_events
 from tests.harness.commands import invoke
 from tests.harness.events import budget, message
 from tests.harness.importing import histories, json_lines
@@ -135,6 +136,18 @@ def test_a_running_session_may_be_cut_just_before_a_usage_event(budgeted, tmp_pa
     for at in places:
         printed = verified(tmp_path, primary[:at], child)
         assert (printed.exit_code, "still running" in printed.stdout) == (0, True), printed.output
+
+
+@pytest.mark.parametrize("last_page", [1, 5])
+def test_the_page_with_an_unread_report_may_come_first(rig, tmp_path, last_page):
+    spending = TEAM.replace("tool: bash, report", "hold: h, usage: {output_tokens: 90000}, report")
+    session = rig(spending, session={"budget": budget(5)})
+    session.release("h")
+    primary, child = histories(session)
+    (unread,) = queued_events(session.session, with_reports=True)
+    listed = [*primary, unread.data]
+    printed = verified(tmp_path, listed[-last_page:] + listed[:-last_page], child)
+    assert printed.exit_code == 0, printed.output
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
