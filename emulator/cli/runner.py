@@ -70,7 +70,9 @@ class Runner(Observer):
             variables["AGENTS_EMULATOR_URL"] = server.url
             if webhooks := self.setup.webhooks:
                 variables["ANTHROPIC_WEBHOOK_SIGNING_KEY"] = webhooks[0].secret
-            return self._execute(variables, output, wait)
+            status = self._execute(variables, output, wait)
+            server.call_soon(app.worlds.play_pending_turns)
+            return status
 
     def _execute(self, variables: dict[str, str], output: Output, wait: Wait) -> int:
         started: list[subprocess.Popen[bytes]] = []

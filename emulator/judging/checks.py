@@ -1,6 +1,6 @@
 """A world's warnings: those that it has recorded, and those that follow from its present state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from emulator.base.text import quoted
 from emulator.engine.features.patience import Patience
@@ -13,10 +13,16 @@ from emulator.world.world import World
 
 def warnings(world: World, session: str | None = None) -> list[Finding]:
     """`session` is a session's id or a scenario's name. None is the whole world."""
-    present = (each for record in world.sessions for each in loose_ends(record.session))
+    present = (each for record in world.sessions for each in _left_behind(world, record.session))
     found = dict.fromkeys([*world.findings.warnings, *present])
     selection = world.select(session)
     return [*(each for each in found if selection.has(each.session_id)), *_unused(world, session)]
+
+
+def _left_behind(world: World, session: Session) -> Iterable[Finding]:
+    """A turn that only the judge has played to its end does not tidy up for the client."""
+    requests, left = world.findings.left_behind.get(session.id, (None, []))
+    return left if requests == world.journal.count else loose_ends(session)
 
 
 def loose_ends(session: Session) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from emulator.base.wire import Json, encode
 from emulator.engine.state import Session
+from emulator.world.diagnosis.masking import masked
 from emulator.world.world import World
 
 _ID = re.compile(r"(?<![a-z])([a-z]+)_01[1-9A-HJ-NP-Za-km-z]{22}")
@@ -40,6 +41,8 @@ def normalized(rows: list[Json]) -> list[Json]:
         return f"{found[1]}_{seen.setdefault(found[0], len(seen) + 1)}"
 
     rows = [row | {"event": trimmed(row["event"])} if "event" in row else row for row in rows]
+    # People commit this timeline, so a secret in an event is masked as one in a request is.
+    rows = masked(rows)
     return list(_rewritten(rows, lambda text: _TIME.sub("<time>", _ID.sub(numbered, text))))
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from emulator.base.errors import OWN_WORDS
 from emulator.base.text import counted, printable, quoted
 from emulator.judging import report
-from emulator.judging.judge import Judgement, findings_of
+from emulator.judging.judge import NO_REQUEST, Judgement, findings_of
 from emulator.world.diagnosis.findings import Finding
 from emulator.world.world import World
 
@@ -81,6 +81,9 @@ class Verdict:
         whole._examples = {code: list(found) for code, found in self._examples.items()}
         for world in live:
             whole.add(world, is_live=True)
+        if not whole._worlds:
+            whole._counts[NO_REQUEST.code] = 1
+            whole._examples[NO_REQUEST.code] = [(NO_REQUEST, "any world")]
         return whole
 
     def passes(self, fail_on: Collection[str]) -> bool:

@@ -7,17 +7,20 @@ from emulator.base.wire import Json
 from emulator.judging.judge import judge, warning_codes
 from emulator.judging.verdict import PASSED
 from emulator.schema.control import VERDICT_FAILED, FailOn, VerdictQuery
+from emulator.server.web.driver import Driver
 from emulator.server.web.routing import Router
 from emulator.server.web.worlds import Worlds
-from emulator.world.world import World
+from emulator.world.diagnosis.findings import Finding
 
 routes = Router()
 
 
 @routes.add("judgement", "POST /_emulator/judgement")
-def give_judgement(world: World, body: FailOn) -> Json:
+async def give_judgement(driver: Driver, body: FailOn) -> Json:
     """For a test runner, at the end of a test."""
-    judgement = judge(world, read_fail_on(body.fail_on))
+    fail_on = read_fail_on(body.fail_on)
+    await driver.play_pending_turns()
+    judgement = judge(driver.world, fail_on)
     return {
         "failures": [each.view() for each in judgement.failures],
         "warnings": [each.view() for each in judgement.warnings],
@@ -25,18 +28,28 @@ def give_judgement(world: World, body: FailOn) -> Json:
 
 
 @routes.add("verdict", "GET /_emulator/verdict")
-def give_verdict(worlds: Worlds, world: World, query: VerdictQuery) -> Response:
+async def give_verdict(worlds: Worlds, driver: Driver, query: VerdictQuery) -> Response:
     """In text even when it fails, since its reader is someone who looks at the log of a job."""
     fail_on = read_fail_on([query.fail_on])
     if query.scope == "server":
+        for each in list(worlds.live.values()):
+            await each.play_pending_turns()
         verdict = worlds.verdict()
         passes, text = verdict.passes(fail_on), verdict.text(fail_on)
     else:
-        failures = judge(world, fail_on).failures
+        await driver.play_pending_turns()
+        # A client that shares one key resets the world between its tests, and asks after each.
+        earlier = driver.world.findings.before_reset
+        failures = [f for f in judge(driver.world, fail_on).failures if not _is_among(f, earlier)]
         lines = [str(each) for each in failures] or [PASSED]
         passes, text = not failures, "\n".join(OWN_WORDS + line for line in lines)
     status = 200 if passes else VERDICT_FAILED
     return PlainTextResponse(f"{text}\n", status, {"x-content-type-options": "nosniff"})
+
+
+def _is_among(finding: Finding, findings: list[Finding]) -> bool:
+    """The same mistake may have been made again since."""
+    return any(finding is each for each in findings)
 
 
 def read_fail_on(words: list[str]) -> frozenset[str]:

@@ -122,9 +122,13 @@ def advance(world: World, body: Advance) -> Json:
 
 
 @routes.add("reset", "POST /_emulator/reset")
+def reset_world(worlds: Worlds, key: str) -> Json:
+    worlds.reset(key)
+    return {}
+
+
 @routes.add("world.delete", "DELETE /_emulator/world")
 def drop_world(worlds: Worlds, key: str) -> Json:
-    """A world is made on first use, so freeing it and returning it to its start are one thing."""
     worlds.drop(key)
     return {}
 

@@ -9,6 +9,7 @@ from emulator.base.errors import ApiError, ScenarioError
 from emulator.base.text import canonical
 from emulator.engine import scheduler
 from emulator.judging import report
+from emulator.judging.judge import play_pending_turns
 from emulator.server.web.webhook_client import WebhookClient
 from emulator.world.world import World
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 # A few milliseconds of work, after which other worlds and the streams get their turn.
 _STEPS_PER_SLICE = 500
 _FUNCTION_SECONDS = 1.0
+_ROUNDS_WITH_FUNCTIONS = 100
 
 
 class UnsavedError(ApiError):
@@ -75,6 +77,14 @@ class Driver:
             for turn in turns.deciding():
                 turn.is_overdue = True
             await self.run_to_rest()
+
+    async def play_pending_turns(self) -> None:
+        """Before a world is judged. A function's steps may leave further turns pending."""
+        for _ in range(_ROUNDS_WITH_FUNCTIONS):
+            if self.closed or not play_pending_turns(self.world):
+                break
+            await self.run_to_rest()
+            await self.wait_for_functions()
 
     async def until(self, find: Callable[[], T | None], timeout: float) -> T | None:
         """What `find` returns once it returns something, or None after the timeout."""

@@ -11,6 +11,7 @@ from emulator.base import limits
 from emulator.base.clock import monotonic
 from emulator.base.ids import is_worker_key, world_name_of
 from emulator.base.wire import Json
+from emulator.judging.judge import play_pending_turns
 from emulator.judging.verdict import Verdict
 from emulator.scenario.model import Scenario
 from emulator.server.web.driver import Driver, UnsavedError
@@ -109,13 +110,25 @@ class Worlds:
             self._begin_kept()
             state.catch_up()
 
+    def reset(self, key: str) -> None:
+        """Begin the world anew. Its test is still judged by what went wrong before."""
+        earlier = self.get(key).world
+        self.drop(key)
+        if earlier.is_used or earlier.findings.follows_requests:
+            self.get(key).world.findings.follow(earlier.findings)
+
     def free(self, name: str) -> None:
         if driver := self.live.pop(name, None):
             try:
+                play_pending_turns(driver.world)
                 self.inheritance.end(driver.world)
                 self._ended.add(driver.world)
             finally:
                 self._end(driver)
+
+    def play_pending_turns(self) -> None:
+        for driver in self.live.values():
+            play_pending_turns(driver.world)
 
     def verdict(self) -> Verdict:
         """On every world since the start."""

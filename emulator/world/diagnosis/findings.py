@@ -22,6 +22,7 @@ WARNING_CODES = (
     "late_stream",
     "left_running",
     "local_mcp_server",
+    "no_request",
     "send_before_stream",
     "skipped_runs",
     "thread_limit",
@@ -114,8 +115,20 @@ class Findings:
     def __init__(self, observer: Observer) -> None:
         self.errors: list[Finding] = []
         self.warnings: list[Finding] = []
+        self.before_reset: list[Finding] = []
+        """The findings of the worlds that a reset has replaced with this one."""
+        self.follows_requests = False
+        """Whether a client has called one of those worlds."""
+        self.left_behind: dict[str, tuple[int, list[Finding]]] = {}
+        """For a session whose pending turns the judge has played: the number of requests by
+        then, and the loose ends that the client had left."""
         self.are_private = False
         self._observer = observer
+
+    def follow(self, earlier: "Findings") -> None:
+        """A reset must not hide from a test what went wrong before it."""
+        self.before_reset = [*earlier.before_reset, *earlier.errors, *earlier.warnings][-_KEPT:]
+        self.follows_requests = True
 
     def keep_private(self) -> None:
         """Tell neither the server's observer nor its verdict."""

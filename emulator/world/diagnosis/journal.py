@@ -116,6 +116,11 @@ class Journal:
         self.entries: deque[JournalEntry] = deque(maxlen=MAX_ENTRIES)
         self._numbers = itertools.count(1)
 
+    @property
+    def count(self) -> int:
+        """The requests so far, those that the journal no longer holds included."""
+        return self.entries[-1].number if self.entries else 0
+
     def begin(self, method: str, path: str, query: str, api_key: str) -> JournalEntry:
         self.entries.append(
             entry := JournalEntry(method, path, query, api_key, next(self._numbers))
