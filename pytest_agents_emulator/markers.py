@@ -11,8 +11,9 @@ PREFIX_OPTION = "emulator_marker_prefix"
 _HELP = {
     "scenario": "(*paths_or_dicts, fail_on=[], passthrough=[], **settings): load scenarios.",
     "explore": (
-        "(n, cuts=False, deep=False, may_raise=(), skip=[]): repeat for at most n runs, with "
-        "other orders and quirks; with cut streams too; or with all that can go wrong."
+        "(n, cuts=False, deep=False, may_raise=(), skip=[], known=[], max_findings=None, "
+        "replay=None): repeat under at most n plans, with other orders and quirks; with cut "
+        "streams too; or with all that can go wrong."
     ),
 }
 

@@ -62,6 +62,10 @@ def _tell_story(client: "_Client") -> None:
     client.archive("tester")
     client.show("primary", until="session.thread_status_terminated")
 
+    _heading("Next, let the emulator find the bugs of a program, with no test and no scenario:")
+    click.echo("   agents-emulator audit -- python app.py")
+    click.echo("   A naive one to try is examples/python/naive.py in the repository, with the SDK.")
+
 
 class _Client:
     def __init__(self, url: str, stack: ExitStack) -> None:

@@ -1,138 +1,114 @@
-"""`agents-emulator run --explore N --deep`: the whole command is the test."""
+"""A search in which a whole command is the test: `audit`, and `run --explore`."""
 
-import subprocess
-import tempfile
+import threading
 from collections.abc import Collection
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import click
 
-from emulator.base.clock import monotonic
+from emulator.cli.explored_command import ExploredCommand
+from emulator.cli.progress import Progress
+from emulator.cli.report_file import save_report
 from emulator.cli.runner import Runner
-from emulator.exploring.explored_world import STUCK_AFTER, ExploredWorld
-from emulator.exploring.outcomes import Ending, judge
-from emulator.exploring.runs import Outcome, Run
+from emulator.exploring.options import Options
+from emulator.exploring.outcomes import Outcome
+from emulator.exploring.results import Result
+from emulator.exploring.runs import Run
 from emulator.exploring.search import Search
-from emulator.judging import report
-from emulator.server.app import App
-from emulator.server.web.driver import Driver
-from emulator.server.web.worlds import Worlds
-from emulator.world.world import Setup
 
-_WORLDS_SHOWN = 5
-_POLL_SECONDS, _SECONDS_TO_END = 0.1, 2.0
+# Below this many runs, forking saves less than the second plain run costs, which tries it out.
+_RUNS_WORTH_FORKING = 10
+_REFRESH_SECONDS = 0.1
 
 
-class _ExploredWorlds(Worlds):
-    """Each world follows the plan by itself, so that parallel tests cannot shift each other's."""
-
-    def __init__(self, setup: Setup, run: Run) -> None:
-        super().__init__(setup)
-        self._run = run
-        self.runs: list[ExploredWorld] = []
-        self.used_at = monotonic()
-
-    @property
-    def is_excused(self) -> bool:
-        watchdogs = (each.world.watchdog for each in self.runs)
-        return self.setup.observer.is_debugging() or any(each.is_excused for each in watchdogs)
-
-    def get(self, key: str) -> Driver:
-        driver, self.used_at = super().get(key), monotonic()
-        if not driver.world.sessions.first_policies:
-            self.runs.append(ExploredWorld(driver.world, self._run, is_whole_test=False))
-        return driver
+class _Job(NamedTuple):
+    outcome: Future[Outcome]
+    cancelled: threading.Event
 
 
-class _Shown(NamedTuple):
-    status: int
-    output: bytes
-    reports: str
+def audit(runner: Runner, options: Options, jobs: int, report: Path | None) -> int:
+    """The findings go to stdout. The status is 1 if there are any, and 2 if nothing was audited."""
+    result = _search(runner, options, (), jobs)
+    if not (result.was_explored or runner.signals):
+        _show_run(result)
+    click.echo(result.text, err=not (result.was_explored or result.findings))
+    is_saved = _save(report, f"An audit of {runner.program}", result, options)
+    if runner.signals:
+        return 128 + runner.signals[0]
+    return int(bool(result.findings)) if result.was_explored and is_saved else 2
 
 
-class _CommandTimeout:
-    """Waits for the command, and ends it if it outlasts a hang or falls silent.
-
-    A suite may have other things to do, but never for longer than its whole plain run took.
-    """
-
-    def __init__(self, worlds: _ExploredWorlds, plain_seconds: float | None) -> None:
-        self._worlds, self._plain_seconds = worlds, plain_seconds
-        self._hung_at: float | None = None
-        self.has_ended_it = False
-
-    def wait(self, process: subprocess.Popen[bytes]) -> int:
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                return process.wait(_POLL_SECONDS)
-            if self.has_ended_it:
-                with suppress(subprocess.TimeoutExpired):
-                    return process.wait(_SECONDS_TO_END)
-                process.kill()
-            elif self._has_outstayed():
-                self.has_ended_it = True
-                process.terminate()
-
-    def _has_outstayed(self) -> bool:
-        now, plain, worlds = monotonic(), self._plain_seconds, self._worlds
-        if self._hung_at is None and any(each.hang for each in worlds.runs):
-            self._hung_at = now
-        if self._hung_at is not None:
-            return now - self._hung_at > (plain or STUCK_AFTER)
-        if plain is None or worlds.is_excused:
-            return False
-        limits = (each.limit for each in worlds.runs)
-        return now - worlds.used_at > plain + max(limits, default=STUCK_AFTER)
+def explore(
+    runner: Runner, options: Options, may_exit: Collection[int], report: Path | None
+) -> int:
+    """Only the output of the run with the worst finding is shown, and its status is the result."""
+    result = _search(runner, options, may_exit, jobs=1)
+    if not result.passed and (result.findings or not runner.signals):
+        _show_run(result)
+    click.echo(f"emulator: {result.text}", err=True)
+    is_saved = _save(report, runner.title, result, options)
+    if runner.signals:
+        return 128 + runner.signals[0]
+    status = result.shown.outcome.ending.status if result.shown else None
+    return int(not is_saved) if result.passed else status or 1
 
 
-class DeepRunner:
-    def __init__(self, runner: Runner, may_exit: Collection[int]) -> None:
-        self._runner, self._may_exit = runner, may_exit
-        self._plain_seconds: float | None = None
-
-    def explore(self, search: Search, *, is_replay: bool) -> int:
-        """The output of the run to show is kept back until the search has ended."""
-        failed: dict[int, _Shown] = {}
-        while search.result is None:
-            outcome, shown = self._execute(search.run, in_the_open=is_replay)
-            if self._runner.signals:
-                return 128 + self._runner.signals[0]
-            if outcome.failure:
-                failed[search.number] = shown
-            search.record(outcome)
-        result, status = search.result, 0
-        if not result.passed:
-            shown = failed[result.run]
-            click.echo(shown.output, nl=False)
-            click.echo(shown.reports, err=True)
-            status = shown.status or 1
-        click.echo(f"emulator: {result.text}", err=True)
-        if result.plan and not is_replay:
-            click.echo(f"Replay it with: --replay {result.plan}", err=True)
-        return status
-
-    def _execute(self, run: Run, *, in_the_open: bool) -> tuple[Outcome, _Shown]:
-        runner, began = self._runner, monotonic()
-        app = App(runner.setup, runner.cors)
-        app.worlds = worlds = _ExploredWorlds(runner.setup, run)
-        timeout = _CommandTimeout(worlds, self._plain_seconds)
-        with tempfile.TemporaryFile() as output:
-            status = runner.execute(app, None if in_the_open else output, timeout.wait)
-            output.seek(0)
-            printed = output.read()
-        self._plain_seconds = self._plain_seconds or monotonic() - began
-        if timeout.has_ended_it and not any(each.hang for each in worlds.runs):
-            world = worlds.runs[-1].world if worlds.runs else worlds.get("").world
-            world.findings.error("stuck", "the command neither ended nor called the API")
-        ending: Ending = "raised" if status in self._may_exit else "failed" if status else "passed"
-        outcome = judge(worlds.runs, ending, runner.fail_on)
-        reports = _reports(worlds.runs) if outcome.failure else ""
-        return outcome, _Shown(1 if timeout.has_ended_it else status, printed, reports)
+def _search(runner: Runner, options: Options, may_exit: Collection[int], jobs: int) -> Result:
+    is_audit, is_replay = options.is_audit, options.replay is not None
+    may_fork = not is_replay and (is_audit or options.runs >= _RUNS_WORTH_FORKING)
+    with closing(
+        ExploredCommand(runner, may_exit, may_fork=may_fork, is_audit=is_audit)
+    ) as command:
+        search = Search(replace(options, plain_runs=2 if is_audit or command.forks else 1))
+        if is_replay and not is_audit:
+            while not (search.result or runner.signals):
+                outcome = command.execute_in_the_open(search.run)
+                if not runner.signals:
+                    search.record(outcome)
+        else:
+            with runner.noting_signals():
+                _drive(search, command, jobs, runner.signals)
+    return search.result_so_far()
 
 
-def _reports(runs: list[ExploredWorld]) -> str:
-    """Of the worlds that were used, those with an error first."""
-    used = [each.world for each in runs if each.world.journal.entries]
-    used.sort(key=lambda world: not world.findings.errors)
-    return "\n".join(f"emulator:\n{report.with_timelines(each)}" for each in used[:_WORLDS_SHOWN])
+def _drive(search: Search, command: ExploredCommand, jobs: int, signals: list[int]) -> None:
+    """Spare jobs do runs that the search will likely ask for, so they never change its course."""
+    progress, started = Progress(search), dict[Run, _Job]()
+    with ThreadPoolExecutor(2 * jobs) as pool:  # A cancelled job takes a moment to end.
+        try:
+            while not (search.result or signals):
+                wanted = list(dict.fromkeys([search.run, *search.upcoming]))
+                for run in started.keys() - wanted:
+                    started.pop(run).cancelled.set()
+                spare = jobs - sum(not job.outcome.done() for job in started.values())
+                spare = max(spare, search.run not in started)
+                for run in [each for each in wanted if each not in started][:spare]:
+                    cancelled = threading.Event()
+                    started[run] = _Job(pool.submit(command.execute, run, cancelled), cancelled)
+                if wait([started[search.run].outcome], _REFRESH_SECONDS).done and not signals:
+                    search.record(started.pop(search.run).outcome.result())
+                progress.update()
+        finally:
+            progress.clear()
+            for job in started.values():
+                job.cancelled.set()
+
+
+def _show_run(result: Result) -> None:
+    if result.shown:
+        ending = result.shown.outcome.ending
+        click.echo(ending.stdout + ending.stderr, nl=False)
+        if timelines := result.timelines:
+            click.echo(f"emulator:\n{timelines}", err=True)
+
+
+def _save(report: Path | None, title: str, result: Result, options: Options) -> bool:
+    if report is None:
+        return True
+    from emulator.server.inspector import explored_report
+
+    return save_report(report, explored_report.render(title, result, options.replay_option))

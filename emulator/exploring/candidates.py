@@ -18,6 +18,7 @@ from emulator.exploring.plans import (
     MODEL_FAILURES,
     QUIRKS,
     REFUSALS,
+    SHAPES,
     SHUFFLE,
     Choice,
     Plan,
@@ -33,7 +34,7 @@ _SLOW_MODELS = Choice("slow", "model")
 _CHILDREN_SINGLED_OUT, _ROUTES_SINGLED_OUT = 3, 8
 _RUNS_OF_DROPS, _DROPS_IN_A_RUN = 3, 3
 # A client needs real time to get over these: the SDK's back-off, or a timeout of its own.
-_COSTLY = {"dropped", "stall"}
+_COSTLY = {"dropped", "stall", "long_turn"}
 # Kinds that a client most likely handles in one place.
 _FAMILY = {kind: kinds for kinds in (REFUSALS, LOSSES, CUTS, MODEL_FAILURES) for kind in kinds}
 _REPEATS_BEFORE_GIVING_UP = 200
@@ -48,18 +49,12 @@ class Candidates:
         self._streamed = list(dict.fromkeys(each.thread for each in self._at("connect")))
 
     def __iter__(self) -> Iterator[Plan]:
-        # A child whose stream nobody opens would spend its grace in every run.
-        unwatched = [
-            Choice("at_once", f"start/{child}")
-            for child in self._children
-            if child not in self._streamed
-        ]
         seen, repeats = {Plan()}, 0
         for choices in self._in_order():
             if (plan := self._permitted(choices)) not in seen:
                 seen.add(plan)
                 repeats = 0
-                yield plan.plus(*self._permitted(unwatched).choices)
+                yield plan
             elif (repeats := repeats + 1) > _REPEATS_BEFORE_GIVING_UP:
                 return
 
@@ -68,6 +63,7 @@ class Candidates:
         yield _ALL_QUIRKS
         yield from blankets
         yield self._cut_early("eof") + _ALL_QUIRKS  # Many quirks matter only after a cut.
+        yield from ([Choice(shape, "turn")] for shape in SHAPES if self._can_happen(shape))
         yield from self._fatal()
         # Together they can cancel out: a status that lags gives the history time to catch up.
         for quirk in ("history_lag", "status_lag"):
@@ -90,9 +86,9 @@ class Candidates:
         children = self._children[:_CHILDREN_SINGLED_OUT]
         yield [Choice("500", "request")]
         yield [_SLOW_MODELS, Choice("slow", "start")]
-        yield [Choice("at_once", "start")]
         yield [Choice("lost_reply", "request")]
         yield [Choice("retried", "model")]
+        yield [Choice("at_once", "start")]
         yield self._cut_early("eof")
         yield [Choice("reset", each.name) for each in self._at("event") if each.is_critical]
         yield self._cut_twice("error")
@@ -166,6 +162,12 @@ class Candidates:
             yield [Choice("exhausted", each.name), *self._slow_but_for(_PRIMARY)]
             yield [Choice("terminal", each.name), Choice("slow", each.name), LATE_SENDS]
         yield from self._fatal_on_a_bad_day(threads)
+        yield from (
+            [Choice("run_fails", each.name)] for each in _first_of_each(self._at("workflow"))
+        )
+        yield from (
+            [Choice("long_turn", e.name)] for e in self._offering("long_turn", _PRIMARY)[:1]
+        )
         reachable = (c for c in self._coverage.reached_by if c.kind == "child_ends")
         points = [self._coverage.points[choice.place] for choice in reachable]
         for each in _first_of_each(points) if "child_ends" in self._allowed else ():
@@ -204,6 +206,7 @@ class Candidates:
             choice
             for choice in coverage.reached_by
             if choice.kind in self._allowed
+            and choice.kind != "long_turn"  # One is enough to meet any deadline.
             and choice not in coverage.tried
             and choice not in coverage.planned
         ]
@@ -223,11 +226,15 @@ class Candidates:
             if kinds := [kind for kind in each.kinds if kind not in (*FATAL, *_COSTLY)]:
                 choices.append(Choice(dice.choice(kinds), each.name))
         fatal = [Choice(k, each.name) for each in points for k in each.kinds if k in FATAL]
+        fatal = [choice for choice in fatal if choice.kind not in _COSTLY]
         if fatal and dice.random() < 0.3:
             choices.insert(0, dice.choice(fatal))
         choices += [Choice("slow", f"model/{t}") for t in self._threads if dice.random() < 0.35]
         choices += [quirk for quirk in _ALL_QUIRKS if dice.random() < 0.5]
         return [*choices, Choice(SHUFFLE, str(dice.randint(1, 999)))]
+
+    def _can_happen(self, kind: str) -> bool:
+        return any(kind in each.kinds for each in self._plain.points.values())
 
     def _at(self, area: str, thread: str | None = None) -> list[PointMet]:
         points = self._plain.points.values()

@@ -3,21 +3,21 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
 from emulator.base.text import quoted, suggest
 from emulator.engine.choices import Quirk
+from emulator.engine.players import Shape
 from emulator.schema.route_names import ROUTE_NAMES
 
 REFUSALS = ("429", "500", "529")
 LOSSES = ("lost_reply", "dropped")
 CUTS = ("eof", "reset", "error", "stall")
 MODEL_FAILURES = ("exhausted", "terminal", "billing", "refused", "out_of_budget")
-FATAL = (*MODEL_FAILURES, "child_ends")
+FATAL = (*MODEL_FAILURES, "child_ends", "run_fails", "long_turn")
 """After these, a correct client may have no result."""
+SHAPES: tuple[str, ...] = get_args(Shape)
 QUIRKS = tuple(quirk.key for quirk in Quirk)
-_ASSUMED = {quirk.key for quirk in Quirk if quirk.is_assumed}
-"""A plan may name these, but no search tries them."""
 SHUFFLE, SERIAL = "shuffle", "serial"
 
 KINDS_AT = {
@@ -25,50 +25,34 @@ KINDS_AT = {
     "connect": (*CUTS, "lag"),
     "event": (*CUTS, "lag"),
     "start": ("at_once", "slow"),
-    "model": ("slow", "retried", *MODEL_FAILURES),
+    "model": ("slow", "retried", *MODEL_FAILURES, "long_turn"),
+    "turn": SHAPES,
+    "workflow": ("run_fails",),
 }
 """By the first part of a point's name."""
 
 _AT_POINTS = tuple(dict.fromkeys(kind for kinds in KINDS_AT.values() for kind in kinds))
-KINDS = (*_AT_POINTS, *QUIRKS, SHUFFLE)
+KINDS = (*_AT_POINTS, *QUIRKS, SHUFFLE, SERIAL)
 
+_ASSUMED = {quirk.key for quirk in Quirk if quirk.is_assumed}
 _EXAMPLE = "stale_idle,reset@connect/primary/1"
 _PLACE = re.compile(r"[\w.%+~-]+(/[\w.%+~-]+)*", re.ASCII)
 
 
-def kinds_in_scope(*, cuts: bool, deep: bool) -> set[str]:
-    """The three scopes of a search: orders and quirks, cut streams too, or all that can happen."""
+def kinds_in_scope(*, cuts: bool, deep: bool, fatal: bool) -> set[str]:
+    """The three scopes of a search: orders and quirks, cut streams too, or all that can happen.
+
+    None has a choice whose effect is only assumed, since that could accuse a correct client.
+    """
     # A stall belongs to the deep scope, since only a timeout gets a client over it.
     cut = {*CUTS} - {"stall"} if cuts else ()
-    return ({*KINDS} if deep else {*QUIRKS, SHUFFLE, *cut}) - _ASSUMED
-
-
-def check_skipped(text: str) -> str:
-    """A kind, or a place: a point's name, or its first parts."""
-    area, slash, rest = text.partition("/")
-    if not slash:
-        _check("kind", text, KINDS)
-        return text
-    _check("start of a point's name", area, tuple(KINDS_AT))
-    if area == "request":
-        _check("route", rest.partition("/")[0], ROUTE_NAMES)
-    if not _PLACE.fullmatch(text):
-        raise ValueError(f"{quoted(text)} is not the name of a point")
-    return text
-
-
-def is_under(name: str, place: str) -> bool:
-    return f"{name}/".startswith(f"{place}/")
-
-
-def _check(noun: str, word: str, known: tuple[str, ...]) -> None:
-    if word not in known:
-        raise ValueError(f"unknown {noun} {quoted(word)}; {suggest(word, known)}")
+    kinds = {*KINDS} if deep else {*QUIRKS, SHUFFLE, SERIAL, *cut}
+    return kinds - _ASSUMED - {*(() if fatal else FATAL)}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Written as `kind@place`."""
+    """Written as `kind@place`. Among choices to leave out, an empty part stands for any."""
 
     kind: str
     place: str = ""
@@ -77,7 +61,7 @@ class Choice:
     @classmethod
     def parse(cls, text: str) -> Self:
         kind, _, place = text.partition("@")
-        _check("kind", kind, (*KINDS, SERIAL))
+        _check("kind", kind, KINDS)
         if kind == SHUFFLE:
             if not re.fullmatch("[0-9]{1,18}", place):
                 raise ValueError(f"expected a seed, as in shuffle@7, not {quoted(text)}")
@@ -85,17 +69,30 @@ class Choice:
             areas = [area for area, kinds in KINDS_AT.items() if kind in kinds]
             if (area := place.partition("/")[0]) not in areas:
                 raise ValueError(f"{kind} cannot happen at {quoted(area)}; {suggest(area, areas)}")
-            if not _PLACE.fullmatch(place):
-                raise ValueError(f"{quoted(place)} is not the name of a point")
+            _check_place(place)
         elif place:
             raise ValueError(f"{kind} holds for the whole run, so leave out {quoted('@' + place)}")
         return cls(kind, place)
 
+    @classmethod
+    def parse_skipped(cls, text: str) -> Self:
+        """A choice, a kind at any place, or any kind at a place."""
+        if "@" in text:
+            return cls.parse(text)
+        if "/" in text or text in KINDS_AT:
+            _check_place(text)
+            return cls("", text)
+        _check("kind", text, KINDS)
+        return cls(text)
+
     def __str__(self) -> str:
-        return f"{self.kind}@{self.place}" if self.place else self.kind
+        return "@".join(filter(None, (self.kind, self.place)))
 
     def covers(self, name: str) -> bool:
-        return is_under(name, self.place)
+        return not self.place or f"{name}/".startswith(f"{self.place}/")
+
+    def is_among(self, left_out: Iterable["Choice"]) -> bool:
+        return any(each.kind in ("", self.kind) and each.covers(self.place) for each in left_out)
 
 
 LATE_SENDS = Choice("late", "request/sessions.events.send")
@@ -115,7 +112,7 @@ class Plan:
     def parse(cls, text: str) -> Self:
         if ":" in text:
             raise ValueError(f"expected a plan such as {_EXAMPLE}, not {quoted(text)}")
-        return cls.of(map(Choice.parse, filter(None, text.split(","))))
+        return cls.of(map(Choice.parse, words_in([text])))
 
     def __str__(self) -> str:
         return ",".join(map(str, self.choices))
@@ -126,3 +123,25 @@ class Plan:
 
     def plus(self, *choices: Choice) -> Self:
         return self.of((*self.choices, *choices))
+
+    def without(self, left_out: Iterable[Choice]) -> Self:
+        return self.of(choice for choice in self.choices if not choice.is_among(left_out))
+
+
+def words_in(texts: Iterable[str]) -> list[str]:
+    """Wherever a list is taken, each of its items may hold several words with commas between."""
+    return [word.strip() for text in texts for word in text.split(",") if word.strip()]
+
+
+def _check_place(place: str) -> None:
+    area, _, rest = place.partition("/")
+    _check("start of a point's name", area, tuple(KINDS_AT))
+    if not _PLACE.fullmatch(place):
+        raise ValueError(f"{quoted(place)} is not the name of a point")
+    if area == "request" and rest:
+        _check("route", rest.partition("/")[0], ROUTE_NAMES)
+
+
+def _check(noun: str, word: str, known: tuple[str, ...]) -> None:
+    if word not in known:
+        raise ValueError(f"unknown {noun} {quoted(word)}; {suggest(word, known)}")

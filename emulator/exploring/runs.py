@@ -1,6 +1,7 @@
-"""One run of a test: what the search asks for, and what it learns."""
+"""One run of a test: what the search asks for, and the choices that the run then meets."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from emulator.exploring.plans import FATAL, Choice, Plan
 
@@ -10,10 +11,12 @@ class Run:
     plan: Plan
     is_careful: bool = True
     """Whether to wait longer for quiet, which is slower and repeats better."""
-    short_wait: float | None = None
-    """The seconds of silence that suggest a hang. Without it, `stuck_after` proves one."""
-    skipped: tuple[str, ...] = ()
-    """The kinds that the test has left out, and the places at which nothing is to happen."""
+    left_out: frozenset[Choice] = frozenset()
+    """What the user has skipped, and what would only bring a bug again that has been found."""
+    endless_waits: frozenset[str] = frozenset()
+    """The ways of waiting in which the client has once sat out the whole `stuck_after`."""
+    short_wait: float = 0
+    """The seconds that are enough for such a wait from then on."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class PointMet:
     topic: str = ""
     """The route, the event's type, or the part of a thread's turn."""
     is_critical: bool = False
-    """It is a tool call, the answer to one, or the coordinator's request while children work."""
+    """True for a tool call, its answer, and the coordinator's request while children work."""
 
     @property
     def area(self) -> str:
@@ -35,22 +38,35 @@ class PointMet:
 
 @dataclass
 class FiredChoice:
-    """A choice that fired."""
-
     choice: Choice
-    """At the one point where it did."""
+    """At the one point where the choice fired."""
     cause: Choice
     """As the plan has it."""
-    story: str
+    story: str = ""
+    reaction: Literal["none", "repeated", "waited"] = "none"
+    """Whether the client made the request again or reopened the stream, or sat out a stall."""
+    subject: str = ""
+    """For a write, its route or the type of its event. For a model request, the thread's kind."""
+    position: int = 0
+    """The choice came after the events up to this position."""
+    session_id: str | None = None
 
 
 @dataclass
 class Trace:
     points: dict[str, PointMet] = field(default_factory=dict)
     fired: list[FiredChoice] = field(default_factory=list)
+    held_back: set[Choice] = field(default_factory=set)
+    """The plan's choices that met their point, but were left out."""
     asides: list[str] = field(default_factory=list)
     """What else the emulator did that the story should tell."""
     longest_silence: float = 0
+    """Of those that the client ended by itself."""
+    endless_waits: set[str] = field(default_factory=set)
+    was_hasty: bool = False
+    """Whether a wait was taken for endless after the short wait."""
+    slow_timeout: str | None = None
+    """In words, a timeout of minutes that was all that ended a stall."""
     hung: bool = False
 
     @property
@@ -58,43 +74,14 @@ class Trace:
         return any(each.choice.kind in FATAL for each in self.fired)
 
     def merge(self, other: "Trace") -> None:
-        """Add that of another world in the same run."""
+        """Add the trace of another world in the same run."""
         told = {each.choice for each in self.fired}
         self.points |= other.points
         self.fired += [each for each in other.fired if each.choice not in told]
+        self.held_back |= other.held_back
         self.asides += [each for each in other.asides if each not in self.asides]
         self.longest_silence = max(self.longest_silence, other.longest_silence)
+        self.endless_waits |= other.endless_waits
+        self.was_hasty |= other.was_hasty
+        self.slow_timeout = self.slow_timeout or other.slow_timeout
         self.hung |= other.hung
-
-
-@dataclass(frozen=True)
-class Outcome:
-    trace: Trace
-    failure: str | None
-    warnings: frozenset[str] = frozenset()
-    """The codes of those that did not fail it."""
-
-
-@dataclass(frozen=True)
-class Attempt:
-    number: int
-    run: Run
-    outcome: Outcome
-
-    @property
-    def failed(self) -> bool:
-        return self.outcome.failure is not None
-
-    @property
-    def trace(self) -> Trace:
-        return self.outcome.trace
-
-    @property
-    def is_only_suspect(self) -> bool:
-        """A client with a timeout of its own might still have recovered."""
-        return self.trace.hung and self.run.short_wait is not None
-
-    @property
-    def unmet(self) -> list[Choice]:
-        met = {each.cause for each in self.trace.fired}
-        return [choice for choice in self.run.plan.choices if choice not in met]

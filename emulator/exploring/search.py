@@ -1,199 +1,168 @@
-"""The exploration of one test, a run at a time. Whoever runs the test drives the search."""
+"""The exploration of one test, a run at a time.
+
+A plain run shows the points. Candidate plans follow. Each failure is shrunk to its cause, which
+is then spared, and the same plan is tried again for what the failure has hidden.
+"""
 
 import itertools
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections import deque
+from collections.abc import Iterator
 
-from emulator.exploring import telling
+from emulator.exploring.bugs import Bug, Bugs
 from emulator.exploring.candidates import Candidates
-from emulator.exploring.coverage import Coverage
-from emulator.exploring.plans import (
-    FATAL,
-    LATE_SENDS,
-    SERIAL,
-    Choice,
-    Plan,
-    check_skipped,
-    kinds_in_scope,
-)
-from emulator.exploring.runs import Attempt, Outcome, Run
-from emulator.exploring.shrinking import shrink
+from emulator.exploring.options import Options
+from emulator.exploring.outcomes import Outcome, Symptom
+from emulator.exploring.plans import SERIAL, Choice, Plan
+from emulator.exploring.results import Notes, Result, Stop, conclude
+from emulator.exploring.runs import Run
+from emulator.exploring.shrinking import Shrinker
+from emulator.exploring.trials import Attempt, Steps, Trials
+from emulator.judging.judge import COMPARISON_CODES
 
-T = TypeVar("T")
-Steps = Generator[Run, Outcome, T]
-
-# Longer than the SDKs' first back-off after a connection has dropped.
-_SHORTEST_WAIT = 1.0
-_REPLAYS = 5
 _UNSTEADY_BEFORE_GIVING_UP = 3
-_ONE_AT_A_TIME = Choice(SERIAL)
-# Each settles a race between a client's own threads: its writes then come first, or last.
-_TIE_BREAKERS = (_ONE_AT_A_TIME, LATE_SENDS)
+# The same for any number of jobs, so that the jobs don't change which plans are tried.
+_PLANS_AHEAD = 8
 
 
-@dataclass(frozen=True)
-class Result:
-    passed: bool
-    run: int
-    """The number of the run to show."""
-    plan: str | None
-    text: str
+class _StoppedError(Exception):
+    def __init__(self, reason: Stop, attempt: Attempt | None = None) -> None:
+        self.reason, self.attempt = reason, attempt
 
 
 class Search:
     """Do `run`, and `record` how it went, until there is a `result`."""
 
-    def __init__(
-        self,
-        runs: int,
-        *,
-        cuts: bool = False,
-        deep: bool = True,
-        skip: Iterable[str] = (),
-        fatal: bool = False,
-        first: Iterable[str] = (),
-        replay: str | None = None,
-        fatal_option: str = "may_raise",
-    ) -> None:
-        """Raises ValueError for what cannot be skipped, or a `replay` that is no plan."""
-        self._runs, self._skipped = runs, tuple(map(check_skipped, skip))
-        self._missing_option = fatal_option if deep and not fatal else None
-        self._allowed = kinds_in_scope(cuts=cuts, deep=deep) - {
-            *self._skipped,
-            *(() if fatal else FATAL),
-        }
-        self._first = [plan for plan in map(_remembered, first) if self._permits(plan)]
-        self._coverage = Coverage()
-        self._trusts_short_waits = True
-        self.number = 1
+    def __init__(self, options: Options) -> None:
+        self.options, self._kinds = options, options.kinds()
+        self._trials = Trials(options.skipped(), is_audit=options.is_audit)
+        self._bugs, self._notes = Bugs(), Notes()
+        self._ahead: deque[Plan] = deque()
+        self._unsteady = 0
+        self.explored = 0
+        """The runs so far that count towards the limit."""
+        self.news: list[Bug] = []
+        """The findings that are not known ones, in the order in which they were found."""
         self.result: Result | None = None
-        self._steps = self._explore() if replay is None else self._replay(Plan.parse(replay))
+        plan = options.plan()
+        self._steps = self._explore() if plan is None else self._replay(plan)
         self.run = next(self._steps)
 
-    def record(self, outcome: Outcome) -> None:
-        try:
-            self.run = self._steps.send(outcome)
-            self.number += 1
-        except StopIteration as end:
-            self.result = end.value
-
-    def _replay(self, plan: Plan) -> Steps[Result]:
-        attempt = yield from self._attempt(Run(plan))
-        shown = str(plan) if attempt.failed else None
-        return Result(not attempt.failed, attempt.number, shown, telling.replayed(attempt))
-
-    def _explore(self) -> Steps[Result]:
-        plain = yield from self._attempt(Run(Plan()))
-        if plain.failed:
-            return Result(False, plain.number, None, telling.FAILS_PLAINLY)
-        if not plain.trace.points:
-            return Result(True, plain.number, None, telling.NOTHING_TO_EXPLORE)
-
-        plans: Iterator[Plan] = itertools.chain(self._first, self._candidates(plain))
-        unsteady: list[Attempt] = []
-        last_run = self._runs
-        while self.number < last_run and (plan := next(plans, None)):
-            found, steady = yield from self._try(plan)
-            if found.failed:
-                plain_again = yield from self._attempt(Run(Plan()))
-                if plain_again.failed:
-                    return Result(False, plain_again.number, None, telling.FAILS_WHEN_REPEATED)
-            if steady:
-                text = telling.failed(steady, found_in=found.number)
-                return Result(False, steady.number, str(steady.run.plan), text)
-            if found.failed:
-                unsteady.append(found)
-                if len(unsteady) == _UNSTEADY_BEFORE_GIVING_UP:
-                    break
-                if len(unsteady) == 1:
-                    # The client's own threads race, so take the order of its requests in hand.
-                    plans = (each.plus(_ONE_AT_A_TIME) for each in self._candidates(plain))
-                    last_run = self.number + self._runs
-        if unsteady:
-            first = unsteady[0]
-            return Result(False, first.number, str(_as_planned(first)), telling.unsteady(first))
-        text = telling.covered(self.number, self._coverage, self._skipped, self._missing_option)
-        return Result(True, plain.number, None, text)
-
-    def _candidates(self, plain: Attempt) -> Candidates:
-        return Candidates(plain.trace, self._coverage, self._allowed)
-
-    def _try(self, plan: Plan) -> Steps[tuple[Attempt, Attempt | None]]:
-        """The run under this plan, and if it failed, a smaller one that fails every time."""
-        is_last = self.number + 1 == self._runs  # No run is left to clear a suspicion.
-        wait = self._short_wait if self._trusts_short_waits and not is_last else None
-        found = yield from self._attempt(Run(plan, is_careful=plan in self._first, short_wait=wait))
-        if found.is_only_suspect:
-            # Most often the client was only backing off, which one longer wait shows.
-            again = yield from self._attempt(replace(found.run, short_wait=3 * self._short_wait))
-            if not again.failed and again.trace.longest_silence > _SHORTEST_WAIT / 2:
-                return again, None
-        steady = (yield from self._pin_down(found)) if found.failed else None
-        if found.is_only_suspect and not steady:
-            self._trusts_short_waits = False
-            return (yield from self._try(plan))
-        return found, steady
-
-    def _pin_down(self, found: Attempt) -> Steps[Attempt | None]:
-        """The last of several failures in a row under a shrunk plan, if any plan is that steady."""
-        forms = dict.fromkeys([_as_fired(found), _as_planned(found)])
-        pins: list[list[Choice]] = [] if SERIAL in found.run.plan.kinds else [[]]
-        pins += [[each] for each in _TIE_BREAKERS if self._permits(Plan((each,)))]
-        for pinned, form in itertools.product(pins, forms):
-            if (choices := (yield from self._shrink(form, pinned))) is None:
-                continue
-            for _ in range(_REPLAYS - 1):
-                if not (yield from self._fails(choices)):
-                    break
-            else:
-                proof = yield from self._attempt(Run(Plan.of(choices)))
-                if proof.failed:
-                    return proof
-                if found.is_only_suspect:
-                    return None
-        return None
-
-    def _shrink(self, plan: Plan, pinned: list[Choice]) -> Steps[list[Choice] | None]:
-        """None if it does not fail again. Without what is pinned, a run could fail by luck."""
-        choices = [each for each in plan.choices if each not in pinned]
-        if not (yield from self._fails([*choices, *pinned])):
-            return None
-        fewest = yield from shrink(choices, lambda fewer: self._fails([*fewer, *pinned]))
-        return [*fewest, *pinned]
-
-    def _fails(self, choices: Iterable[Choice]) -> Steps[bool]:
-        attempt = yield from self._attempt(Run(Plan.of(choices), short_wait=self._short_wait))
-        return attempt.failed
-
-    def _attempt(self, run: Run) -> Steps[Attempt]:
-        outcome = yield replace(run, skipped=self._skipped)
-        attempt = Attempt(self.number, run, outcome)
-        if not attempt.failed:
-            self._coverage.add(attempt)
-        return attempt
+    @property
+    def number(self) -> int:
+        """The number of `run`."""
+        return self._trials.number
 
     @property
-    def _short_wait(self) -> float:
-        return max(_SHORTEST_WAIT, 2.5 * self._coverage.longest_silence)
+    def upcoming(self) -> list[Run]:
+        """The runs that will most likely be asked for later, for a runner with time to spare."""
+        plans = itertools.islice(self._ahead, max(0, self.options.runs - self.explored))
+        return [run for run in map(self._prepare, plans) if run.plan.choices]
 
-    def _permits(self, plan: Plan) -> bool:
-        return bool(plan.choices) and plan.kinds <= {*self._allowed, SERIAL}
+    def record(self, outcome: Outcome) -> str | None:
+        """The result says why this run has failed, if it has."""
+        symptoms = self._trials.symptoms(Attempt(self.number, self.run, outcome))
+        try:
+            self.run = self._steps.send(outcome)
+        except StopIteration:
+            self.result = self._conclude("done")
+        except _StoppedError as stop:
+            self.result = self._conclude(stop.reason, stop.attempt)
+        return symptoms[0].problem if symptoms else None
 
+    def result_so_far(self) -> Result:
+        return self.result or self._conclude("interrupted")
 
-def _remembered(text: str) -> Plan:
-    """A cache may hold a plan that another release wrote, which is no mistake of the user's."""
-    try:
-        return Plan.parse(text)
-    except ValueError:
-        return Plan()
+    def _conclude(self, reason: Stop, attempt: Attempt | None = None) -> Result:
+        return conclude(reason, attempt, self.options, self._trials, self._bugs, self._notes)
 
+    def _replay(self, plan: Plan) -> Steps[None]:
+        trials = self._trials
+        # An audit's program may keep the ids that it creates in its first run.
+        for _ in range(self.options.plain_runs if trials.is_audit else 0):
+            yield from self._plain()
+        attempt = yield from trials.attempt(Run(plan, left_out=trials.skipped))
+        needs_plain_runs = set(COMPARISON_CODES) & set(attempt.outcome.fail_on)
+        while needs_plain_runs and len(trials.plains) < 2 and not trials.symptoms(attempt):
+            yield from self._plain()
+        for symptom in trials.symptoms(attempt):
+            self._bugs.add(Bug(symptom, attempt, plan))
+        is_used = attempt.outcome.worlds or trials.symptoms(attempt)
+        raise _StoppedError("replayed" if is_used else "no_request", attempt)
 
-def _as_fired(attempt: Attempt) -> Plan:
-    """With a choice for each single point, where the plan may have had one for many."""
-    return Plan.of(each.choice for each in attempt.trace.fired)
+    def _explore(self) -> Steps[None]:
+        options = self.options
+        while self.explored < min(options.plain_runs, options.runs + options.is_audit):
+            self.explored += 1
+            plain = yield from self._plain()
+        plans: Iterator[Plan] = itertools.chain(options.remembered(), self._candidates(plain))
+        tried, limit = {Plan()}, options.runs
+        while self.explored < limit:
+            self._ahead += itertools.islice(plans, _PLANS_AHEAD - len(self._ahead))
+            if not self._ahead:
+                break
+            plan, was_steady = self._ahead.popleft(), not self._unsteady
+            if self._prepare(plan).plan in tried:
+                continue
+            tried.add(self._prepare(plan).plan)
+            self.explored += 1
+            yield from self._try(plan)
+            if self._unsteady >= _UNSTEADY_BEFORE_GIVING_UP:
+                break
+            if self._unsteady and was_steady and SERIAL in self._kinds:
+                # The client's own threads race, so take the order of its requests in hand.
+                plans = (each.plus(Choice(SERIAL)) for each in self._candidates(plain))
+                self._ahead.clear()
+                limit += self.explored
+            if self._notes.lacks_a_plain_run(self._trials) and self.explored < limit:
+                self.explored += 1
+                yield from self._plain()
 
+    def _candidates(self, plain: Attempt) -> Iterator[Plan]:
+        return iter(Candidates(plain.trace, self._trials.coverage, self._kinds))
 
-def _as_planned(attempt: Attempt) -> Plan:
-    unmet = attempt.unmet
-    return Plan.of(each for each in attempt.run.plan.choices if each not in unmet)
+    def _plain(self) -> Steps[Attempt]:
+        is_first = not self._trials.plains
+        attempt = yield from self._trials.plain()
+        if self._trials.symptoms(attempt):
+            raise _StoppedError("fails_plainly" if is_first else "fails_when_repeated", attempt)
+        if not attempt.outcome.worlds:
+            raise _StoppedError("no_request" if is_first else "no_request_when_repeated", attempt)
+        self._notes.add(attempt, self._trials)
+        return attempt
+
+    def _prepare(self, plan: Plan) -> Run:
+        spared, is_careful = self._bugs.spared, str(plan) in self.options.first
+        plan = plan.without(spared | self._trials.skipped)
+        return self._trials.prepare(plan, is_careful=is_careful, spared=spared)
+
+    def _try(self, plan: Plan) -> Steps[None]:
+        """Again after each bug that it shows, for as long as something of the plan is left."""
+        while True:
+            spared = self._bugs.spared
+            found = yield from self._trials.attempt(self._prepare(plan))
+            self._notes.add(found, self._trials)
+            for symptom in self._trials.symptoms(found):
+                if not self._bugs.explain(found, symptom):
+                    yield from self._investigate(found, symptom)
+            if self._bugs.spared == spared or not self._prepare(plan).plan.choices:
+                return
+
+    def _investigate(self, found: Attempt, symptom: Symptom) -> Steps[None]:
+        trials, bugs = self._trials, self._bugs
+        bug = yield from Shrinker(trials, bugs, found, symptom).pin_down(self._kinds)
+        is_new = not (bug and bug.id in bugs.by_id)
+        if is_new:  # The cause may be what earlier runs have left behind, or the time of day.
+            yield from self._plain()
+        if bug is None:
+            # One run is no evidence for what is only inferred, from a comparison or a short wait.
+            if symptom.is_inferred or found.trace.was_hasty:
+                return
+            self._unsteady += 1
+            bug = Bug(symptom, found, found.as_planned, is_steady=False)
+        if symptom not in trials.symptoms(bug.attempt):
+            return
+        bugs.add(bug)
+        if is_new and bug.is_steady and bug.id not in self.options.ids():
+            self.news.append(bug)
+            if len(self.news) == self.options.max_findings:
+                raise _StoppedError("max_findings")

@@ -1,79 +1,129 @@
-"""What an exploration says at its end."""
+"""A finding in words, fit to be posted as it is."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import re
+import textwrap
+from collections.abc import Iterator
 
-from emulator.exploring.coverage import Coverage
-from emulator.exploring.plans import FATAL, KINDS_AT, QUIRKS, SHUFFLE
-from emulator.exploring.runs import Attempt
+from emulator.base.text import printable, quoted
+from emulator.exploring.advice import advice_on, basis_of
+from emulator.exploring.bugs import Bug
+from emulator.exploring.outcomes import Ending
+from emulator.exploring.runs import FiredChoice
+from emulator.exploring.trials import Attempt
+from emulator.judging.conduct import without_ids_and_times
+from emulator.world.diagnosis.findings import Finding
+from emulator.world.diagnosis.masking import masked_start
 
-FAILS_PLAINLY = "The test fails with nothing going wrong, so it was not explored."
-FAILS_WHEN_REPEATED = (
-    "The test passed at first, but then failed with nothing going wrong. It is flaky, or one run "
-    "leaves something behind for the next."
-)
-NOTHING_TO_EXPLORE = "The test passed, but made no request to the API, so nothing was explored."
-
-_TOLD = 20
-
-
-def failed(attempt: Attempt, found_in: int) -> str:
-    return _story(f"Run {found_in} failed. It takes no more than this:", attempt)
-
-
-def unsteady(attempt: Attempt) -> str:
-    headline = (
-        f"Run {attempt.number} failed, but not every replay does, even with one request at a time. "
-        "Look for a race within the client or the test. In that run:"
-    )
-    return _story(headline, attempt)
+_CHOICES_TOLD, _PROBLEM_LINES, _OUTPUT_LINES, _WIDTH = 5, 4, 2, 160
+_EXCEPTION = re.compile(r"(Uncaught )?[\w.]*(Error|Exception)\b")
+_IDS = re.compile(r" \((sthr|sevt)_[^)]*\)| at <improvised>")
+_AT_REST = re.compile(r"session \S+ is \w+|\s+\".*\" \(sthr_\w+\) is (idle|terminated)")
 
 
-def replayed(attempt: Attempt) -> str:
-    text = _story(f"The replay {'failed' if attempt.failed else 'passed'}. In it:", attempt)
+def title(bug: Bug) -> str:
+    whens = " and ".join(advice_on(cause).when for cause in bug.causes) or "nothing goes wrong"
+    return f"{bug.id} {bug.symptom.code}: when {whens}"
+
+
+def announcement(bug: Bug, replay_option: str) -> str:
+    """For the moment at which the bug is found."""
+    lines = [_then(bug.symptom.problem)[0], *_replay(bug, replay_option)]
+    return "\n".join([f"Found {title(bug)}", *(f"  {line}" for line in lines)])
+
+
+def finding(bug: Bug, replay_option: str) -> str:
+    outcome = bug.attempt.outcome
+    fixes = dict.fromkeys(advice_on(cause, bug.symptom.code).fix for cause in bug.causes)
+    lines = ["What the service did:", *_story(bug.attempt)]
+    if bug.other_kinds:
+        lines.append(f"  The same bug shows after: {', '.join(sorted(bug.other_kinds))}")
+    lines += _then(bug.symptom.problem)
+    if outcome.exchanges:
+        lines += ["Its requests (>) and the events that it was given (<):"]
+        lines += [f"  {line}" for line in outcome.exchanges]
+    # After a hang, a client's words are only about our own diagnosis.
+    lines += [] if outcome.trace.hung else _words(outcome.ending)
+    if line := outcome.ending.last_request:
+        lines.append(f"Its last request came from {_line(line)}")
+    lines += textwrap.wrap(f"Fix: {' '.join(fixes)}", 98, subsequent_indent="  ") if fixes else []
+    lines += _replay(bug, replay_option)
+    return "\n".join([f"Finding {title(bug)}", *(f"  {line}" for line in lines)])
+
+
+def replayed(attempt: Attempt, *, has_failed: bool, is_met: bool) -> str:
+    if has_failed:
+        lines = ["The replay failed."]
+    elif is_met:
+        lines = ["The replay passed. In it:", *_story(attempt)]
+    else:
+        lines = ["The replay met none of its points, so it has shown nothing."]
     if unmet := attempt.unmet:
-        text += f"\nThe test never met the point of: {', '.join(map(str, unmet))}"
-    return text
-
-
-def covered(
-    runs: int, coverage: Coverage, skipped: Sequence[str], missing_option: str | None
-) -> str:
-    left_out = {*skipped, *(FATAL if missing_option else ())}
-    seen = Counter(choice.kind for choice in coverage.reached_by if choice.kind not in left_out)
-    tried = Counter(choice.kind for choice in coverage.tried)
-    points = coverage.points.keys() & {choice.place for choice in coverage.tried}
-
-    def counts(*areas: str) -> Iterable[str]:
-        kinds = dict.fromkeys(kind for area in areas for kind in KINDS_AT[area])
-        return (f"{kind} {tried[kind]}/{seen[kind]}" for kind in kinds if seen[kind])
-
-    lines = [
-        f"{runs} {'run' if runs == 1 else 'runs'} passed, and tried {len(points)} of the "
-        f"{len(coverage.points)} points seen.",
-        _listed("requests", counts("request")),
-        _listed("streams", counts("event")),
-        _listed("threads", counts("start", "model")),
-        _listed("whole runs", (kind for kind in (*QUIRKS, SHUFFLE) if tried[kind])),
-        _listed("skipped", skipped),
-        _listed("warnings that failed no run", sorted(coverage.warnings)),
-    ]
-    if missing_option:
-        lines.append(f"Without {missing_option}, no fatal choice was made, such as a failed model.")
-    return "\n".join(filter(None, lines))
-
-
-def _story(headline: str, attempt: Attempt) -> str:
-    stories = [each.story for each in attempt.trace.fired] + attempt.trace.asides
-    if len(stories) > _TOLD:
-        stories[_TOLD:] = [f"and {len(stories) - _TOLD} more"]
-    lines = [headline, *(f"  - {each}" for each in stories or ["nothing went wrong"])]
-    if failure := attempt.outcome.failure:
-        headline, _, _ = failure.partition("\n")
-        lines.append(f"Then {headline}.")
+        noun = attempt.outcome.noun
+        lines.append(f"The {noun} never met the point of: {', '.join(map(str, unmet))}")
     return "\n".join(lines)
 
 
-def _listed(title: str, words: Iterable[str]) -> str:
-    text = ", ".join(words)
-    return text and f"  {title}: {text}"
+def warned(warning: Finding, attempt: Attempt) -> str:
+    plan = min(attempt.as_fired, attempt.as_planned, key=lambda each: len(each.choices))
+    where = f"under {plan}" if plan.choices else "in the plain run"
+    return f"{warning.code}, {where}: {warning.description}"
+
+
+def fatal_choice(fired: FiredChoice) -> str:
+    whose = {"subagent": " (a child)", "workflow": " (a run's thread)"}.get(fired.subject, "")
+    return fired.choice.kind + whose
+
+
+def last_words(attempt: Attempt, plain: Attempt) -> str:
+    """How the client ended, with the last thing that it said which it does not say anyway."""
+    ending, usual = attempt.outcome.ending, plain.outcome.ending
+    if attempt.trace.hung:
+        return "hung"
+    if ending.status is None:
+        return f"raised {_line(ending.error)}" if ending.error else ending.kind
+    old = {without_ids_and_times(each) for each in _lines(usual.stdout + "\n" + usual.stderr)}
+    printed = [*_lines(ending.stdout), *_errors(ending)]
+    new = [each for each in printed if without_ids_and_times(each) not in old]
+    return f"exit {ending.status}: {_line(new[-1]) if new else '(nothing new)'}"
+
+
+def _story(attempt: Attempt) -> list[str]:
+    fired = attempt.trace.fired
+    stories = [f"{each.story} ({basis_of(each.choice.kind)})" for each in fired[:_CHOICES_TOLD]]
+    stories += [f"and {len(fired) - _CHOICES_TOLD} more"] if len(fired) > _CHOICES_TOLD else []
+    return [f"  - {each}" for each in [*stories, *attempt.trace.asides] or ["nothing went wrong"]]
+
+
+def _then(problem: str) -> list[str]:
+    headline, *details = problem.split("\n")
+    # Of a hang's diagnosis, only the lines that say what is wrong.
+    details = [_IDS.sub("", each).strip() for each in details if not _AT_REST.fullmatch(each)]
+    return [f"Then {headline}.", *(f"  {each}" for each in details[:_PROBLEM_LINES])]
+
+
+def _replay(bug: Bug, replay_option: str) -> list[str]:
+    return [f"Replay it with: {replay_option}{bug.plan}"] if bug.plan.choices else []
+
+
+def _words(ending: Ending) -> Iterator[str]:
+    if ending.error:
+        yield f"It raised {_line(ending.error)}"
+    if ending.status is not None:
+        printed = [*_lines(ending.stdout)[-_OUTPUT_LINES:], *_errors(ending)[-1:]]
+        yield f"It exited with {ending.status}, and printed {'last:' if printed else 'nothing.'}"
+        yield from (f"  | {_line(each)}" for each in printed)
+
+
+def _errors(ending: Ending) -> list[str]:
+    """Node follows an exception with its stack and its own version."""
+    lines = _lines(ending.stderr)
+    exceptions = [each for each in lines if _EXCEPTION.match(each)]
+    return exceptions if ending.status and exceptions else lines
+
+
+def _lines(text: str) -> list[str]:
+    return [line.rstrip() for line in text.splitlines() if line.strip()]
+
+
+def _line(text: str) -> str:
+    return printable(quoted(masked_start(text).partition("\n")[0], _WIDTH)[1:-1])

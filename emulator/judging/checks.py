@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from emulator.base.text import quoted
 from emulator.engine.features.patience import Patience
+from emulator.engine.features.slow_interrupts import SlowInterrupts
 from emulator.engine.state import Session
 from emulator.scenario.model import Scenario
 from emulator.scenario.unused import unused_parts
@@ -29,12 +30,12 @@ def loose_ends(session: Session) -> Iterator[Finding]:
     """What the client would leave behind if it ended now."""
     if session.status == "terminated":
         return
-    if session.running:
-        names = ", ".join(quoted(thread.name) for thread in session.running)
+    stopping = session.feature(SlowInterrupts).reached  # The client has done its part for these.
+    if names := ", ".join(quoted(each.name) for each in session.running if each not in stopping):
         problem = f"{names} still running; on the service, that costs money"
         yield warning("left_running", problem, session.id)
     for call in session.open_calls:
-        if call.lacks_answer:
+        if call.lacks_answer and call.thread not in stopping:
             caller = f"{quoted(call.thread.name)} called {quoted(call.use.name)}"
             problem = f"{caller} ({call.id}), and got no {call.needed_answer}"
             yield warning("unanswered_call", problem, session.id, call.thread.id, call.use.where)

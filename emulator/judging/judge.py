@@ -9,6 +9,8 @@ from typing import Self
 
 from emulator.base.text import printable, quoted, suggest
 from emulator.engine import pauses
+from emulator.engine.features.slow_interrupts import SlowInterrupts
+from emulator.engine.state import Session, Thread
 from emulator.judging import checks
 from emulator.world.diagnosis.findings import WARNING_CODES, Finding, warning
 from emulator.world.world import World
@@ -52,8 +54,7 @@ def play_pending_turns(world: World) -> bool:
     """
     left_behind, has_played = world.findings.left_behind, False
     for _ in range(_MOST_ROUNDS):
-        running = (thread for record in world.sessions for thread in record.session.running)
-        pending = [each for each in running if each.pause and each.pause.kind in _PACING]
+        pending = [thread for record in world.sessions for thread in _pending(record.session)]
         if not (pending or (has_played and world.runtime.busy)):
             break
         for thread in pending:
@@ -64,6 +65,11 @@ def play_pending_turns(world: World) -> bool:
         world.run(_STEPS_IN_A_ROUND)
         has_played = True
     return has_played
+
+
+def _pending(session: Session) -> list[Thread]:
+    paced = (each for each in session.running if each.pause and each.pause.kind in _PACING)
+    return [each for each in paced if each not in session.feature(SlowInterrupts).reached]
 
 
 def findings_of(world: World) -> list[Finding]:

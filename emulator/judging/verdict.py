@@ -83,7 +83,7 @@ class Verdict:
             whole.add(world, is_live=True)
         if not whole._worlds:
             whole._counts[NO_REQUEST.code] = 1
-            whole._examples[NO_REQUEST.code] = [(NO_REQUEST, "any world")]
+            whole._examples[NO_REQUEST.code] = [(NO_REQUEST, "this whole run")]
         return whole
 
     def passes(self, fail_on: Collection[str]) -> bool:

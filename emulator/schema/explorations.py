@@ -18,7 +18,16 @@ class ExplorationCreate(Params):
     fatal: bool = False
     first: list[Text] = Field(default=[])
     replay: Text | None = None
+    known: list[Text] = Field(default=[])
+    max_findings: Annotated[int, Field(ge=1)] | None = None
+    fatal_option: Text = "may_raise"
+    replay_option: Text = "--emulator-replay="
+    report: Text | None = None
+    """The title of an HTML report, if the result of a failed search is to have one."""
 
 
 class RunEnd(FailOn):
     outcome: Literal["passed", "raised", "failed"]
+    error: str = ""
+    assertion: str = ""
+    last_request: str = ""

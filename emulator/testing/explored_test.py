@@ -1,149 +1,202 @@
 """`@pytest.mark.explore`: one item, run as often as the server's search directs."""
 
 import hashlib
-import signal
-import threading
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from emulator.testing.explore_options import ExploreOptions
+from emulator.base.text import printable
+from emulator.testing.control_client import EmulatorError
+from emulator.testing.explore_options import ExploreMarker
 from emulator.testing.handle import Emulator
+from emulator.testing.hung_tests import interrupted_when
 from emulator.testing.pytest_adapter import run_unreported, tear_down_parents
 
-_SECTION = "emulator: explore"
+SECTION = "emulator: explore"
 
-# A client gets this long to end by itself once its streams and requests fail with the diagnosis.
-_SECONDS_TO_GIVE_UP = 0.25
 _ASSERTIONS = (AssertionError, pytest.fail.Exception)
+_FAILURES = (Exception, pytest.fail.Exception, BaseExceptionGroup)
+_SENT_OPTIONS = ("runs", "cuts", "deep", "fatal", "skip", "replay", "known", "max_findings")
+_LONGEST_ERROR = 1000
 
-
-@dataclass(frozen=True)
-class _Judged:
-    run: int
-    failure: str | None
-    result: dict[str, Any] | None
+Reports = list[pytest.TestReport]
 
 
 class ExploredTest:
-    def __init__(self, item: pytest.Function, options: ExploreOptions) -> None:
-        self._item, self._options = item, options
-        self._replay: str | None = item.config.getoption("emulator_replay")
+    def __init__(self, item: pytest.Function, marker: ExploreMarker) -> None:
+        self._item, self._marker = item, marker
         self._cache: pytest.Cache | None = getattr(item.config, "cache", None)
-        self._cache_key = f"emulator/explore/{hashlib.sha256(item.nodeid.encode()).hexdigest()}"
-        self._id: str | None = None
-        self._plan = ""
+        self._cache_key = f"emulator/findings/{hashlib.sha256(item.nodeid.encode()).hexdigest()}"
+        self._route = self._url = ""
         self._world: Emulator | None = None
         """That of the run under way."""
-        self._fail_on: list[str] = []
-        self._judged: _Judged | None = None
+        self._errors: list[BaseException] = []
+        """What the run's fixtures, its subtests and the test itself have raised."""
+        self._is_in_call = self._is_stopped = self._is_fatal = False
+        self._reply: dict[str, Any] | None = None
+        """The server's, to the end of the latest run."""
 
-    # What the fixture calls
+    # What the plugin calls in each run
 
-    def begin(self, world: Emulator, fail_on: list[str]) -> None:
-        if self._id is None:
-            options, remembered = self._options, self._remembered()
-            self._id = world._call(
+    def begin(self, world: Emulator) -> None:
+        if not self._route:
+            options = asdict(self._marker.options)
+            wants_report = self._item.config.getoption("emulator_reports") is not None
+            created = world._call(
                 "POST",
                 "explorations",
-                runs=options.runs,
-                cuts=options.cuts,
-                deep=options.deep,
-                skip=options.skip,
-                fatal=bool(options.may_raise),
-                first=[remembered] if remembered else [],
-                replay=self._replay,
-            )["id"]
-        self._plan = world._call("POST", f"explorations/{self._id}/begin")["plan"]
-        self._world, self._fail_on = world, fail_on
+                **{name: options[name] for name in _SENT_OPTIONS},
+                first=self._remembered(),
+                report=printable(self._item.nodeid) if wants_report else None,
+            )
+            self._route, self._url = f"explorations/{created['id']}", world.url
+        world._call("POST", f"{self._route}/begin")
+        self._world, self._is_stopped, self._is_fatal = world, False, False
 
     @contextmanager
-    def judging(self) -> Iterator[None]:
-        """Around the test's call, which then fails exactly if the run has."""
+    def calling(self, raise_from_functions: Callable[[], None]) -> Iterator[None]:
+        """Around the test's call. What a fatal choice excuses is not raised."""
         __tracebackhide__ = True
+        self._is_in_call = True
         try:
-            with _interrupted_when(self._hang):
+            with interrupted_when(self._hang):
                 yield
         except (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception):
             raise
-        except (Exception, pytest.fail.Exception, BaseExceptionGroup) as error:
-            is_permitted = _is_one_of(error, self._options.may_raise)
-            if not self._world or self.end("raised" if is_permitted else "failed"):
-                raise
-        else:
-            if failure := self.end("passed"):
-                pytest.fail(failure, pytrace=False)
+        except _FAILURES as error:
+            self._errors.append(error)
+        finally:
+            self._is_in_call = False
+        self.stop()
+        with self._excusing_functions():
+            raise_from_functions()
+        if self._errors and not (self._is_fatal and self._is_permitted()):
+            raise self._errors[0]
 
-    def end(self, outcome: str) -> str | None:
-        """Why the run has failed, if one was under way and it has."""
-        world, self._world = self._world, None
-        if world is None:
-            return None
-        path = f"explorations/{self._id}/end"
-        self._judged = _Judged(**world._call("POST", path, outcome=outcome, fail_on=self._fail_on))
-        return self._judged.failure
+    def note_report(self, report: pytest.TestReport, error: BaseException | None) -> None:
+        """A report that is made during the call is a subtest's, whose failure fails the call."""
+        if report.failed and error and (self._is_in_call or report.when == "setup"):
+            self._errors.append(error)
+            if self._is_in_call:
+                report.outcome = "passed"  # Or pytest would hold it against every later run.
+
+    def stop(self) -> None:
+        """Lift the plan, so that the fixtures clean up in peace."""
+        if self._world and not self._is_stopped:
+            self._is_stopped = True
+            self._is_fatal = self._world._call("POST", f"{self._route}/stop")["is_fatal"]
+
+    def end(self, error: BaseException | None, fail_on: list[str], last_request: str) -> None:
+        """Once the fixtures have been torn down. `error` is what that has raised."""
+        __tracebackhide__ = True
+        if (world := self._world) is None:
+            return
+        try:
+            with self._excusing_functions():
+                world._stop_functions()
+        finally:
+            self._world, self._errors = None, [*self._errors, *filter(None, [error])]
+            ending = self._ending() | {"fail_on": fail_on, "last_request": last_request}
+            self._reply = world._call("POST", f"{self._route}/end", **ending)
+
+    @contextmanager
+    def _excusing_functions(self) -> Iterator[None]:
+        """After a fatal choice, a function cannot go as it was written, any more than a script."""
+        __tracebackhide__ = True
+        try:
+            yield
+        except _FAILURES as error:
+            if not self._is_fatal:
+                self._errors.insert(0, error)
+                raise
+
+    def _is_permitted(self) -> bool:
+        permitted = self._marker.may_raise
+        leaves = [leaf for each in self._errors for leaf in _leaves(each)]
+        return all(isinstance(e, permitted) and not isinstance(e, _ASSERTIONS) for e in leaves)
+
+    def _ending(self) -> dict[str, Any]:
+        if not self._errors:
+            return {"outcome": "passed"}
+        error = _leaves(self._errors[0])[0]
+        words = traceback.format_exception_only(error)[0].strip().partition("\n")[0]
+        return {
+            "outcome": "raised" if self._is_permitted() else "failed",
+            "error": printable(words[:_LONGEST_ERROR]),
+            "assertion": printable(_source(error)) if isinstance(error, _ASSERTIONS) else "",
+        }
+
+    def _hang(self) -> str | None:
+        world = self._world
+        return world._call("GET", self._route)["hang"] if world else None
 
     # pytest's protocol
 
     def run(self, nextitem: pytest.Item | None, before_each: Callable[[], None]) -> None:
         item = self._item
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        *reports, teardown = self._explore(before_each)
+        try:
+            *reports, teardown = self._explore(before_each)
+        except KeyboardInterrupt:
+            self._tell_findings_so_far()
+            raise
         for report in [*reports, tear_down_parents(item, nextitem) or teardown]:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
-    def _explore(self, before_each: Callable[[], None]) -> list[pytest.TestReport]:
+    def _explore(self, before_each: Callable[[], None]) -> Reports:
         """The reports of the run to show. Fixtures of wider scopes stay up from run to run."""
-        kept: dict[int, list[pytest.TestReport]] = {}
+        kept: dict[int, Reports] = {}
         seconds = 0.0
         while True:
             before_each()
+            self._errors, self._reply = [], None
             reports = run_unreported(self._item, self._item.parent)
             seconds += sum(report.duration for report in reports)
-            judged, self._judged = self._judged, None
-            if judged is None or any(_is_skip(report) for report in reports):
+            if (reply := self._reply) is None or any(_is_skip(report) for report in reports):
                 return reports
-            if not judged.failure and any(r.failed and r.when == "teardown" for r in reports):
-                return _told(reports, f"A teardown failed. {_replay_advice(self._plan)}")
-            if judged.failure or judged.run == 1:
-                kept[judged.run] = reports
-            if judged.result:
-                return self._conclude(kept[judged.result["run"]], judged.result, seconds)
+            if reply["failure"] or reply["run"] == 1:
+                kept[reply["run"]] = reports
+            if result := reply["result"]:
+                return self._conclude(kept.get(result["run"], reports), result, seconds)
 
-    def _conclude(
-        self, reports: list[pytest.TestReport], result: dict[str, Any], seconds: float
-    ) -> list[pytest.TestReport]:
-        plan, text = result["plan"], result["text"]
+    def _conclude(self, reports: Reports, result: dict[str, Any], seconds: float) -> Reports:
         for report in reports:
             report.duration = seconds if report.when == "call" else 0
-        if self._replay:
-            return _told(reports, text)
-        if self._cache and (plan or (result["passed"] and self._remembered())):
-            self._cache.set(self._cache_key, plan or "")
-        return _told(reports, f"{text}\n{_replay_advice(plan)}" if plan else text)
+        plans = [each["plan"] for each in result["findings"]]
+        is_news = plans or (result["passed"] and self._remembered())
+        if self._cache and is_news and self._marker.options.replay is None:
+            self._cache.set(self._cache_key, plans)
+        failed = [report for report in reports if report.failed or hasattr(report, "wasxfail")]
+        told = next(iter(failed or [each for each in reports if each.when == "call"]), reports[0])
+        if result["passed"]:
+            for report in failed:  # The replay of a known finding.
+                report.outcome = "passed" if report.failed else report.outcome
+            vars(reports[-1])["emulator_warnings"] = result["warnings"]
+        elif not failed:  # Only the server has seen what is wrong.
+            told.outcome, told.longrepr = "failed", f"emulator: {result['text'].splitlines()[0]}"
+            told.sections += [("emulator", result["timelines"])] if result["timelines"] else []
+        told.sections.append((SECTION, result["text"]))
+        if result["report"]:
+            vars(told)["emulator_report"] = result["report"]
+        return reports
 
-    def _remembered(self) -> str:
-        """The plan that failed last time, if the test has not passed since."""
-        return str(self._cache.get(self._cache_key, "")) if self._cache else ""
+    def _tell_findings_so_far(self) -> None:
+        terminal = self._item.config.pluginmanager.get_plugin("terminalreporter")
+        if self._route and terminal:
+            with suppress(EmulatorError), Emulator.connect(self._url) as emulator:
+                text = emulator._call("DELETE", self._route)["result"]["text"]
+                terminal.write_line(f"\n{self._item.nodeid}\n{text}")
 
-    def _hang(self) -> str | None:
-        world = self._world
-        return world._call("GET", f"explorations/{self._id}")["hang"] if world else None
-
-
-def _replay_advice(plan: str) -> str:
-    return f"Replay it with: --emulator-replay={plan}"
-
-
-def _told(reports: list[pytest.TestReport], text: str) -> list[pytest.TestReport]:
-    failed = [report for report in reports if report.failed]
-    for report in failed[:1] or [report for report in reports if report.when == "call"]:
-        report.sections.append((_SECTION, text))
-    return reports
+    def _remembered(self) -> list[str]:
+        """The plans that failed last time, if the test has not passed since."""
+        plans = self._cache.get(self._cache_key, []) if self._cache else []
+        return [each for each in plans if each and isinstance(each, str)]
 
 
 def _is_skip(report: pytest.TestReport) -> bool:
@@ -151,43 +204,16 @@ def _is_skip(report: pytest.TestReport) -> bool:
     return report.skipped and not hasattr(report, "wasxfail")
 
 
-def _is_one_of(error: BaseException, types: tuple[type[BaseException], ...]) -> bool:
+def _leaves(error: BaseException) -> list[BaseException]:
     if isinstance(error, BaseExceptionGroup):
-        return all(_is_one_of(each, types) for each in error.exceptions)
-    return isinstance(error, types) and not isinstance(error, _ASSERTIONS)
+        return [leaf for each in error.exceptions for leaf in _leaves(each)]
+    return [error]
 
 
-@contextmanager
-def _interrupted_when(find_hang: Callable[[], str | None]) -> Iterator[None]:
-    """End a test that outlasts its hang, as one does that waits for a thread which has died.
-
-    Only a signal wakes a blocked thread. SIGURG is one that programs and plugins leave alone.
-    """
-    __tracebackhide__ = True
-    main = threading.main_thread()
-    if not hasattr(signal, "pthread_kill") or threading.current_thread() is not main:
-        yield
-        return
-    is_done, hangs = threading.Event(), list[str]()
-
-    def give_up(*_: object) -> None:
-        __tracebackhide__ = True
-        if hangs and not is_done.is_set():
-            pytest.fail(f"emulator: stuck: {hangs[0]}")
-
-    def watch() -> None:
-        while not is_done.wait(_SECONDS_TO_GIVE_UP):
-            if hangs:
-                signal.pthread_kill(main.ident or 0, signal.SIGURG)
-            elif hang := find_hang():
-                hangs.append(hang)
-
-    previous = signal.signal(signal.SIGURG, give_up)
-    watcher = threading.Thread(target=watch, name="emulator-hangs", daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        is_done.set()
-        watcher.join()
-        signal.signal(signal.SIGURG, previous)
+def _source(assertion: BaseException) -> str:
+    """The line that failed. Unlike its number, it stays the same when the file is edited."""
+    frames = traceback.extract_tb(assertion.__traceback__)
+    own = [
+        each for each in frames if not {"_pytest", "site-packages"} & {*Path(each.filename).parts}
+    ]
+    return (own[-1].line if own else None) or type(assertion).__name__

@@ -1,7 +1,6 @@
 """What is behind the pytest fixture: one server for the process, and a world for each test."""
 
 import secrets
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -72,7 +71,7 @@ class FixtureWorld:
         def begin() -> None:
             if explored:
                 with failing_the_test():
-                    explored.begin(self.emulator, self.fail_on)
+                    explored.begin(self.emulator)
 
         def restart() -> None:
             self._apply_markers()
@@ -83,12 +82,8 @@ class FixtureWorld:
             self._redirect.switched(on=True, passthrough=self.passthrough),
             self._redirect.environment.applied(self.emulator.api_key),
         ):
-            try:
-                begin()
-                yield self.emulator
-            finally:
-                if explored:
-                    explored.end("failed")  # If the test was never called.
+            begin()
+            yield self.emulator
 
     def _apply_markers(self) -> None:
         with failing_the_test():
@@ -120,15 +115,6 @@ class FixtureWorld:
         __tracebackhide__ = True
         if functions := self.emulator._functions:
             functions.raise_failure()
-
-    def problems(self) -> str:
-        """Why the test fails, even if the application swallowed every sign of it."""
-        judgement = self.emulator._call("POST", "judgement", fail_on=self.fail_on)
-        for each in judgement["warnings"]:
-            # A test that missed its fault or its scenario has not tested what it set out to.
-            if each["code"] in ("unused_fault", "unused_match"):
-                warnings.warn(pytest.PytestWarning(f"emulator: {each['message']}"), stacklevel=1)
-        return "\n".join(f"emulator: {f['code']}: {f['message']}" for f in judgement["failures"])
 
 
 class SharedServer:

@@ -18,7 +18,7 @@ from emulator.scenario.model import Scenario
 
 @dataclass(frozen=True)
 class Parked:
-    """An answer that puts a request or a stream off. The point is asked again once it is over."""
+    """An answer that puts a request or a stream off. The point is asked again afterwards."""
 
     is_over: Callable[[], bool]
 
@@ -69,7 +69,7 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Envelope:
-    """What tells a request from others on its route. There is one for each attempt."""
+    """The details that tell a request from others on its route. Each attempt has its own."""
 
     path: str
     query: Mapping[str, str]
@@ -77,7 +77,8 @@ class Envelope:
     thread_id: str | None
     is_write: bool
     is_retry: bool
-    read_timeout: float | None
+    timeout: float | None
+    """The seconds for which the client says that it will wait for the reply."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,12 @@ class RequestArrives(Point[Mishap | ChildEnds | Parked | None]):
 
 @dataclass(frozen=True, eq=False)
 class StreamIsOpen(Point[Cut | Parked | None]):
-    """One for each connection. It is asked on connecting, and again whenever the stream wakes."""
+    """A connection's point, which is asked on connecting and again whenever the stream wakes."""
 
     thread: Thread
     cursor: Cursor
     read_timeout: float | None
+    """The seconds for which the client will wait for the next byte. None if that is not known."""
     spared_by: set[object] = field(default_factory=set)
     """The faults that have let this connection pass, and so do not count it again."""
     orderly = None
@@ -106,7 +108,7 @@ class EventWasStreamed(Point[Cut | None]):
     cursor: Cursor
     event: Event
     count: int
-    """Of all events on this connection."""
+    """How many events this connection has carried."""
     orderly = None
 
 
@@ -119,11 +121,11 @@ class Armed:
 
     fault: Fault
     holds: Holds
-    """Those that end it where there is no session."""
+    """The holds that end the fault on routes without a session."""
     scenario: str | None = None
-    """It applies only where this scenario is the chosen one."""
+    """The fault applies only where this scenario is the chosen one."""
     session: Session | None = None
-    """It applies only to this one."""
+    """The fault applies only to this session."""
     counts_each_session: bool = False
     is_from_setup: bool = False
     is_cleared: bool = False
@@ -176,7 +178,7 @@ class Armed:
         return all(self.times_fired(each) >= (self.fault.times or 1) for each in self.struck)
 
     def blocks(self, session: Session | None) -> bool:
-        """Whether it has begun for this session, or for any, and only a release will end it."""
+        """Whether the fault has begun for this session, or for any, and lasts until a release."""
         concerned = self.struck
         if session:
             concerned = concerned & ({session} if self.counts_each_session else {session, None})
@@ -205,7 +207,7 @@ class Faults:
         session: Session | None = None,
         is_from_setup: bool = False,
     ) -> None:
-        """A server's scenario is armed on first use, but as if the world had begun with that."""
+        """A catalog scenario's faults are armed on first use, but as if from the start."""
         if not faults or (is_from_setup and self._was_cleared):
             return
         holds = Holds(self._runtime.holds, scenario_holds or Holds())
@@ -215,11 +217,11 @@ class Faults:
         self.armed.sort(key=lambda each: not each.is_from_setup)
 
     def disarm(self, scenario: str) -> None:
-        """What its faults have begun goes on, unlike after `clear`."""
+        """Remove a scenario's faults. Their stalls and outages go on, unlike after `clear`."""
         self.armed = [each for each in self.armed if each.scenario != scenario]
 
     def clear(self, scenario: str | None = None) -> None:
-        """All faults, or those of one scenario."""
+        """Clear all faults, or one scenario's."""
         self._was_cleared |= scenario is None
         self._clear(lambda armed: scenario in (None, armed.scenario))
 
@@ -288,6 +290,6 @@ class FaultPolicy:
 
 
 def is_of_agent(thread: Thread, name: str) -> bool:
-    """By its name in the API, or by the key of an entry or function whose `config` sets that."""
+    """Whether `name` is the thread's agent, or the key of an entry whose `config` names it."""
     in_api = canonical(thread.agent["name"])
     return name in (in_api, thread.role) or thread.session.cast.agent_name(name) == in_api

@@ -3,7 +3,8 @@
 import anthropic
 import pytest
 
-from tests.harness.api import read_until, refused
+from tests.exploring.replaying import TEAM, Replay
+from tests.harness.api import HEADERS, read_until, refused
 from tests.harness.events import (
     CREATED,
     RECEIVED,
@@ -15,41 +16,7 @@ from tests.harness.events import (
     types,
 )
 
-TEAM = """
-timing: {child_grace: 0}
-environments: [env]
-agents:
-  lead: {id: lead, script: [delegate: {first: x, second: x}, say: Done]}
-  "*": {script: [report: Fine]}
-"""
 SEND = "request/sessions.events.send/primary/user.message/1"
-
-
-class Replay:
-    def __init__(self, api, plan, scenario=TEAM, **settings):
-        self.api = api
-        api.load(scenario)
-        api.control("settings", json=settings)
-        self.path = "explorations/" + api.control("explorations", json={"replay": f"{plan}"})["id"]
-        api.control(f"{self.path}/begin")
-
-    def session(self, **fields):
-        return self.api.sessions.create(agent="lead", environment_id="env", **fields)
-
-    def stream(self, session, **options):
-        return self.api.sessions.events.stream(session.id, **options)
-
-    def played(self, last="session.status_idle", **fields):
-        session = self.session(**fields)
-        with self.stream(session) as stream:
-            self.api.send(session, message())
-            return read_until(stream, last)
-
-    def end(self, outcome="passed", **more):
-        return self.api.control(f"{self.path}/end", json={"outcome": outcome, **more})
-
-    def story(self):
-        return self.end()["result"]["text"]
 
 
 @pytest.mark.parametrize(("kind", "status", "sent"), [("429", 429, 0), ("lost_reply", 500, 1)])
@@ -154,41 +121,48 @@ def test_a_stream_that_lags_still_has_every_event(api):
     assert replay.story().count("fell behind") == 3
 
 
-def test_the_emulator_stands_in_for_the_read_timeout_of_a_stalled_stream(api):
-    replay = Replay(api, "stall@connect/primary/1")
-    with replay.stream(replay.session(), timeout=30) as stream:  # noqa: SIM117
-        with pytest.raises(anthropic.APIConnectionError) as caught:
-            next(stream)
-    assert not isinstance(caught.value, anthropic.APITimeoutError)
-    assert "in place of the client's read timeout of 30 s" in replay.story()
+@pytest.mark.parametrize(("seconds", "is_late"), [("2", False), ("600", True)])
+def test_a_write_is_not_served_late_if_its_client_would_have_given_up(api, seconds, is_late):
+    replay = Replay(api, "late@request/sessions.create")
+    body, headers = {"agent": "lead", "environment_id": "env"}, {"x-stainless-timeout": seconds}
+    api.http.post("/v1/sessions", json=body, headers=HEADERS | headers).raise_for_status()
+    assert ("was served late" in replay.story()) == is_late
 
 
-def test_a_client_gets_three_read_timeouts_before_its_wait_is_a_hang(api):
-    replay = Replay(api, "slow@model/first/1", stuck_after=0.6)
-    replay.played()
-    for _ in range(3):
-        with replay.stream(api.sessions.list().data[0], timeout=30) as stream:  # noqa: SIM117
-            with pytest.raises(anthropic.APIConnectionError):
-                next(stream)
-    assert replay.end()["failure"] is None
+def test_an_orphan_does_not_use_up_the_scenario_for_the_first_session(api):
+    first = TEAM.replace("Done", "First") + "match: {nth: 1}"
+    replay = Replay(api, "lost_reply@request/sessions.create/1")
+    api.load(first, name="first")
+    refused(replay.session)
+    assert texts(replay.played()) == ["First"]
 
 
-def test_a_stalled_stream_with_the_sdks_default_timeout_is_a_hang(api):
-    replay = Replay(api, "stall@connect/primary/1", stuck_after=0.3)
-    session = replay.session()
-    with replay.stream(session, timeout=600) as stream:
-        assert "a client needs a read timeout" in refused(next, stream)[1]
-    assert replay.end()["failure"].startswith("the client hung")
-
-
-def test_waiting_on_a_session_that_has_finished_is_a_hang_that_the_server_keeps_to_itself(api):
-    replay = Replay(api, "stale_idle", stuck_after=0.3)
-    session = replay.session(initial_events=[message()])
+def test_an_improvised_answer_can_come_in_several_blocks(api):
+    replay = Replay(api, "several_blocks@turn", "{improvise: true, environments: [env]}")
+    session = api.session()
     with replay.stream(session) as stream:
-        assert "has nothing more to do" in refused(list, stream)[1]
-    assert "stuck" in refused(api.sessions.retrieve, session.id)[1]
-    assert "has nothing more to do" in api.look(replay.path)["hang"]
-    assert session.id not in api.http.get("/_emulator/verdict").text
+        api.send(session, message())
+        (said,) = of_type(read_until(stream), "agent.message")
+    assert len(said["content"]) > 1
+
+
+WORKFLOW = """
+environments: [env]
+agents:
+  lead: {id: lead, script: [workflow: {name: sweep, phases: [{name: a, delegate: {worker: x}}]}]}
+  worker: {script: [report: Fine]}
+"""
+
+
+def test_a_workflow_run_can_fail(api):
+    events = Replay(api, "run_fails@workflow/sweep", WORKFLOW).played()
+    (ended,) = of_type(events, "workflow_run.status_ended")
+    assert ended["result"]["type"] == "error"
+
+
+def test_a_thread_of_a_workflow_run_can_fail_and_is_then_replaced(api):
+    events = Replay(api, "terminal@model/worker/1", WORKFLOW).played()
+    assert [each["agent_name"] for each in of_type(events, CREATED)] == ["worker", "worker"]
 
 
 def test_a_retried_model_request_changes_nothing_that_is_said(api):
@@ -244,7 +218,7 @@ def test_a_child_ends_just_before_the_request_that_names_it(api):
     ("plan", "stops", "outcome", "failure"),
     [
         ("exhausted@model/first/1", True, "raised", None),
-        ("exhausted@model/first/1", False, "raised", 'left "second" running'),
+        ("exhausted@model/first/1", False, "raised", 'left "second" still running'),
         ("exhausted@model/first/1", True, "failed", "the test failed"),
         ("stale_idle", True, "raised", "nothing fatal had happened"),
         ("stale_idle", True, "passed", "broad_interrupt"),
@@ -280,5 +254,5 @@ def test_the_routes_refuse_what_is_out_of_order(api):
     assert "needs a fresh world" in refusal(f"{path}/begin")[1]
     assert "no warning" in refusal(f"{path}/end", outcome="passed", fail_on=["x"])[1]
     result = api.control(f"{path}/end", json={"outcome": "passed"})["result"]
-    assert "made no request" in result["text"]
+    assert (result["passed"], "made no request" in result["text"]) == (False, True)
     assert refusal(f"{path}/begin")[0] == 404

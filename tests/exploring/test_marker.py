@@ -16,7 +16,7 @@ SENDS_TWICE = """
             yield
             print("torn down", file=log)
 
-    @pytest.mark.explore(100, deep=True)
+    @pytest.mark.explore(100, deep=True, max_findings=1)
     def test_it(emulator, once):
         app.ask(emulator.client)
         assert len(emulator.sent()) == 1
@@ -34,13 +34,17 @@ def test_a_failure_is_one_item_with_a_story_a_replay_and_a_place_in_the_cache(py
         [
             "*assert 2 == 1",
             '*user.message *"Hello"',
-            "Run 6 failed. It takes no more than this:",
-            "  - the user.message took effect, but its reply was lost to a 500, and the client *",
-            f"Replay it with: {PLAN}",
+            "Finding * failed_assertion: when the reply to a user.message is lost and *",
+            "    - the user.message took effect, but its reply was lost * again (documented)",
+            "    > sessions.events.send user.message: 500, after it took effect",
+            "  It raised AssertionError: assert 2 == 1",
+            "  Its last request came from *app.py:*: beta.sessions.events.send(*",
+            "  Fix: A write that failed may have taken effect*",
+            f"  Replay it with: {PLAN}",
         ]
     )
     assert (pytester.path / "module.log").read_text() == "set up\ntorn down\n"
-    pytester.runpytest(*WITH_CACHE).stdout.fnmatch_lines(["Run 2 failed*"])
+    pytester.runpytest(*WITH_CACHE).stdout.fnmatch_lines(["*1 finding in 7 runs*"])
     pytester.runpytest(*ALONE, PLAN).stdout.fnmatch_lines(["The replay failed*", "*1 failed*"])
 
 
@@ -85,7 +89,7 @@ def test_after_a_fatal_choice_only_what_may_raise_names_passes_and_never_an_asse
     outcome.stdout.fnmatch_lines(
         [
             "*::test_named: The replay passed. In it:",
-            '  - the model request of "helper" ended in a refusal',
+            '  - the model request of "helper" ended in a refusal (documented)',
             "The test never met the point of: eof@connect/nobody",
             *(f"FAILED *::test_{name} *" for name in ("other", "assertion", "without_the_marker")),
         ]
@@ -147,7 +151,7 @@ def test_each_way_of_ending_is_reported_once(pytester):
     outcome.assert_outcomes(passed=3, failed=2, skipped=1, errors=2)
     outcome.stdout.fnmatch_lines(
         [
-            "A teardown failed. Replay it with: --emulator-replay=500@request",
+            "  Replay it with: --emulator-replay=500@request/agents.list/1",
             "*no database",
             "*_ test_fails_plainly _*",
             "The test fails with nothing going wrong, so it was not explored.",
@@ -159,6 +163,73 @@ def test_each_way_of_ending_is_reported_once(pytester):
             "*::test_resets: 3 runs passed*",
         ]
     )
+
+
+SILENT = """
+    PLAN = "eof@event/primary/session.status_running/1"
+
+    @pytest.mark.explore(3)
+    def test_makes_no_request(emulator):
+        pass
+
+    @pytest.mark.explore(replay="500@request/agents.retrieve")
+    def test_meets_no_point(emulator):
+        app.ask(emulator.client)
+
+    @pytest.mark.explore(3, deep=True)
+    def test_has_a_subtest(emulator, subtests):
+        emulator.client.beta.agents.list()
+        with subtests.test("at once"):
+            assert len(emulator.requests()) == 1
+
+    @pytest.mark.explore(replay=PLAN)
+    @pytest.mark.scenario(fail_on="missed_answer")
+    def test_names_a_check(emulator):
+        app.ask(emulator.client)
+
+    @pytest.mark.explore(3, cuts=True)
+    def test_is_warned(emulator):
+        app.ask(emulator.client)
+
+    @pytest.mark.explore(3, cuts=True, known="d04e74, abcdef")
+    def test_knows_its_bug(emulator):
+        assert app.ask(emulator.client)
+
+    @pytest.mark.explore(replay="exhausted@model/child/1")
+    @pytest.mark.scenario(timing="instant")
+    def test_has_a_function_that_raises_after_a_fatal_choice(emulator):
+        @emulator.agent("helper")
+        def helper(turn):
+            assert turn.delegate({"child": "x"}) == {"child": "Fine"}
+
+        emulator.agent("child")(lambda turn: turn.report("Fine"))
+        beta = emulator.client.beta
+        roster = {"type": "coordinator", "agents": [beta.agents.create(name="child", model=M).id]}
+        beta.sessions.create(
+            agent=beta.agents.create(name="helper", model=M, multiagent=roster).id,
+            environment_id=beta.environments.create(name="e").id,
+            initial_events=[{"type": "user.message", "content": [{"type": "text", "text": "Go"}]}],
+        )
+
+    M = "claude-opus-5"
+"""
+
+
+def test_nothing_passes_or_fails_in_silence(pytester):
+    outcome = project(pytester, SILENT).runpytest(*ALONE)
+    outcome.assert_outcomes(passed=3, failed=4)
+    outcome.stdout.fnmatch_lines(
+        [
+            "The test made no request to the API, so nothing was explored.",
+            "The replay met none of its points, so it has shown nothing.",
+            "*_ test_has_a_subtest _*",
+            "  Replay it with: --emulator-replay=500@request/agents.list/1",
+            "Finding * missed_answer: when a stream is cut and is not opened again",
+            "Known, and still there: d04e74 failed_assertion: when a stream is cut*",
+            "The known finding abcdef no longer occurs*",
+        ]
+    )
+    outcome.stdout.fnmatch_lines(["missed_answer in 1 test, *::test_is_warned: it ended well*"])
 
 
 def test_pytest_timeout_starts_afresh_for_each_run(pytester):
@@ -182,6 +253,9 @@ def test_pytest_timeout_starts_afresh_for_each_run(pytester):
         ("deep=True, skip=['stal']", 'unknown kind "stal"; did you mean "stall"'),
         ("deep=True, may_raise='OSError'", "may_raise takes classes of exception"),
         ("may_raise=OSError", "may_raise goes with deep=True"),
+        ("known=['oops']", "known: expected the id of a finding"),
+        ("max_findings=0", "max_findings is a number from 1"),
+        ("replay='500@request/agent.list'", 'did you mean "agents.list"'),
     ],
 )
 def test_a_bad_marker_is_refused_with_the_cause(pytester, arguments, problem):

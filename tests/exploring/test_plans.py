@@ -34,6 +34,8 @@ def test_a_place_covers_whole_parts_of_a_name():
         ("slow@model//1", "is not the name of a point"),
         ("page_size@request", 'leave out "@request"'),
         ("shuffle", "expected a seed"),
+        ("500@request/sessions.craete/1", 'did you mean "sessions.create"'),
+        ("deep:stale_idle", "expected a plan such as"),
     ],
 )
 def test_a_bad_plan_is_refused_with_the_cause(text, problem):
@@ -57,4 +59,5 @@ def test_shrinking_keeps_just_what_is_needed_and_fails_few_runs_on_the_way(neede
 
 @pytest.mark.parametrize("deep", [False, True])
 def test_an_assumed_quirk_can_be_named_in_a_plan_but_is_in_no_scope(deep):
-    assert Plan.parse("early_end_turn").kinds.isdisjoint(kinds_in_scope(cuts=True, deep=deep))
+    in_scope = kinds_in_scope(cuts=True, deep=deep, fatal=True)
+    assert Plan.parse("early_end_turn").kinds.isdisjoint(in_scope)

@@ -1,4 +1,4 @@
-"""`agents-emulator run --deep`."""
+"""`agents-emulator run --explore`."""
 
 import sys
 
@@ -16,14 +16,15 @@ if (status := connection.getresponse().status) != 200:
     time.sleep(float(sys.argv[1]))
     sys.exit(3)
 """
+PLAN = "500@request/agents.list/1"
 COMMAND = ["--", sys.executable, "-S", "-c", NEVER_RETRIES]
 
 
 def test_run_explores_a_command_deeply_and_shows_only_the_run_that_matters():
     outcome = invoke("run", "--explore", 20, "--deep", *COMMAND, 0)
     assert (outcome.exit_code, outcome.stdout) == (3, "got 500\n")
-    assert outcome.stderr.endswith("Replay it with: --replay 500@request/agents.list/1\n")
-    replayed = invoke("run", "--replay", outcome.stderr.split()[-1], "--may-exit", 3, *COMMAND, 0)
+    assert f"Replay it with: --replay {PLAN}\n" in outcome.stderr
+    replayed = invoke("run", "--replay", PLAN, "--may-exit", 3, *COMMAND, 0)
     assert replayed.exit_code == 3
     assert "the client gave up, although nothing fatal had happened" in replayed.stderr
 
@@ -38,6 +39,14 @@ def test_run_says_what_a_pass_covered():
 def test_nothing_happens_at_a_point_that_is_skipped():
     options = ["--replay", "500@request", "--skip", "request/agents.list"]
     assert invoke("run", *options, *COMMAND, 0).exit_code == 0
+
+
+def test_a_command_that_makes_no_request_fails_when_explored_and_is_otherwise_warned():
+    explored, plain = invoke("run", "--explore", 3, "--", "true"), invoke("run", "--", "true")
+    assert (explored.exit_code, plain.exit_code) == (1, 0)
+    assert "made no request to the API" in explored.stderr
+    assert "warning no_request" in plain.stderr
+    assert invoke("run", "--fail-on", "no_request", "--", "true").exit_code == 1
 
 
 def test_run_ends_a_command_that_falls_silent():

@@ -21,6 +21,8 @@ from tests.harness.outside import npm_package, program
 
 NO_MEMBER_NEEDED = {
     "judgement": "The fixture calls it at the end of a test.",
+    "explorations.stop": "A runner calls it between an explored test and its cleanup.",
+    "explorations.delete": "A runner calls it when an exploration is interrupted.",
     "report.html": "The command `verdict` and the inspector save it.",
     "report.of_test": "The pytest plugin calls it for a failed test.",
     "scenarios.load": "It is `load` for curl, without the names of files.",

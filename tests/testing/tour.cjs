@@ -37,7 +37,10 @@ async function main() {
     await (writtenOut[name] ?? emulator[member]).call(emulator, ...values, ...options);
   }
   await emulator.close();
-  await Emulator.explore({ runs: 1 }, () => delay(400)); // Long enough to be asked about a hang.
+  await Emulator.explore({ runs: 1 }, async ({ url, apiKey }) => {
+    await fetch(`${url}/v1/agents`, { headers: { "x-api-key": apiKey } });
+    await delay(400); // Long enough to be asked about a hang.
+  });
   console.log(JSON.stringify(seen));
 }
 

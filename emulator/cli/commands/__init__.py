@@ -5,12 +5,24 @@ import sys
 
 import click
 
-from emulator.cli.commands import check, demo, import_, push, run, schema, serve, verdict, verify
+from emulator.cli.commands import (
+    audit,
+    check,
+    demo,
+    import_,
+    push,
+    run,
+    schema,
+    serve,
+    verdict,
+    verify,
+)
 from emulator.cli.commands.options import forget_service_link
 
 
 @click.group(
     commands=[
+        audit.audit,
         check.check,
         demo.demo,
         import_.import_,

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import quote
 
+from emulator.base.clock import Clock
 from emulator.base.errors import Where
 from emulator.base.text import printable, quoted
 from emulator.engine.state import Thread
-from emulator.exploring.plans import Choice, is_under
+from emulator.exploring.plans import Choice
 from emulator.exploring.runs import FiredChoice, PointMet, Run, Trace
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
@@ -17,8 +18,10 @@ _POINTS_OF_A_NAME = 50
 class Points:
     """A name is an area, what tells the point from its neighbours, and a count for all of that."""
 
-    def __init__(self, run: Run) -> None:
-        self._plan, self._skipped = run.plan, run.skipped
+    def __init__(self, run: Run, clock: Clock) -> None:
+        self._plan, self._left_out, self._clock = run.plan, run.left_out, clock
+        self._session_ids: dict[str, str] = {}
+        """By the name of a point."""
         self.trace = Trace()
         self._counts = Counter[str]()
         self._labels: dict[Thread, str] = {}
@@ -34,7 +37,7 @@ class Points:
         return self._labels[thread]
 
     def title(self, thread: Thread) -> str:
-        """What a story calls it."""
+        """What a story calls the thread."""
         _, _, count = self.label(thread).partition("+")
         return printable(quoted(thread.name)) + (f" (number {count})" if count else "")
 
@@ -51,28 +54,43 @@ class Points:
         stem = "/".join(filter(None, parts))
         self._counts[stem] += 1
         name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
-        is_skipped = any(is_under(name, each) for each in self._skipped)
-        if not kinds or is_skipped or self._counts[stem] > _POINTS_OF_A_NAME:
+        if not kinds or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
-        self.trace.points[name] = met = PointMet(name, tuple(kinds), label, topic, is_critical)
+        met = PointMet(name, tuple(kinds), label, topic, is_critical)
+        if not Choice("", name).is_among(self._left_out):
+            self.trace.points[name] = met
+        if thread:
+            self._session_ids[name] = thread.session.id
         return met
 
     def choose(self, met: PointMet | None, among: Sequence[str] = ()) -> FiredChoice | None:
-        """What the plan has for it, of its kinds or of these. The caller writes the story."""
+        """The plan's choice for the point, of its kinds or these. The caller writes the story."""
         if met is None:
             return None
         for cause in self._plan.choices:
-            if cause.kind in (among or met.kinds) and cause.covers(met.name):
-                self.trace.fired.append(FiredChoice(Choice(cause.kind, met.name), cause, ""))
-                return self.trace.fired[-1]
+            is_meant = cause.kind in (among or met.kinds) and cause.covers(met.name)
+            if is_meant and (fired := self._fire(Choice(cause.kind, met.name), cause)):
+                return fired
         return None
 
     def for_whole_run(self, kind: str, story: str) -> Choice | None:
         """The plan's choice of this kind, which is told the first time that it matters."""
         choice = next((each for each in self._plan.choices if each.kind == kind), None)
         if choice and all(each.cause != choice for each in self.trace.fired):
-            self.trace.fired.append(FiredChoice(choice, choice, story))
+            if not (fired := self._fire(choice, choice)):
+                return None
+            fired.story = story
         return choice
+
+    def _fire(self, choice: Choice, cause: Choice) -> FiredChoice | None:
+        if choice.is_among(self._left_out):
+            self.trace.held_back.add(cause)
+            return None
+        position, session_id = self._clock.last_stamp, self._session_ids.get(choice.place)
+        self.trace.fired.append(
+            FiredChoice(choice, cause, position=position, session_id=session_id)
+        )
+        return self.trace.fired[-1]
 
 
 def cause_of(fired: FiredChoice) -> Where:
@@ -81,12 +99,12 @@ def cause_of(fired: FiredChoice) -> Where:
 
 
 def word(text: str) -> str:
-    """A part of a name. It has nothing that a shell or a plan would take for syntax."""
+    """A part of a name, with nothing that a shell or a plan would take for syntax."""
     return quote(text[:80], safe="", errors="replace")
 
 
 def nth(fired: FiredChoice) -> str:
-    """Its count as a word that goes before a noun, and nothing for the first."""
+    """The point's count as a word that goes before a noun, and nothing for the first."""
     count = int(fired.choice.place.rpartition("/")[2])
     ending = "th" if count in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(count % 10, "th")
     return "" if count == 1 else f"{count}{ending} "

@@ -1,7 +1,13 @@
 """Whatever is late, lags or is slow is parked until the rest is quiet.
 
-Quiet is a few milliseconds without a request, or some fruitless polls. A release that comes too
-early is still something that the service could do, so a busy machine causes no false alarm.
+On the service, a slow thread is one that everything else overtakes. A real delay would have to be
+longer than anything that a client might do meanwhile, and every run would pay for it. So a slow
+thing waits for no set time. It is parked until nothing else moves, which gives the same order of
+events at a cost of milliseconds.
+
+Quiet is a few ticks of a timer with no request and no event, or some fruitless polls. One parked
+thing is released at each quiet, by rank. A release that comes too early is still something that the
+service could do, so a busy machine can hide a bug from one run, but causes no false alarm.
 """
 
 from collections import Counter
@@ -23,7 +29,7 @@ _ASLEEP = 50
 _THINKING = 200
 # A client must not give up on a request that is then served after all.
 _LATEST_REQUEST = 100
-# Nor may its own deadline pass. After this many times the quiet, in all, nothing is slow any more.
+# Caps a run's total delay, in quiet periods, so that a client's own deadline holds.
 _SLOWEST_RUN = 170
 _POLLING = 3
 _SCHEDULED = {"sleep", "latency", "session_grace", "child_grace", "player"}
@@ -115,20 +121,24 @@ class Quiet:
             self._spots.pop(0).wake()
 
     def stop(self) -> None:
-        """For good: the timer that is left in place never rings."""
+        """Stop ticking for good: the timer that is left in place never rings."""
         self._timer = self._timer or Timer(None)
         self._timer.cancel()
 
-    # What it amounts to
+    # How quiet the world is
 
     @property
     def is_quiet(self) -> bool:
         return not self._spots and self._ticks - self._stirred_at > self._quiet_ticks
 
     @property
+    def has_polls(self) -> bool:
+        """Whether the client has made one request again and again since the last change."""
+        return max(self._repeats.values(), default=0) >= _POLLING
+
+    @property
     def is_polled(self) -> bool:
-        was_just_asked = self._ticks - self._stirred_at <= 1
-        return was_just_asked and max(self._repeats.values(), default=0) >= _POLLING
+        return self.has_polls and self._ticks - self._stirred_at <= 1
 
     @property
     def silence(self) -> float:

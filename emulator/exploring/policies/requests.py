@@ -43,8 +43,10 @@ class RequestChoices:
         self._admitted, self._decided = WeakSet[Envelope](), WeakSet[Envelope]()
         self._last_point: dict[Hashable, int] = {}
         """For each request, how many changes there had been when it was last a point."""
-        self._owed: dict[Hashable, FiredChoice] = {}
+        self._owed: set[Hashable] = set()
         """The requests that were made to fail, until they come again."""
+        self._failed: dict[tuple[str, ...], FiredChoice] = {}
+        """Their choices by the point's name, since a client may repeat one with another body."""
 
     def answer(self, point: RequestArrives) -> Mishap | ChildEnds | Parked | None:
         """The point is asked again after each wait."""
@@ -60,21 +62,26 @@ class RequestChoices:
             return self._waiting_at(self._quiet.park(Rank.ADMISSION, order=order))
         self._decided.add(envelope)
 
-        if (failed := self._owed.pop(identity, None)) or envelope.is_retry:
-            self._quiet.stir()
-            if failed and failed.choice.kind in LOSSES and envelope.is_write:
+        parts = self._parts(point, subject)
+        if failed := self._failed.pop(tuple(parts), None):
+            failed.reaction = "repeated"
+            if failed.choice.kind in LOSSES and envelope.is_write:
                 failed.story += ", and the client sent it again"
+        if identity in self._owed or envelope.is_retry:
+            self._owed.discard(identity)
+            self._quiet.stir()
             return None
         self._quiet.note_request(identity)
         if self._last_point.get(likeness) == self._quiet.changes:
             return None
         self._last_point[likeness] = self._quiet.changes
-        parts, kinds = self._parts(point, subject), self._kinds(point.route, envelope, subject)
-        is_call = subject.call is not None
+        kinds, is_call = self._kinds(point.route, envelope, subject), subject.call is not None
         met = self._points.meet(parts, kinds, subject.thread, point.route, is_critical=is_call)
         chosen = self._points.choose(met)
         if chosen and chosen.choice.kind in (*REFUSALS, *LOSSES):
-            self._owed[identity] = chosen
+            self._owed.add(identity)
+            self._failed[tuple(parts)] = chosen
+            chosen.subject = (word(subject.event_type) or point.route) if envelope.is_write else ""
         return self._carry_out(chosen, point.route, subject) if chosen else None
 
     def _parts(self, point: RequestArrives, subject: _Subject) -> list[str]:
@@ -88,7 +95,7 @@ class RequestChoices:
         kinds = list(REFUSALS)
         if not _sets_a_session_going(route, envelope.body):
             kinds += ["dropped", "lost_reply"] if envelope.is_write else ["dropped"]
-        timeout = envelope.read_timeout
+        timeout = envelope.timeout
         if not envelope.is_write or timeout is None or timeout >= _TIMEOUT_FOR_LATE_WRITES:
             kinds.append("late")
         if subject.thread and _may_fail_now(subject.thread):
@@ -106,6 +113,7 @@ class RequestChoices:
             chosen.story = (
                 f"{self._points.title(child)} failed and terminated just before {request}"
             )
+            chosen.subject = child.kind.value
             return ChildEnds(child)
         if kind in REFUSALS:
             chosen.story = f"{request} got a {kind}"
@@ -148,7 +156,7 @@ def _sets_a_session_going(route: str, body: bytes) -> bool:
 
 
 def _first_event(body: bytes, field: str = "events") -> dict[str, str]:
-    """Its keys that hold text. The body has not been checked yet, and may be anything."""
+    """The event's keys that hold text. The body has not been checked yet, and may be anything."""
     try:
         event = from_json(body)[field][0]
         return {key: value for key, value in event.items() if isinstance(value, str)}

@@ -1,5 +1,6 @@
 """Where streams are cut, stall or lag."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -12,8 +13,10 @@ from emulator.exploring.policies.quiet import Quiet, Rank
 from emulator.exploring.runs import FiredChoice
 from emulator.world.faults import Cut, EventWasStreamed, Faults, Parked, StreamIsOpen
 
-# What the Python SDK declares when its user has set no timeout.
-_DEFAULT_READ_TIMEOUT = 600
+# A client with a read timeout this long may be counting on a timer of its own.
+_MINUTES = 120
+# A healthy stream that has to be timed out after this long is a hang to anyone who waits for it.
+_TOO_LONG = 300
 # A client may give up on a service that is down, and that is no bug.
 _CUTS_IN_A_ROW = 2
 _FATES = {
@@ -31,13 +34,16 @@ class _Connection:
     thread: Thread
     cursor: Cursor
     read_timeout: float | None
-    """Only one that the client has set itself."""
     pending: FiredChoice | None = None
     """What was chosen, and has not taken effect yet."""
     has_timed_out: bool = False
 
+    @property
     def is_over(self) -> bool:
         return self.has_timed_out or self.cursor.error is not None or self.cursor.log.ended
+
+    def times_out_within(self, seconds: float) -> bool:
+        return self.read_timeout is not None and self.read_timeout < seconds
 
 
 class StreamChoices:
@@ -47,6 +53,7 @@ class StreamChoices:
         self._points, self._quiet, self._faults = points, quiet, faults
         self._connections: dict[Cursor, _Connection] = {}
         self._cuts_in_a_row = Counter[Thread]()
+        self._last_cut: dict[Thread, FiredChoice] = {}
 
     def answer(self, point: StreamIsOpen | EventWasStreamed) -> Cut | Parked | None:
         if isinstance(point, EventWasStreamed):
@@ -55,34 +62,48 @@ class StreamChoices:
             return None  # What was chosen takes effect once the event has been written.
         return self._take_effect(self._connections.get(point.cursor) or self._connect(point))
 
-    def time_out(self, *, stalled_only: bool = False) -> bool:
-        """Close the streams whose clients would have to sit out a timeout. True if there were."""
-        waiting = [
-            each
-            for each in self._open()
-            if each.read_timeout
-            and not each.is_over()
-            and (each.cursor.stalled or not stalled_only)
-        ]
-        for each in waiting:
+    # Standing in for a client's read timeout. Each says whether there was a stream to close.
+
+    def end_short_stalls(self) -> bool:
+        stalled = (each for each in self._open() if each.cursor.stalled)
+        return self._time_out([each for each in stalled if each.times_out_within(_MINUTES)])
+
+    def end_long_stalls(self) -> bool:
+        """Once the client has shown that it has no timer of its own."""
+        stalled = [each for each in self._open() if each.cursor.stalled]
+        stalled = [each for each in stalled if each.pending and each.read_timeout != math.inf]
+        if seconds := max((each.read_timeout or 0 for each in stalled), default=0):
+            self._points.trace.slow_timeout = f"its read timeout of {seconds:g} s"
+        return self._time_out(stalled)
+
+    def time_out(self) -> bool:
+        """Healthy streams too."""
+        return self._time_out([each for each in self._open() if each.times_out_within(_TOO_LONG)])
+
+    def _time_out(self, connections: list[_Connection]) -> bool:
+        for each in connections:
             each.has_timed_out = True
             each.cursor.notify()
+            if each.pending:
+                each.pending.reaction = "none"
+            length = f" of {each.read_timeout:g} s" if each.read_timeout else ""
             aside = (
                 f"the emulator closed the stream of {self._points.title(each.thread)}, in place "
-                f"of the client's read timeout of {each.read_timeout:g} s"
+                f"of the client's read timeout{length}"
             )
             if aside not in self._points.trace.asides:
                 self._points.trace.asides.append(aside)
-        return bool(waiting)
+        return bool(connections)
 
     def _open(self) -> list[_Connection]:
         self._connections = {c: each for c, each in self._connections.items() if c in c.log.cursors}
-        return list(self._connections.values())
+        return [each for each in self._connections.values() if not each.is_over]
 
     def _connect(self, point: StreamIsOpen) -> _Connection:
-        thread, timeout, points = point.thread, point.read_timeout, self._points
-        is_own = timeout is not None and timeout < _DEFAULT_READ_TIMEOUT
-        connection = _Connection(thread, point.cursor, timeout if is_own else None)
+        thread, points = point.thread, self._points
+        if cut := self._last_cut.pop(thread, None):
+            cut.reaction = "repeated"
+        connection = _Connection(thread, point.cursor, point.read_timeout)
         self._connections[point.cursor] = connection
         parts = ["connect", points.label(thread)]
         if chosen := points.choose(points.meet(parts, self._kinds(thread), thread, "connect")):
@@ -125,6 +146,8 @@ class StreamChoices:
         connection.pending = chosen
         if chosen and chosen.choice.kind in CUTS:
             self._cuts_in_a_row[connection.thread] += 1
+            self._last_cut[connection.thread] = chosen
+            chosen.reaction = "waited" if chosen.choice.kind == "stall" else "none"
 
     def _take_effect(self, connection: _Connection) -> Cut | Parked | None:
         chosen, cursor = connection.pending, connection.cursor

@@ -14,6 +14,7 @@ from emulator.engine.stopping import Fail, Refuse
 from emulator.exploring.plans import MODEL_FAILURES
 from emulator.exploring.policies.points import Points, nth
 from emulator.exploring.policies.quiet import Quiet, Rank
+from emulator.exploring.runs import FiredChoice
 
 _MISHAPS: dict[str, tuple[Action, str]] = {
     "retried": (Fail("model_overloaded_error", "retrying"), "failed, and the service retried it"),
@@ -35,6 +36,21 @@ class ThreadChoices:
         self._hasty: set[Thread] = set()
         self._slow: set[Thread] = set()
         self._retrying: set[Thread] = set()
+        self._long_turns: dict[Thread, FiredChoice] = {}
+        """The primaries that have been given a long turn. All their later requests are slow."""
+        self._held: dict[Thread, None] = {}
+        """The threads that are in a long turn now, as an ordered set."""
+
+    @property
+    def is_in_long_turn(self) -> bool:
+        return bool(self._held)
+
+    def end_long_turn(self, seconds: float) -> bool:
+        """True if there was one. The client has had these seconds in which to give up."""
+        for thread in (held := list(self._held)):
+            self._long_turns[thread].story += f", {seconds:g} s"
+            pauses.resume(thread)
+        return bool(held)
 
     def answer(self, point: Grace | CatchesUp | Latency | ModelAnswers) -> object:
         thread = point.thread
@@ -44,9 +60,12 @@ class ThreadChoices:
             return False if thread in self._hasty else None
         if isinstance(point, ModelAnswers):
             return self._model_request(thread, point.after_report)
+        if point.moment is Moment.MODEL_REQUEST and thread in self._held:
+            waits_for = "the end of its long turn"
+            return Pause("parked", waits_for, partial(self._held.pop, thread, None))
         is_slow: dict[Moment, Callable[[], bool]] = {
             Moment.START: lambda: self._start(thread, ("slow",)) == "slow",
-            Moment.MODEL_REQUEST: lambda: thread in self._slow,
+            Moment.MODEL_REQUEST: lambda: thread in self._slow or thread in self._long_turns,
             Moment.AFTER_REQUEST: lambda: self._lingers(thread),
             Moment.RETRY: lambda: thread in self._retrying,
         }
@@ -76,19 +95,24 @@ class ThreadChoices:
         points, phase = self._points, "after_report" if after_report else ""
         parts, mishaps = ["model", points.label(thread), phase], ["retried", *_failures(thread)]
         has_company = thread.is_primary and bool(thread.session.open_tasks)
-        met = points.meet(
-            parts, ["slow", *mishaps], thread, phase or "work", is_critical=has_company
-        )
+        kinds = ["slow", *mishaps, *(["long_turn"] if thread.is_primary else [])]
+        if not thread.is_primary and "refused" in kinds:
+            kinds.remove("refused")  # What follows is assumed, so only a plan can name it.
+        met = points.meet(parts, kinds, thread, phase or "work", is_critical=has_company)
         request = f"model request of {points.title(thread)}"
         request += " after its report" if after_report else ""
-        # It may be slow, and then fail.
+        may_be_long = thread.is_primary and thread not in self._long_turns
+        if may_be_long and (long := points.choose(met, ["long_turn"])):
+            long.story = f"the {nth(long)}{request} took long"
+            self._long_turns[thread], self._held[thread] = long, None
+        # A request may be slow, and then fail.
         if slow := points.choose(met, ["slow"]):
             slow.story = f"the {nth(slow)}{request} was slow"
             self._slow.add(thread)
         if not (chosen := points.choose(met, mishaps)):
             return None
         mishap, fate = _MISHAPS[chosen.choice.kind]
-        chosen.story = f"the {nth(chosen)}{request} {fate}"
+        chosen.story, chosen.subject = f"the {nth(chosen)}{request} {fate}", thread.kind.value
         if chosen.choice.kind == "retried":
             self._retrying.add(thread)
         return mishap
@@ -107,13 +131,15 @@ class ThreadChoices:
 
 
 def _failures(thread: Thread) -> list[str]:
-    """An advisor's or a workflow's failure is for the agent to deal with, not for the client."""
+    """An advisor's failure is for the agent to deal with, not for the client."""
+    if thread.kind is ThreadKind.WORKFLOW:
+        return ["exhausted", "terminal"]
     if thread.kind not in (ThreadKind.PRIMARY, ThreadKind.SUBAGENT):
         return []
     session, kinds = thread.session, list(MODEL_FAILURES)
     if session.feature(Budget).limit is None:
         kinds.remove("out_of_budget")
-    # It idles the session, and no recording shows that fired while children run.
+    # A billing error idles the session, and no recording shows that while children run.
     if thread.is_primary and any(child.is_active or child.has_work for child in session.children):
         kinds.remove("billing")
     return kinds

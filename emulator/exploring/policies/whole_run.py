@@ -17,7 +17,7 @@ class WholeRunChoices:
     def answer(self, point: QuirkShows | NextThread) -> object:
         if isinstance(point, QuirkShows):
             quirk = point.quirk
-            shows = self._points.for_whole_run(quirk.key, f"{quirk.story} ({quirk.key})")
+            shows = self._points.for_whole_run(quirk.key, quirk.story)
             return (quirk.usual_amount or 1) if shows else None
         if chosen := self._points.for_whole_run(SHUFFLE, "the threads moved in another order"):
             self._shuffled = self._shuffled or Shuffled(int(chosen.place))

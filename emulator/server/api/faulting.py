@@ -1,5 +1,6 @@
 """What a fault does to a request."""
 
+import math
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from emulator.world.faults import ChildEnds, Envelope, Mishap, Parked, RequestAr
 from emulator.world.sessions.records import SessionRecord
 
 _LONGEST_PARKING = 60
+_BODY_TIMEOUT_OF_NODE = 300
+_TIMEOUT_HEADERS = ("x-stainless-read-timeout", "x-stainless-timeout")
 _MESSAGES = {
     400: "Invalid request",
     401: "Authentication failed",
@@ -69,7 +72,7 @@ async def choose(driver: Driver, route: str, request: Request, body: bytes) -> S
         return None
     arrives = RequestArrives(route, session, _envelope(request, body))
     if record and arrives.envelope.is_write:  # A read may be a worker's, which finds any session.
-        world.sessions.orphans.discard(record.id)
+        world.sessions.note_orphan(record, is_orphan=False)
     while isinstance(answer := choices.ask(arrives), Parked) and not driver.closed:
         await driver.run_to_rest()
         await driver.until(partial(_has_ended, answer), _LONGEST_PARKING)
@@ -99,12 +102,22 @@ def effect_of(mishap: Mishap) -> str:
 
 
 def read_timeout(headers: Headers) -> float | None:
-    """The seconds for which the client will wait for the next byte. The Python SDK says so."""
-    declared = headers.get("x-stainless-read-timeout", "")
+    """The seconds for which a client will wait on a silent stream, as far as its headers tell."""
+    if (declared := _seconds(headers, "x-stainless-read-timeout")) is not None:
+        return declared
+    # The Python SDK leaves that header out only if it has been given no timeout at all.
+    if headers.get("x-stainless-lang") == "python" and "x-stainless-retry-count" in headers:
+        return math.inf
+    return _BODY_TIMEOUT_OF_NODE if headers.get("x-stainless-runtime") == "node" else None
+
+
+def _seconds(headers: Headers, name: str) -> float | None:
+    declared = headers.get(name, "")
     return float(declared) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", declared) else None
 
 
 def _envelope(request: Request, body: bytes) -> Envelope:
+    timeouts = (_seconds(request.headers, name) for name in _TIMEOUT_HEADERS)
     return Envelope(
         request.scope["path"],
         dict(request.query_params),
@@ -112,7 +125,7 @@ def _envelope(request: Request, body: bytes) -> Envelope:
         request.path_params.get("thread_id"),
         is_write=request.method != "GET",
         is_retry=request.headers.get("x-stainless-retry-count", "0") != "0",
-        read_timeout=read_timeout(request.headers),
+        timeout=min((each for each in timeouts if each is not None), default=None),
     )
 
 
@@ -127,7 +140,8 @@ async def inflict(
     await driver.run_to_rest()  # Time passes even for a request that is never acted on.
     response = await act() if mishap.applied or not mishap.fails_request else None
     if response and mishap.leaves_orphan:
-        driver.world.sessions.orphans.add(from_json(bytes(response.body))["id"])
+        sessions = driver.world.sessions
+        sessions.note_orphan(sessions.get(from_json(bytes(response.body))["id"]), is_orphan=True)
     stuck = await _linger(strike, driver)
     if response is not None and not (mishap.fails_request or stuck):
         return response

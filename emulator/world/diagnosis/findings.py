@@ -130,6 +130,9 @@ class Findings:
         self.before_reset = [*earlier.before_reset, *earlier.errors, *earlier.warnings][-_KEPT:]
         self.follows_requests = True
 
+    def forget_resets(self) -> None:
+        self.before_reset, self.follows_requests = [], False
+
     def keep_private(self) -> None:
         """Tell neither the server's observer nor its verdict."""
         self.are_private, self._observer = True, Observer()

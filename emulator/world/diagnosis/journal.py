@@ -41,12 +41,16 @@ class StreamCut:
     has_resumed: bool = False
     """Only a stall can end, when its hold is released."""
 
+    @property
+    def fate(self) -> str:
+        return _FATES[self.kind]
+
     def __str__(self) -> str:
         """What happened, as the words that follow "the stream"."""
         when = "before its first event"
         if self.last_event:
             when = f"after {self.last_event.type} ({counted(self.delivered, 'event')} delivered)"
-        return f"{_FATES[self.kind]} {when}{', and later went on' if self.has_resumed else ''}"
+        return f"{self.fate} {when}{', and later went on' if self.has_resumed else ''}"
 
 
 @dataclass(eq=False, slots=True)

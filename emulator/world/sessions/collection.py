@@ -87,6 +87,12 @@ class Sessions(Collection[SessionRecord]):
             self.sent += [(record.id, event) for event in params.initial_events or ()]
         return record
 
+    def note_orphan(self, record: SessionRecord, *, is_orphan: bool) -> None:
+        """An orphan does not use up a `match: {nth: ...}`, which was meant for the next session."""
+        if is_orphan != (record.id in self.orphans):
+            self.orphans ^= {record.id}
+            self.chooser.created[canonical(record.session.agent["name"])] += -1 if is_orphan else 1
+
     def send(self, record: SessionRecord, events: Sequence[UserEvent]) -> list[Json]:
         """Send events for a client. Dreams and deployments use `record.send`, unlisted."""
         echoes = record.send(events)

@@ -45,6 +45,8 @@ class Watchdog:
         self._quiet_periods: WeakKeyDictionary[SessionRecord, _QuietPeriod] = WeakKeyDictionary()
         self._timers: dict[SessionRecord, Timer] = {}
         self._stands_down_until = 0
+        self.is_relieved = False
+        """True while the explorer times the waits, since it may end one in other ways."""
 
     def stand_down(self, seconds: float) -> None:
         """Excuse waits, for a debugger that the observer cannot see or a person who plays."""
@@ -111,7 +113,7 @@ class Watchdog:
 
     def _declare_if_stuck(self, record: SessionRecord) -> None:
         quiet = self._quiet_period(record)
-        if quiet.diagnosis or self.is_excused:
+        if quiet.diagnosis or self.is_excused or self.is_relieved:
             return
         if _cannot_move(record.session, outage=bool(self._faults.outages(record.session))):
             quiet.diagnosis = self._declare(_limit(record) / SECOND, record)

@@ -36,7 +36,9 @@ def verdict(url, **query):
 
 
 def test_a_server_passes_while_no_world_has_had_an_error(url):
-    assert verdict(url) == (200, "emulator: no client has called the API\n")
+    status, text = verdict(url)
+    assert (status, text.splitlines()[-1]) == (200, "emulator: no client has called the API")
+    assert verdict(url, fail_on="no_request")[0] != 200
     play(url, "emu-a", "say: Hi", then=("DELETE", "world"))
     play(url, "emu-b", "say: Hi")
     assert verdict(url) == (200, "emulator: no scenario error or stuck session in 2 worlds\n")
@@ -96,7 +98,7 @@ def test_a_misspelt_warning_is_refused_with_the_nearest(api):
 def test_a_handle_judges_the_server_or_its_own_world(url):
     play(url, "emu-bad", "report: Hi")
     with Emulator.connect(url) as other, Emulator.connect(url, "emu-bad") as bad:
-        assert "no scenario error" in other.verdict(scope="world", fail_on="all")
+        assert "no scenario error" in other.verdict(scope="world", fail_on="left_running")
         for judge in (other.verdict, lambda: bad.verdict(scope="world")):
             with pytest.raises(EmulatorError, match=r"scenario_error: .*test:2"):
                 judge()

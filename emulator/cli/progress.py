@@ -1,0 +1,48 @@
+"""What a search says on stderr while it is under way."""
+
+import shutil
+import sys
+
+import click
+
+from emulator.base.clock import monotonic
+from emulator.base.text import counted
+from emulator.exploring import telling
+from emulator.exploring.search import Search
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+class Progress:
+    """A terminal gets one line that is rewritten, and a log a line now and then."""
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._is_terminal = search, sys.stderr.isatty()
+        self._began = self._logged_at = monotonic()
+        self._announced = 0
+        self._shown = ""
+
+    def update(self) -> None:
+        search, now = self._search, monotonic()
+        for bug in search.news[self._announced :]:
+            self.clear()
+            click.echo(telling.announcement(bug, search.options.replay_option), err=True)
+        self._announced = len(search.news)
+        if search.result:
+            return
+        doing = str(search.run.plan) or "a plain run, which has to end by itself"
+        line = (
+            f"{now - self._began:.0f} s, plan {search.explored} of {search.options.runs}, "
+            f"{counted(len(search.news), 'finding')}; run {search.number}: {doing}"
+        )[: max(40, shutil.get_terminal_size().columns - 1)]
+        if self._is_terminal and line != self._shown:
+            click.echo(f"\r{line:<{len(self._shown)}}", nl=False, err=True)
+            self._shown = line
+        elif not self._is_terminal and now - self._logged_at >= _SECONDS_BETWEEN_LOG_LINES:
+            click.echo(f"emulator: {line}", err=True)
+            self._logged_at = now
+
+    def clear(self) -> None:
+        if self._shown:
+            click.echo(f"\r{' ' * len(self._shown)}\r", nl=False, err=True)
+            self._shown = ""

@@ -1,0 +1,112 @@
+"""The distinct bugs that a search has found, and how it keeps clear of them to find the rest."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from emulator.exploring.causes import FAILURES, NO_RECONNECT, RACE, TIMING, Cause, cause_of
+from emulator.exploring.outcomes import Symptom
+from emulator.exploring.plans import LOSSES, QUIRKS, REFUSALS, SERIAL, SHUFFLE, Choice, Plan
+from emulator.exploring.runs import FiredChoice
+from emulator.exploring.trials import Attempt
+
+ID_LENGTH = 6
+# After this many places, a bug is taken to show wherever its kind of choice is made.
+_PLACES_TRIED = 4
+
+
+@dataclass
+class Bug:
+    """One cause and one symptom, with the run that shows them best."""
+
+    symptom: Symptom
+    attempt: Attempt
+    plan: Plan
+    is_steady: bool = True
+    """Whether every replay of the plan has failed."""
+    other_kinds: set[str] = field(default_factory=set)
+    """The kinds of choice, beyond the plan's, under which the bug has shown too."""
+    repeats: int = 0
+
+    @property
+    def causes(self) -> list[Cause]:
+        """Timing only sets the stage, if anything else was needed."""
+        if not self.is_steady:
+            return [RACE]
+        causes = {cause_of(each, self.symptom.code) for each in self.attempt.trace.fired}
+        return [NO_RECONNECT] if NO_RECONNECT in causes else sorted(causes - {TIMING} or causes)
+
+    @property
+    def id(self) -> str:
+        """Made of nothing that changes when the client's code moves, or the search's order."""
+        words = [word for cause in self.causes for word in cause]
+        if self.causes != [NO_RECONNECT]:  # Whose symptom depends on the kind of cut.
+            words += [self.symptom.code, self.symptom.signature]
+        return hashlib.sha256(ascii(words).encode()).hexdigest()[:ID_LENGTH]
+
+    @property
+    def culprit(self) -> FiredChoice | None:
+        """The choice that is easiest to do without: a quirk, or else the last that mattered."""
+        code, fired = self.symptom.code, self.attempt.trace.fired
+        mattered = [each for each in fired if cause_of(each, code) in self.causes]
+        mattered = [each for each in mattered if each.choice.kind != SERIAL]
+        quirks = [each for each in mattered if each.choice.kind in QUIRKS]
+        return (quirks or mattered)[-1] if mattered else None
+
+
+class Bugs:
+    def __init__(self) -> None:
+        self.by_id: dict[str, Bug] = {}
+        self.spared: frozenset[Choice] = frozenset()
+        """Later runs make none of these choices, which would hide other bugs behind these."""
+
+    def __iter__(self) -> Iterator[Bug]:
+        """The worst first."""
+        return iter(sorted(self.by_id.values(), key=lambda bug: bug.symptom.rank))
+
+    def add(self, new: Bug) -> None:
+        """As a bug of its own, or as another way to provoke one that is known."""
+        bug = self.by_id.setdefault(new.id, new)
+        if bug is not new and new.is_steady:
+            bug.repeats += 1
+            bug.other_kinds |= bug.plan.kinds | {new.culprit.choice.kind if new.culprit else ""}
+            if new.symptom.rank < bug.symptom.rank:
+                bug.symptom, bug.attempt, bug.plan = new.symptom, new.attempt, new.plan
+            bug.other_kinds -= {"", *bug.plan.kinds}
+        self.spared |= set(_to_spare(new, bug.repeats))
+
+    def suspects(self, attempt: Attempt, symptom: Symptom) -> list[Choice]:
+        """The choices of the run that have the cause of a known bug with this symptom."""
+        bugs = [b for b in self if b.symptom == symptom or b.causes == [NO_RECONNECT]]
+        causes = {cause for bug in bugs for cause in bug.causes}
+        fired = attempt.trace.fired
+        return [each.choice for each in fired if cause_of(each, symptom.code) in causes]
+
+    def explain(self, attempt: Attempt, symptom: Symptom) -> bool:
+        """Whether an agent has failed in the run, and a known bug shows after any such failure."""
+        causes = {cause_of(each, symptom.code) for each in attempt.trace.fired} & {*FAILURES}
+        known = (bug for bug in self if bug.symptom == symptom and symptom.code != "hang")
+        return any(set(bug.causes) <= causes for bug in known if bug.causes)
+
+
+def _to_spare(bug: Bug, repeats: int) -> Iterator[Choice]:
+    """As little as will do, since another bug may need the same kind of choice elsewhere."""
+    if (culprit := bug.culprit) is None:
+        return
+    kind, parts = culprit.choice.kind, culprit.choice.place.split("/")
+    cause, is_hang = cause_of(culprit, bug.symptom.code), bug.symptom.code == "hang"
+    if cause in FAILURES and not is_hang:
+        return  # Such runs are cheap, and the summary wants what the client says after each.
+    if kind in (*REFUSALS, *LOSSES):
+        family = {"no_retry": (*REFUSALS, *LOSSES), "repeated_write": LOSSES}
+        kinds = family.get(cause.name, REFUSALS if kind in REFUSALS else LOSSES)
+        yield from (Choice(each, "/".join(parts[:-1])) for each in kinds)
+    elif (
+        kind == SHUFFLE
+        or cause.name in ("no_reconnect", "stall", "at_once")
+        or repeats >= _PLACES_TRIED
+        or (is_hang and cause != TIMING)  # Each hang costs a wait.
+    ):
+        yield Choice(kind)
+    else:
+        yield Choice(kind, "/".join(parts[: 2 if cause == TIMING else -1]))
