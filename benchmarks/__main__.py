@@ -34,6 +34,7 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
     "two-children": testing.two_children,
     "function-step": functions.step,
     "deep": exploration.deep,
+    "audit": exploration.audit,
     "start": startup.start,
     "state": state.state,
     "requests": throughput.requests,
@@ -44,7 +45,8 @@ MEASURES: dict[str, Callable[[], Iterator[Row]]] = {
 }
 _PARTS = {name: partial(growth.ratio, name) for name in growth.RATIOS}
 _PARTS["new-worlds"] = partial(new_worlds.new_worlds)
-_PARTS["bugs"] = partial(bugs.caught)  # It takes too long to be one of "all".
+# These two take too long to be among "all".
+_PARTS["bugs"], _PARTS["audited-bugs"] = partial(bugs.as_tests), partial(bugs.as_programs)
 _OPEN_FILES = 4096
 _PAGE = Path(__file__).parents[1] / "docs/performance.md"
 _BEGIN, _END = "<!-- generated: figures -->\n", "<!-- end: figures -->"

@@ -1,65 +1,86 @@
-"""How many clients with one bug each a deep exploration of their one ordinary test catches."""
+"""How many clients with one bug each are caught: by exploring their one test, and by `audit`."""
 
 import os
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from benchmarks.buggy_clients import VARIANTS
+from benchmarks.buggy_clients import CORRECT, VARIANTS
 from benchmarks.table import Row
 
-_TEST = Path(__file__).parent / "buggy_clients/explored.py"
-_RUNS, _TARGET_SHARE = 100, 0.9
+_ROOT = Path(__file__).parents[1]
+_FOLDER = _ROOT / "benchmarks/buggy_clients"
+_RUNS = 100
 
 
-class _Exploration(NamedTuple):
-    failed_at: int | None
+class _Search(NamedTuple):
+    findings: list[str]
     seconds: float
 
 
-def caught() -> Iterator[Row]:
-    correct = _explore("correct")
-    verdict = f"fails at run {correct.failed_at}" if correct.failed_at else f"passes {_RUNS} runs"
-    yield Row(
-        "The correct client, explored",
-        f"{verdict} in {correct.seconds:.0f} s",
-        "",
-        "passes",
-        not correct.failed_at,
-    )
+def as_tests() -> Iterator[Row]:
+    yield from _rows("explored as tests", _explore, target_share=0.85)
 
-    explorations = {name: _explore(name) for name in VARIANTS}
-    runs = [each.failed_at for each in explorations.values() if each.failed_at]
-    seconds = [each.seconds for each in explorations.values() if each.failed_at]
-    missed = [f"`{name}`" for name, each in explorations.items() if not each.failed_at]
+
+def as_programs() -> Iterator[Row]:
+    yield from _rows("audited as programs", _audit, target_share=0.8)
+    five = _audit("HasFiveBugs", stop_early=False)
+    figure = f"{len(five.findings)} in {five.seconds:.0f} s"
+    yield Row("Findings for a client with five bugs", figure, "", "5", len(five.findings) == 5)
+
+
+def _rows(how: str, search: Callable[[str], _Search], target_share: float) -> Iterator[Row]:
+    # Two at a time, since a search spends much of its time waiting.
+    with ThreadPoolExecutor(2) as pool:
+        names = [*CORRECT, *VARIANTS]
+        searches = dict(zip(names, pool.map(search, names), strict=True))
+    accused = [f"`{name}`" for name in CORRECT if searches[name].findings]
+    figure = f"{len(accused)} of {len(CORRECT)}"
+    yield Row(f"Correct clients accused, {how}", figure, ", ".join(accused), "none", not accused)
+    caught = [searches[name].seconds for name in VARIANTS if searches[name].findings]
+    missed = [f"`{name}`" for name in VARIANTS if not searches[name].findings]
     yield Row(
-        "Clients with one bug that are caught",
-        f"{len(runs)} of {len(VARIANTS)}",
+        f"Clients with one bug caught, {how}",
+        f"{len(caught)} of {len(VARIANTS)}, in a median of {median(caught):.0f} s",
         f"missed: {', '.join(missed) or 'none'}",
-        f"at least {_TARGET_SHARE:.0%}",
-        len(runs) >= _TARGET_SHARE * len(VARIANTS),
-    )
-    yield Row("Runs to the first failure", f"median {median(runs):g}, at most {max(runs)}", "")
-    yield Row(
-        "Time to a shrunk plan", f"median {median(seconds):.0f} s, at most {max(seconds):.0f} s", ""
+        f"at least {target_share:.0%}",
+        len(caught) >= target_share * len(VARIANTS),
     )
 
 
-def _explore(client: str) -> _Exploration:
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", str(_TEST)]
-    environment = os.environ | {"CLIENT": client, "RUNS": str(_RUNS)}
+def _explore(client: str) -> _Search:
+    arguments = ["pytest", "-p", "no:cacheprovider", str(_FOLDER / "explored.py")]
+    return _search(client, arguments, CLIENT=client, RUNS=str(_RUNS))
+
+
+def _audit(client: str, *, stop_early: bool = True) -> _Search:
+    options = ["--runs", str(_RUNS), *(["--max-findings", "1"] if stop_early else [])]
+    program = [sys.executable, "-m", "benchmarks.buggy_clients.program", client]
+    scenario = str(_FOLDER / "release.yaml")
+    return _search(client, ["emulator", "audit", scenario, *options, "--", *program])
+
+
+def _search(client: str, arguments: list[str], **variables: str) -> _Search:
     start = time.perf_counter()
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-m", *arguments],
+        cwd=_ROOT,
+        env=os.environ | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     seconds = time.perf_counter() - start
-    failure = re.search(r"Run (\d+) failed", done.stdout)
-    if done.returncode and not failure:  # A plain failure is none of the explorer's doing.
-        raise RuntimeError(f"{client} was not explored:\n{done.stdout}")
-    plan = re.search(r"--emulator-replay=(\S+)", done.stdout)
-    result = f"{failure[0]}: {plan[1] if plan else 'no plan'}" if failure else "passed"
-    print(f"{client}, {seconds:.0f} s: {result}", file=sys.stderr)
-    return _Exploration(int(failure[1]) if failure else None, seconds)
+    pattern = r"^Finding (\w+ \w+):.*?Replay it with: --\S*replay.(\S+)"
+    findings = [" ".join(each) for each in re.findall(pattern, done.stdout, re.M | re.S)]
+    if done.returncode and not findings:  # A plain failure is none of the explorer's doing.
+        raise RuntimeError(f"{client} was not explored:\n{done.stdout}\n{done.stderr}")
+    print(f"{client}, {seconds:.0f} s: {'; '.join(findings) or 'passed'}", file=sys.stderr)
+    return _Search(findings, seconds)

@@ -7,8 +7,10 @@ service's rules, without knowledge of how exploration works. To run the test on 
 """
 
 from benchmarks.buggy_clients.release import Release, ReleaseError
+from benchmarks.buggy_clients.styles import HasFiveBugs, Polls, PrintsPreviews
 from benchmarks.buggy_clients.variants import VARIANTS
 
-CLIENTS: dict[str, type[Release]] = {"correct": Release, **VARIANTS}
+CORRECT = {"correct": Release, "Polls": Polls, "PrintsPreviews": PrintsPreviews}
+CLIENTS: dict[str, type[Release]] = {**CORRECT, **VARIANTS, "HasFiveBugs": HasFiveBugs}
 
-__all__ = ["CLIENTS", "VARIANTS", "ReleaseError"]
+__all__ = ["CLIENTS", "CORRECT", "VARIANTS", "ReleaseError"]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.buggy_clients import happy_path
+from benchmarks.buggy_clients import CORRECT, happy_path
 from benchmarks.buggy_clients.release import STOP, Release, ReleaseError
 
 SCENARIO = Path(happy_path.__file__).with_name("release.yaml")
@@ -10,7 +10,7 @@ SCENARIO = Path(happy_path.__file__).with_name("release.yaml")
 
 @pytest.mark.scenario(str(SCENARIO))
 @pytest.mark.parametrize(
-    "client", ["correct", "ArchivesOnReport", "ExpectsReportsInOrder", "ReadsFirstPageOnly"]
+    "client", [*CORRECT, "ArchivesOnReport", "ExpectsReportsInOrder", "HasFiveBugs"]
 )
 def test_a_client_passes_the_ordinary_test_when_nothing_goes_wrong(emulator, monkeypatch, client):
     monkeypatch.setenv("CLIENT", client)
