@@ -26,6 +26,12 @@ class Progress:
         self.verdict = self.failure = None
         self.is_over = False
         self.takes_messages = True
+        self.has_unread_message = False
+
+    @property
+    def needs_more_than_an_interrupt(self):
+        """An interrupt ends no workflow run, and a message that is queued starts another turn."""
+        return self.takes_messages and bool(self.open_runs or self.has_unread_message)
 
     def note(self, event):
         self.failure = self.failure or self.failure_in(event)
@@ -45,6 +51,9 @@ class Progress:
             self.is_over = True
         if event.type in ENDINGS or stop_reason(event) == "budget_reached":
             self.takes_messages = False
+        is_at_rest = event.type == "session.status_idle" and stop_reason(event) != "requires_action"
+        if is_at_rest or event.type == "user.message":
+            self.has_unread_message = False
 
     def ends_turn(self, event):
         is_idle = event.type == "session.status_idle" and stop_reason(event) == "end_turn"

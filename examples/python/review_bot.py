@@ -59,12 +59,12 @@ class Review:
         progress = Progress()
         for event in self.events():
             progress.note(event)
-            if progress.failure and not (progress.open_runs and progress.takes_messages):
+            if progress.failure and not progress.needs_more_than_an_interrupt:
                 raise ReviewFailedError(progress.failure)
             if event.type in CALLS:
                 self.answer(event)
             if progress.failure:
-                self.ask_to_stop()
+                self.ask_to_stop(progress)
             elif progress.is_over:
                 return progress.verdict
         raise RuntimeError("the events ended before the review did")
@@ -81,12 +81,12 @@ class Review:
             self.say(self.change)
             self.asked = True
 
-    def ask_to_stop(self):
-        """An interrupt ends no workflow run. Only the agent can."""
+    def ask_to_stop(self, progress):
+        """Only the agent can stop a workflow run."""
         if not self.asked_to_stop:
             with suppress(anthropic.BadRequestError):  # A call is open, and is answered first.
                 self.say(STOP)
-                self.asked_to_stop = True
+                self.asked_to_stop = progress.has_unread_message = True
 
     def say(self, text):
         content = [{"type": "text", "text": text}]

@@ -7,9 +7,15 @@ export class Progress {
   verdict = "";
   failure: string | undefined;
   isOver = false;
-  takesMessages = true;
-  readonly openRuns = new Set<string>();
+  hasUnreadMessage = false;
+  private takesMessages = true;
+  private readonly openRuns = new Set<string>();
   private readonly busy = new Set<string>();
+
+  /** An interrupt ends no workflow run, and a message that is queued starts another turn. */
+  get needsMoreThanAnInterrupt() {
+    return this.takesMessages && (this.openRuns.size > 0 || this.hasUnreadMessage);
+  }
 
   note(event: Event) {
     this.failure ??= this.failureIn(event);
@@ -32,6 +38,9 @@ export class Progress {
       this.isOver = true;
     }
     if (isGone(event) || stopReason(event) === "budget_reached") this.takesMessages = false;
+    const isAtRest =
+      event.type === "session.status_idle" && stopReason(event) !== "requires_action";
+    if (isAtRest || event.type === "user.message") this.hasUnreadMessage = false;
   }
 
   private endsTurn(event: Event) {

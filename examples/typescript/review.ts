@@ -28,7 +28,7 @@ export async function review(change: string, approve: () => boolean, { asyncTool
   let hasAskedToStop = false;
   for await (const event of follow(id)) {
     progress.note(event);
-    if (progress.failure && !(progress.openRuns.size > 0 && progress.takesMessages)) {
+    if (progress.failure && !progress.needsMoreThanAnInterrupt) {
       // Whoever still works costs money. A session that has terminated refuses this.
       await sessions.events.send(id, { events: [{ type: "user.interrupt" }] }).catch(() => {});
       throw new ReviewFailed(progress.failure);
@@ -37,10 +37,11 @@ export async function review(change: string, approve: () => boolean, { asyncTool
     // If its thread or the session has ended meanwhile, the events will say why.
     const events = answersTo(event, approve);
     if (events.length > 0) await isAccepted(sessions.events.send(id, { events }));
-    if (progress.failure) {
-      // An interrupt ends no workflow run, so the agent is asked. An open call bars the message.
-      hasAskedToStop ||= await isAccepted(ask(id, STOP));
-    } else if (progress.isOver) break;
+    if (progress.isOver && !progress.failure) break;
+    if (progress.failure && !hasAskedToStop) {
+      // Only the agent can stop a workflow run. While a call is open, the message may be refused.
+      hasAskedToStop = progress.hasUnreadMessage = await isAccepted(ask(id, STOP));
+    }
   }
   return progress.verdict;
 }
