@@ -1,6 +1,7 @@
 import pytest
 
 from emulator.base.errors import ApiError
+from emulator.judging.checks import loose_ends
 from tests.harness.events import (
     END,
     IDLE,
@@ -197,3 +198,11 @@ def test_a_message_after_a_slow_interrupt_starts_the_next_turn(rig):
 def test_an_interrupt_is_never_slow_for_a_thread_that_waits_for_the_client(rig):
     session = rig(TEAM, quirks=SLOW)
     assert THREAD_IDLE in types(session.send(interrupt(session.thread("blocked").id)))
+
+
+def test_what_a_slow_interrupt_will_stop_is_no_loose_end(rig):
+    session = rig(TEAM, quirks=SLOW)
+    session.send(interrupt(session.thread("busy").id))
+    assert [each.code for each in loose_ends(session.session)] == ["unanswered_call"] * 2
+    session.send(interrupt())
+    assert list(loose_ends(session.session)) == []
