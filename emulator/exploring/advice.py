@@ -42,7 +42,8 @@ _ADVICE = {
     ),
     "stall": Advice(
         "a stream goes silent",
-        f"Give the stream a read timeout of a minute or less. When it runs out, {_CATCH_UP}",
+        f"Give the stream a read timeout of a minute or less. When it runs out, {_CATCH_UP} A "
+        "timer of the client's own is seen only if it is shorter than stuck_after.",
     ),
     "at_once": Advice(
         "a thread starts before the client watches it",

@@ -69,6 +69,8 @@ class Candidates:
         for quirk in ("history_lag", "status_lag"):
             yield [Choice(quirk), _SLOW_MODELS]
         yield [Choice("history_lag"), Choice("stale_idle")]
+        if self._can_happen("run_fails"):  # In the company of its silent twin, it never shows.
+            yield [Choice("paused_runs"), Choice("workflow_run_open"), _SLOW_MODELS]
         yield from self._late_routes()
         yield from self._dropped()
         for blanket in blankets:

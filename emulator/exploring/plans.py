@@ -35,6 +35,8 @@ _AT_POINTS = tuple(dict.fromkeys(kind for kinds in KINDS_AT.values() for kind in
 KINDS = (*_AT_POINTS, *QUIRKS, SHUFFLE, SERIAL)
 
 _ASSUMED = {quirk.key for quirk in Quirk if quirk.is_assumed}
+# No run is quiet for minutes, and an `eof` does the same to a client.
+_OUT_OF_REACH = {Quirk.QUIET_STREAM_ENDS.key}
 _EXAMPLE = "stale_idle,reset@connect/primary/1"
 _PLACE = re.compile(r"[\w.%+~-]+(/[\w.%+~-]+)*", re.ASCII)
 
@@ -47,7 +49,7 @@ def kinds_in_scope(*, cuts: bool, deep: bool, fatal: bool) -> set[str]:
     # A stall belongs to the deep scope, since only a timeout gets a client over it.
     cut = {*CUTS} - {"stall"} if cuts else ()
     kinds = {*KINDS} if deep else {*QUIRKS, SHUFFLE, SERIAL, *cut}
-    return kinds - _ASSUMED - {*(() if fatal else FATAL)}
+    return kinds - _ASSUMED - _OUT_OF_REACH - {*(() if fatal else FATAL)}
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Search:
 
     def _explore(self) -> Steps[None]:
         options = self.options
-        while self.explored < min(options.plain_runs, options.runs + options.is_audit):
+        while self.explored < options.plain_runs:
             self.explored += 1
             plain = yield from self._plain()
         plans: Iterator[Plan] = itertools.chain(options.remembered(), self._candidates(plain))

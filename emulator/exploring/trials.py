@@ -58,7 +58,6 @@ class Trials:
         """The number of the run that is under way."""
         self.coverage = Coverage()
         self.plains: list[Conduct] = []
-        self.latest: Attempt | None = None
         self._endless_waits: set[str] = set()
 
     def prepare(
@@ -75,7 +74,7 @@ class Trials:
 
     def attempt(self, run: Run) -> Steps[Attempt]:
         self.number += 1
-        self.latest = attempt = Attempt(self.number, run, (yield run))
+        attempt = Attempt(self.number, run, (yield run))
         self._endless_waits |= attempt.trace.endless_waits
         self.coverage.add(run.plan, attempt.trace, has_passed=not self.symptoms(attempt))
         return attempt

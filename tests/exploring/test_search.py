@@ -93,7 +93,7 @@ def test_a_pass_takes_its_runs_repeats_none_and_says_what_it_covered():
 
 def test_the_scopes_are_orders_and_quirks_then_cuts_and_then_all_the_rest():
     shallow = kinds(explore(runs=20, deep=False)[1])
-    assert shallow == {*QUIRKS, "shuffle"} - {"early_end_turn"}
+    assert shallow == {*QUIRKS, "shuffle"} - {"early_end_turn", "quiet_stream_ends"}
     assert kinds(explore(runs=20, deep=False, cuts=True)[1]) - shallow == {"eof", "reset", "error"}
     assert kinds(explore(runs=30)[1]) > {"500", "slow", "stall"}
 
