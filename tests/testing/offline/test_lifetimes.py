@@ -2,20 +2,22 @@
 
 import textwrap
 
+import anthropic  # noqa: F401 (or each inner run would import it anew)
 import pytest
 
+import emulator.testing.fixture  # noqa: F401
 from tests.harness.decoy import write_profile
-from tests.harness.projects import ALONE
 
 pytestmark = pytest.mark.usefixtures("developer")
 
 HEAD = """
 import asyncio, functools, os, subprocess, sys, threading, unittest
-import anthropic, httpx2, pytest
+import anthropic, pytest
 from emulator.testing.sdk import UNUSED_TLS
 
 def build(**options):
-    return anthropic.Anthropic(http_client=httpx2.Client(verify=UNUSED_TLS), **options)
+    http = anthropic.DefaultHttpxClient(verify=UNUSED_TLS)
+    return anthropic.Anthropic(http_client=http, **options)
 
 def create(client):
     return client.beta.agents.create(name="helper", model="claude-opus-5").id
@@ -28,10 +30,12 @@ CLIENT = build()
 
 
 @pytest.fixture
-def run(pytester):
+def run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
     def run(tests, *options, **outcomes):
         pytester.makepyfile(test_it=HEAD + textwrap.dedent(tests))
-        outcome = pytester.runpytest(*ALONE, *options)
+        outcome = pytester.runpytest("-p", "emulator", "-p", "no:cacheprovider", *options)
         outcome.assert_outcomes(**outcomes)
         return outcome
 
@@ -266,10 +270,12 @@ def test_each_explored_run_starts_alike(run, decoy):
             runs.append(1)
             assert (names(emulator), CLIENT.beta.agents.list().data) == ([], [])
             where = CLIENT.beta.environments.create(name="e").id
-            CLIENT.beta.sessions.create(agent=agent, environment_id=where, initial_events=[message()])
-            emulator.wait_for("session.status_idle")
+            session = CLIENT.beta.sessions.create(agent=agent, environment_id=where).id
+            with CLIENT.beta.sessions.events.stream(session) as stream:
+                CLIENT.beta.sessions.events.send(session, events=[message()])
+                next(event for event in stream if event.type == "session.status_idle")
             CLIENT.beta.agents.archive(agent)
-    """  # noqa: E501
+    """
     run(tests, passed=1)
     assert decoy.heard == []
 
