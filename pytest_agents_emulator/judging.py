@@ -98,7 +98,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 def _judge(world: FixtureWorld) -> _Findings:
     """Fail the test, even if the application has swallowed every sign. Else, give its warnings."""
     __tracebackhide__ = True
-    judgement = world.emulator._call("POST", "judgement", fail_on=world.fail_on)
+    judgement = world.judgement()
     if failures := judgement["failures"]:
         world.raise_from_functions()  # A turn that was pending may have been a function's.
         text = "\n".join(f"emulator: {each['code']}: {each['message']}" for each in failures)

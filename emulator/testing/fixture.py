@@ -1,11 +1,12 @@
 """What is behind the pytest fixture: one server for the process, and a world for each test."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import count
+from typing import Any
 
 import pytest
 
@@ -26,11 +27,12 @@ class FixtureWorld:
         self,
         emulator: Emulator,
         redirect: offline.Redirect,
-        item: pytest.Item,
-        markers: list[pytest.Mark],
+        read_start: Callable[[], Start],
+        is_as_judged: Callable[[], bool],
     ) -> None:
         self.emulator, self._redirect = emulator, redirect
-        self._read_markers = partial(read_markers, item, markers)
+        self._read_start, self._is_as_judged = read_start, is_as_judged
+        self._judgement: dict[str, Any] = {}
         self._start = Start()
         self._has_served_wider_fixture = False
         self.marker_error: str | None = None
@@ -87,7 +89,7 @@ class FixtureWorld:
 
     def _apply_markers(self) -> None:
         with failing_the_test():
-            self._start = self._read_markers()
+            self._start = self._read_start()
             self._start.apply(self.emulator)
 
     def _start_over(self) -> None:
@@ -98,6 +100,12 @@ class FixtureWorld:
             pytest.fail(text, pytrace=False)
         self.emulator._call("DELETE", "world")
         self._apply_markers()
+
+    def judgement(self) -> dict[str, Any]:
+        """A test is judged again after its teardown, which seldom changes anything."""
+        if not (self._judgement and self._is_as_judged()):
+            self._judgement = self.emulator._call("POST", "judgement", fail_on=self.fail_on)
+        return self._judgement
 
     def report(self) -> str:
         return with_timelines(self.freed.result()) if self.freed else self.emulator.report()
@@ -151,7 +159,9 @@ class SharedServer:
                 emulator._call("DELETE", "world")
             else:
                 self._serve(key)
-            world = FixtureWorld(emulator, self._redirect, item, markers)
+            read_start = partial(read_markers, item, markers)
+            is_as_judged = partial(self._is_as_judged, key)
+            world = FixtureWorld(emulator, self._redirect, read_start, is_as_judged)
             try:
                 with self.redirected(world.passthrough):
                     yield world
@@ -179,6 +189,10 @@ class SharedServer:
 
     def _serve(self, key: str) -> None:
         self._server.call_soon(partial(self._server.app.worlds.make_default, key))
+
+    def _is_as_judged(self, key: str) -> bool:
+        driver = self._server.app.worlds.live.get(key)
+        return bool(driver and driver.is_as_judged and not self._server.is_inherited)
 
     def _free(self, key: str, freed: Future[World]) -> None:
         """On the server's thread."""

@@ -21,6 +21,7 @@ async def give_judgement(driver: Driver, body: FailOn) -> Json:
     fail_on = read_fail_on(body.fail_on)
     await driver.play_pending_turns()
     judgement = judge(driver.world, fail_on)
+    driver.note_judged()
     return {
         "failures": [each.view() for each in judgement.failures],
         "warnings": [each.view() for each in judgement.warnings],

@@ -35,6 +35,7 @@ class Driver:
         self._unsaved: UnsavedError | None = None
         self.closed = False
         self.used_at = 0.0
+        self._wakes, self._wakes_if_as_judged = 0, -1
         self._alarm: asyncio.Handle | None = None
         self._waiters: set[asyncio.Event] = set()
         self._webhook_client = WebhookClient(world.webhooks, self.run_to_rest)
@@ -117,7 +118,16 @@ class Driver:
     def wait_failed(self, problem: str, session: str | None = None) -> ApiError:
         return ApiError(status=408, hint=f"{problem}\n{report.explain(self.world, session)}")
 
+    def note_judged(self) -> None:
+        self._wakes_if_as_judged = self._wakes + 1  # The judging request itself ends with one.
+
+    @property
+    def is_as_judged(self) -> bool:
+        """Whether no request, timer or webhook has touched the world since `note_judged`."""
+        return self._wakes == self._wakes_if_as_judged
+
     def wake_waiters(self) -> None:
+        self._wakes += 1
         for waiter in self._waiters:
             waiter.set()
 

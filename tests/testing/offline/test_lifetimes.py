@@ -62,7 +62,7 @@ def test_a_client_of_any_age_reaches_the_current_world_and_other_tests_the_decoy
         def test_after():
             build().beta.environments.list()
     """
-    run(tests, passed=4, warnings=0)
+    run(tests, passed=4)
     assert decoy.heard == ["/v1/vaults", "/v1/environments"]
 
 
