@@ -1,1 +1,1 @@
-"""The emulator's speed and memory, beside aimock's. docs/performance.md has the method."""
+"""Speed and memory, beside aimock's. docs/reference/performance.md has the method."""

@@ -48,13 +48,13 @@ _PARTS["new-worlds"] = partial(new_worlds.new_worlds)
 # These two take too long to be among "all".
 _PARTS["bugs"], _PARTS["audited-bugs"] = partial(bugs.as_tests), partial(bugs.as_programs)
 _OPEN_FILES = 4096
-_PAGE = Path(__file__).parents[1] / "docs/performance.md"
+_PAGE = Path(__file__).parents[1] / "docs/reference/performance.md"
 _BEGIN, _END = "<!-- generated: figures -->\n", "<!-- end: figures -->"
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice([*MEASURES, *_PARTS]))
-@click.option("--write", is_flag=True, help="Also puts the table into docs/performance.md.")
+@click.option("--write", is_flag=True, help="Also puts the table in docs/reference/performance.md.")
 def main(names: tuple[str, ...], write: bool) -> None:
     """Take the named measures, or all of them. A missed target does not change the exit status."""
     if sys.platform != "linux":

@@ -53,7 +53,7 @@ def statuses() -> str:
     return f"```mermaid\nstateDiagram-v2\n    [*] --> idle\n{''.join(arrows)}```\n"
 
 
-PAGES = {DOCS / "fidelity.md": (routes, events), DOCS / "architecture.md": (statuses,)}
+PAGES = {DOCS / "reference/fidelity.md": (routes, events), DOCS / "architecture.md": (statuses,)}
 
 
 def refreshed(path: Path) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tests.harness.api import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # An example is of the first kind that matches its language and text. Each kind has its tests.
 KINDS = {

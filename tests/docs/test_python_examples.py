@@ -56,7 +56,7 @@ def test_every_test_passes(project):
 
 
 def test_the_replay_option_runs_an_explored_test_under_that_plan_alone(project):
-    project.makepyfile(test_it=the("test", on="disorder.md"))
+    project.makepyfile(test_it=the("test", on="faults.md"))
     outcome = project.runpytest(*ALONE, "-v", the("replay"))
     outcome.assert_outcomes(passed=1)
     outcome.stdout.fnmatch_lines(["*seed4? PASSED*"])

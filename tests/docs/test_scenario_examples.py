@@ -45,12 +45,12 @@ def test_the_reviewer_names_the_file_that_it_was_asked_about(api):
 
 
 def test_the_timing_plays_the_team(api):
-    load(api, "timing.md")
+    load(api, "testing.md")
     assert answer(api, api.session("agent_lead"), "Go") == [REVIEWED]
 
 
 def test_requests_fail_and_the_stream_is_out(api):
-    load(api, "disorder.md")
+    load(api, "faults.md")
     session, _ = api.session("agent_lead"), api.session("agent_lead")
     assert refused(api.session, "agent_lead")[0] == 429
     assert list(api.sessions.events.stream(session.id)) == []
@@ -60,7 +60,7 @@ def test_requests_fail_and_the_stream_is_out(api):
 
 def test_the_stream_is_reset_after_a_custom_call(api):
     api.load("agents: {helper: {script: [tool: lookup]}}", "team")  # The shipped one makes none.
-    api.control("scenarios", content=the("scenario", "disorder.md"))
+    api.control("scenarios", content=the("scenario", "faults.md"))
     api.control("holds/back_online/release")
     session = api.session(api.agent(tools=[CUSTOM_TOOL]).id, initial_events=[message()])
     with api.sessions.events.stream(session.id) as stream:
@@ -70,7 +70,7 @@ def test_the_stream_is_reset_after_a_custom_call(api):
 
 
 def test_the_declared_resources_exist_and_the_dream_rewrites_the_store(api):
-    load(api, "resources.md", "vaults:")
+    load(api, "services.md", "vaults:")
     beta, memories = api.beta, api.beta.memory_stores.memories
     assert [vault.display_name for vault in beta.vaults.list()] == ["CI", "vlt_team"]
     assert beta.files.retrieve_metadata("file_notes").filename == "notes.txt"
@@ -78,7 +78,7 @@ def test_the_declared_resources_exist_and_the_dream_rewrites_the_store(api):
     session = api.session("agent_lead", resources=[store])
     assert session.resources[0].mount_path == "/mnt/memory/user-preferences"
 
-    api.load(the("scenario", "resources.md", "dream:"), "dreaming")
+    api.load(the("scenario", "services.md", "dream:"), "dreaming")
     inputs = [store, {"type": "sessions", "session_ids": [session.id]}]
     dream = beta.dreams.create(inputs=inputs, model=MODEL)
     api.advance(60)
@@ -95,7 +95,7 @@ def test_the_declared_resources_exist_and_the_dream_rewrites_the_store(api):
 
 def test_the_exporter_polls_its_job_until_it_is_done(rig):
     tools = [CUSTOM_TOOL | {"name": name} for name in ("start_export", "poll")]
-    played = rig(the("scenario", "data.md", "until:") + f"    config: {{tools: {tools}}}")
+    played = rig(the("scenario", "scenarios.md", "until:") + f"    config: {{tools: {tools}}}")
     done = '{"done": true, "files": [{"name": "a.csv"}]}'
     for text in ('{"id": 7}', '{"done": false, "percent": 40}', done):
         played.send(result(*played.open_ids(), text))
@@ -104,7 +104,7 @@ def test_the_exporter_polls_its_job_until_it_is_done(rig):
 
 
 def test_the_side_call_gets_its_title_after_one_failure(api):
-    load(api, "side-calls.md")
+    load(api, "services.md", "messages:")
     messages = [{"role": "user", "content": "Title for: cats"}]
     create = partial(api.client.messages.create, model=MODEL, max_tokens=20, messages=messages)
     assert refused(create)[0] == 529

@@ -60,7 +60,7 @@ def test_run_points_the_suite_at_the_scenarios(shell):
 
 
 def test_run_explores_twenty_seeds_and_replays_one(shell):
-    assert shell.run(the("explore", on="disorder.md")) == "emulator: all 20 seeds passed\n"
+    assert shell.run(the("explore", on="faults.md")) == "emulator: all 20 seeds passed\n"
     *explored, replayed = (len(of_type(each, "session.status_idle")) for each in shell.histories())
     # There is one idle, unless `early_end_turn` adds some.
     assert (len(explored), min(explored)) == (20, 1)
@@ -68,7 +68,7 @@ def test_run_explores_twenty_seeds_and_replays_one(shell):
 
 
 def test_run_explores_deeply_and_finds_that_the_suite_does_not_retry(shell):
-    output = shell.run(the("explore", on="exploring.md").strip() + " || echo status $?")
+    output = shell.run(the("explore", on="auditing.md").strip() + " || echo status $?")
     assert "  - the sessions.create got a 500\n" in output
     assert output.endswith("--replay 500@request/sessions.create/1\nstatus 22\n")
 

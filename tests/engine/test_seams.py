@@ -81,7 +81,7 @@ def test_every_action_has_a_rule_that_performs_it():
 def test_every_step_has_an_action_and_is_documented(key):
     assert not STEPS[key].__abstractmethods__
     assert STEPS[key].__doc__
-    assert f" `{key}" in (ENGINE.parents[1] / "docs" / "scenarios.md").read_text("utf-8")
+    assert f" `{key}" in (ENGINE.parents[1] / "docs/reference/scenarios.md").read_text("utf-8")
 
 
 BUSY = """
