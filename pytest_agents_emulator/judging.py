@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_agents_emulator import markers, stash
-
-if TYPE_CHECKING:
-    from emulator.testing.fixture import FixtureWorld
+from pytest_agents_emulator import stash, usage
 
 _Findings = list[dict[str, str]]
 
@@ -40,7 +36,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     finally:  # What an agent's function has raised is the cause of the test's own failure.
         raise_from_functions()
     if world := item.stash.get(stash.WORLD, None):
-        for each in _judge(world):
+        for each in world.judge():
             if each["code"] in _PYTHON_WARNINGS:
                 warnings.warn(pytest.PytestWarning(f"emulator: {each['message']}"), stacklevel=1)
         item.stash[_HAS_PASSED] = True
@@ -65,8 +61,8 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
     yield
     if world and item.stash.get(_HAS_PASSED, False):
         # Under `emulator_autostart`, most tests have nothing to do with the API.
-        is_meant = _asks_for_emulator(item)
-        item.stash[_WARNINGS] = [w for w in _judge(world) if is_meant or w["code"] != "no_request"]
+        is_meant = usage.asks_for_emulator(item)
+        item.stash[_WARNINGS] = [w for w in world.judge() if is_meant or w["code"] != "no_request"]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -93,20 +89,3 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         first, message = next(iter(tests.items()))
         count = "1 test," if len(tests) == 1 else f"{len(tests)} tests, first"
         terminalreporter.line(f"{code} in {count} {first}: {message}")
-
-
-def _judge(world: FixtureWorld) -> _Findings:
-    """Fail the test, even if the application has swallowed every sign. Else, give its warnings."""
-    __tracebackhide__ = True
-    judgement = world.judgement()
-    if failures := judgement["failures"]:
-        world.raise_from_functions()  # A turn that was pending may have been a function's.
-        text = "\n".join(f"emulator: {each['code']}: {each['message']}" for each in failures)
-        pytest.fail(text, pytrace=False)
-    return list(judgement["warnings"])
-
-
-def _asks_for_emulator(item: pytest.Item) -> bool:
-    declared = item._fixtureinfo.name2fixturedefs if isinstance(item, pytest.Function) else ()
-    is_named = "emulator" in declared or "agents_emulator" in declared
-    return is_named or markers.closest(item, "scenario") is not None

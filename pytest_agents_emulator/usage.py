@@ -45,11 +45,14 @@ class Usage:
 
 def uses_emulator(item: pytest.Item) -> bool:
     """As far as is known before the test runs, when it may still ask for the fixture by name."""
-    if "_emulator_first" not in (names := getattr(item, "fixturenames", ())):
+    if "_emulator_first" not in getattr(item, "fixturenames", ()):
         return False  # Such as a linter's item, which has no fixtures.
+    return bool(item.config.getini("emulator_autostart")) or asks_for_emulator(item)
+
+
+def asks_for_emulator(item: pytest.Item) -> bool:
     return bool(
-        "agents_emulator" in names
-        or item.config.getini("emulator_autostart")
+        "agents_emulator" in getattr(item, "fixturenames", ())
         or markers.closest(item, "scenario")
         or markers.closest(item, "explore")
         or short_name.ends_in_ours(_definitions(item, "emulator"))

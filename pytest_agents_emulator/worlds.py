@@ -163,10 +163,13 @@ class _WiderFixture:
     @contextmanager
     def _in_a_world(self, test: pytest.Item) -> Iterator[FixtureWorld]:
         with ExitStack() as stack:
-            world = _run(self.config).world or stack.enter_context(_new_world(test))
+            current = _run(self.config).world
+            world = current or stack.enter_context(_new_world(test))
             if not self.is_shared:
                 stack.enter_context(shared_server(self.config).environment())
             yield world
+            if not current:
+                world.fail_for_errors()
 
 
 @contextmanager

@@ -93,19 +93,27 @@ class FixtureWorld:
             self._start.apply(self.emulator)
 
     def _start_over(self) -> None:
-        failed_before, self.marker_error = self.marker_error, None
-        errors = [] if failed_before else self.emulator.diagnosis()["errors"]
-        if errors:
-            text = "\n".join(f"emulator: {each['code']}: {each['message']}" for each in errors)
-            pytest.fail(text, pytrace=False)
+        if not self.marker_error:
+            self.fail_for_errors()
+        self.marker_error = None
         self.emulator._call("DELETE", "world")
         self._apply_markers()
 
-    def judgement(self) -> dict[str, Any]:
-        """A test is judged again after its teardown, which seldom changes anything."""
+    def judge(self) -> list[dict[str, str]]:
+        """Fail the test, even if the application has swallowed every sign. Else, give warnings."""
+        __tracebackhide__ = True
+        # A test is judged again after its teardown, which seldom changes anything.
         if not (self._judgement and self._is_as_judged()):
             self._judgement = self.emulator._call("POST", "judgement", fail_on=self.fail_on)
-        return self._judgement
+        if failures := self._judgement["failures"]:
+            self.raise_from_functions()  # A turn that was pending may have been a function's.
+            _fail_for(failures)
+        return list(self._judgement["warnings"])
+
+    def fail_for_errors(self) -> None:
+        """For a world that only wider fixtures have used, and that no test is judged by."""
+        __tracebackhide__ = True
+        _fail_for(self.emulator._call("POST", "judgement")["failures"])
 
     def report(self) -> str:
         return with_timelines(self.freed.result()) if self.freed else self.emulator.report()
@@ -123,6 +131,13 @@ class FixtureWorld:
         __tracebackhide__ = True
         if functions := self.emulator._functions:
             functions.raise_failure()
+
+
+def _fail_for(failures: list[dict[str, str]]) -> None:
+    __tracebackhide__ = True
+    if failures:
+        text = "\n".join(f"emulator: {each['code']}: {each['message']}" for each in failures)
+        pytest.fail(text, pytrace=False)
 
 
 class SharedServer:

@@ -2,6 +2,9 @@
 
 import textwrap
 
+# pytester unloads what an inner run imports first, and httpx2 would then not know these errors.
+import httpcore2  # noqa: F401
+
 from tests.harness.rig import with_configs
 
 # The other plugins here are not what these tests are about, and each takes time to configure.

@@ -171,11 +171,14 @@ def test_autostart_serves_a_client_that_is_built_at_import(pytester):
 
 def test_unused_it_imports_neither_the_server_nor_the_sdk(pytester):
     pytester.makepyfile("""
-        import sys
+        import os, sys
 
-        def test_it():
+        BEFORE = dict(os.environ)
+
+        def test_it(tmp_path):
+            assert os.environ.keys() - BEFORE.keys() == {"PYTEST_CURRENT_TEST"} - BEFORE.keys()
             assert "pytest_agents_emulator" in sys.modules
-            assert not {"anthropic", "pydantic", "starlette", "uvicorn"} & set(sys.modules)
+            assert not {"anthropic", "emulator", "pydantic", "uvicorn"} & set(sys.modules)
     """)
     pytester.runpytest_subprocess(*ALONE).assert_outcomes(passed=1)
 

@@ -138,6 +138,15 @@ def test_foundry_asks_no_token_provider(emulator, decoy, heard_nothing, monkeypa
     assert names(emulator) == ["models.list"]
 
 
+def test_google_cloud_needs_no_project(emulator, monkeypatch):
+    for name in ("ANTHROPIC_GOOGLE_CLOUD_BASE_URL", "ANTHROPIC_GOOGLE_CLOUD_PROJECT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("GOOGLE_CLOUD_PROJECT", raising=False)
+    client = anthropic.AnthropicGoogleCloud(token_provider=signs_in, http_client=http())
+    client.beta.agents.list()
+    assert names(emulator) == ["agents.list"]
+
+
 def test_a_profile_is_neither_refreshed_nor_rewritten(
     emulator, decoy, heard_nothing, monkeypatch, tmp_path
 ):

@@ -125,6 +125,25 @@ def test_a_fixture_that_ours_needs_is_covered_whoever_sets_it_up_and_tears_it_do
     assert decoy.heard == ["/v1/vaults"]
 
 
+def test_a_scenario_error_in_a_teardown_fails_though_the_last_test_is_not_ours(run):
+    tests = """
+        @pytest.fixture(scope="session")
+        def wide():
+            yield
+            with pytest.raises(anthropic.APIError):
+                ask = [{"role": "user", "content": "Bye"}]
+                CLIENT.messages.create(model="claude-opus-5", max_tokens=9, messages=ask)
+
+        @pytest.mark.scenario({"agents": {"a": {"script": []}}})
+        def test_ours(wide):
+            pass
+
+        def test_last():
+            pass
+    """
+    run(tests, passed=2, errors=1).stdout.fnmatch_lines(["emulator: scenario_error: *"])
+
+
 def test_a_fixture_that_only_other_tests_need_is_left_alone(run, decoy):
     tests = """
         @pytest.fixture(scope="session")
