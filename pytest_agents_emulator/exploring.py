@@ -15,7 +15,7 @@ _TIMEOUT: pytest.StashKey[Any] = pytest.StashKey()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("emulator").addoption(
-        "--emulator-replay", metavar="PLAN", help="Run under one plan that `explore` has printed."
+        "--emulator-replay", metavar="PLAN", help="Run under this plan, copied from a finding."
     )
 
 

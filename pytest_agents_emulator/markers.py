@@ -9,11 +9,14 @@ import pytest
 PREFIX_OPTION = "emulator_marker_prefix"
 
 _HELP = {
-    "scenario": "(*paths_or_dicts, fail_on=[], passthrough=[], **settings): load scenarios.",
+    "scenario": (
+        "(*paths_or_dicts, fail_on=[], passthrough=[], **settings): send the test's API requests "
+        "to the emulator, whose agents follow these scenarios."
+    ),
     "explore": (
         "(n, cuts=False, deep=False, may_raise=(), skip=[], known=[], max_findings=None, "
-        "replay=None): repeat under at most n plans, with other orders and quirks; with cut "
-        "streams too; or with all that can go wrong."
+        "replay=None): repeat the test under at most n plans, which reorder threads and turn on "
+        "quirks. `cuts` also cuts streams, and `deep` tries all that can go wrong."
     ),
 }
 

@@ -37,7 +37,11 @@ from emulator.cli.commands.options import forget_service_link
 )
 @click.version_option(package_name="managed-agents-emulator")
 def main() -> None:
-    """A local, scriptable emulator of the Claude Managed Agents API."""
+    """Emulate the Claude Managed Agents API on this machine.
+
+    Use `audit` to find a program's bugs, `run` to test a program against scenarios, and `serve` to
+    develop against the emulator. Each command has a --help of its own.
+    """
     forget_service_link()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

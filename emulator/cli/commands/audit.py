@@ -17,7 +17,7 @@ _NOT_AUDITED = 2
     default=100,
     show_default=True,
     metavar="N",
-    help="Tries at most N plans. Shrinking a failure takes a few more runs.",
+    help="Try at most N plans. Finding the cause of a failure takes a few more runs.",
 )
 @search_options
 @option(
@@ -26,7 +26,7 @@ _NOT_AUDITED = 2
     default=1,
     show_default=True,
     metavar="N",
-    help="Runs N copies of the program at once. They must share no file, port or database.",
+    help="Run N copies of the program at once. The copies must share no file, port or database.",
 )
 @report_option
 @server_options
@@ -43,13 +43,20 @@ def audit(
     cors: tuple[str, ...],
     **settings: object,
 ) -> None:
-    """Find the bugs of a program that uses the API, with no test and no scenario.
+    """Find a program's bugs, with no test and no scenario.
 
-    The program runs many times, each time with something else going wrong that can go wrong on the
-    real service. Its agents improvise, unless a PATH has a scenario or a project for them.
+    COMMAND runs many times, each time under another plan of things that go wrong on the real
+    service. The program must end by itself, so audit a web service through a short script or its
+    tests. Agents improvise, unless a scenario has a script for them.
 
-    The status is 0 with no finding, 1 with findings, and 2 if the program fails or makes no request
-    when nothing goes wrong.
+    A PATH is a scenario, a claude-lock.json, or a folder that is searched for both.
+
+    The exit status is 0 with no finding and 1 with findings. The status is 2 if the program fails,
+    or makes no request, when nothing goes wrong.
+
+    \b
+    Example:
+      agents-emulator audit --report audit.html -- python app.py
     """
     from emulator.cli import exploring
     from emulator.cli.runner import Runner

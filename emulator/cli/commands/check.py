@@ -11,7 +11,11 @@ from emulator.cli.commands.options import PATHS, exclude_option
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 @exclude_option
 def check(paths: tuple[Path, ...], exclude: tuple[str, ...]) -> None:
-    """Validate scenarios and locks. Exits with 1 if any is unsound."""
+    """Check scenarios and locks for mistakes.
+
+    A PATH is a scenario, a claude-lock.json, or a folder that is searched for both. Each mistake is
+    printed with its file and line. The exit status is 1 if there is an error.
+    """
     from emulator.world.scenarios.files import read_scenarios
 
     report = read_scenarios(paths, exclude)

@@ -3,7 +3,7 @@ import click
 
 @click.command()
 def demo() -> None:
-    """Play a multi-agent session over HTTP, and print each stream."""
+    """Play a multi-agent session, and print each stream."""
     from emulator.cli.demo import play
 
     play()

@@ -10,7 +10,11 @@ from emulator.cli.commands.options import PATHS
 @click.command("import")
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 def import_(paths: tuple[Path, ...]) -> None:
-    """Turn a session's event history, and those of its threads, into a scenario on stdout."""
+    """Turn a real session into a scenario.
+
+    Give the files that hold the events of the session and of its threads, or their folder. The
+    scenario goes to standard output, and warnings go to standard error.
+    """
     from emulator.histories.document import import_files
 
     try:

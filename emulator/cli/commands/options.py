@@ -52,17 +52,29 @@ def _warning_codes(_: click.Context, __: click.Parameter, words: tuple[str, ...]
 
 
 url_option = option(
-    "--url", default=_own_url, metavar="URL", help="The server. By default, that on this machine."
+    "--url",
+    default=_own_url,
+    metavar="URL",
+    help="Use the server at this URL. The default is where `serve` listens on this machine.",
 )
 exclude_option = option(
-    "--exclude", multiple=True, metavar="GLOB", help="Skips what matches when searching a folder."
+    "--exclude",
+    multiple=True,
+    metavar="GLOB",
+    help="Skip the files that match GLOB when searching a folder. You can repeat this option.",
 )
 fail_on_option = option(
     "--fail-on",
     multiple=True,
     metavar="CODE",
     callback=_warning_codes,
-    help="Fails on this warning too, or on all.",
+    help='Also fail on the warning with this code, or on "all". You can repeat this option.',
+)
+improvise_option = option(
+    "--improvise",
+    is_flag=True,
+    default=None,
+    help="Let the agents that have no entry in a scenario improvise.",
 )
 
 
@@ -72,18 +84,46 @@ def server_options(command: F) -> F:
             "paths", nargs=-1, type=PATHS, metavar="[PATH]...", envvar=_ENV_PREFIX + "SCENARIOS"
         ),
         exclude_option,
-        option("--timing", metavar="MODE", help="patient, instant or realistic."),
-        option("--words-per-second", type=int, help="How fast realistic agents write (10)."),
-        option("--seed", type=int, help="Fixes the ids; any but 0 also shuffles the threads."),
         option(
-            "--improvise", is_flag=True, default=None, help="Plays the agents that have no entry."
+            "--timing",
+            metavar="MODE",
+            help="Start agents once a client watches (patient, the default), at once (instant), "
+            "or at the real service's pace (realistic).",
         ),
-        option("--stuck-after", metavar="TIME", help="Ends a hang after this long, such as 10s."),
-        option("--cors", multiple=True, metavar="ORIGIN", help="Lets this web origin call it."),
         option(
-            "--webhook", multiple=True, metavar="URL", help="Sends every world's webhooks here."
+            "--words-per-second",
+            type=int,
+            metavar="N",
+            help="Under realistic timing, write N words a second. The default is 10.",
         ),
-        option("--webhook-secret", metavar="SECRET", help="Signs them. Has a fixed default."),
+        option(
+            "--seed",
+            type=int,
+            metavar="N",
+            help="Generate the same ids in every run. Any seed but 0 also shuffles the threads.",
+        ),
+        option(
+            "--stuck-after",
+            metavar="TIME",
+            help="Report a stuck session once a client has waited in vain for TIME, such as 10s.",
+        ),
+        option(
+            "--cors",
+            multiple=True,
+            metavar="ORIGIN",
+            help="Let web pages from this origin call the server. You can repeat this option.",
+        ),
+        option(
+            "--webhook",
+            multiple=True,
+            metavar="URL",
+            help="Send every webhook to this URL. You can repeat this option.",
+        ),
+        option(
+            "--webhook-secret",
+            metavar="SECRET",
+            help="Sign webhooks with this secret, in place of the fixed default.",
+        ),
     ]
     for add in reversed(options):
         command = add(command)

@@ -14,7 +14,12 @@ from emulator.cli.commands.options import PATHS, exclude_option, url_option
 @url_option
 @exclude_option
 def push(paths: tuple[Path, ...], url: str, exclude: tuple[str, ...]) -> None:
-    """Load scenarios and locks into every world of a server, present and future."""
+    """Load scenarios and locks into a running server.
+
+    A PATH is a scenario, a claude-lock.json, or a folder that is searched for both. Every world of
+    the server gets the files, including the worlds that start later. If a file has an error,
+    nothing is loaded and the exit status is 1.
+    """
     from emulator.scenario.bundles import bundle_of, chains_of
     from emulator.testing.control_client import Connections, EmulatorError
 

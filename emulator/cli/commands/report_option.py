@@ -24,5 +24,5 @@ report_option = option(
     type=PATHS,
     metavar="FILE",
     callback=_checked,
-    help="Saves the inspector with the worlds inside, as one HTML file.",
+    help="Save what happened as one HTML file, which opens in a browser.",
 )

@@ -3,29 +3,36 @@ from pathlib import Path
 
 import click
 
-from emulator.cli.commands.options import fail_on_option, option, read_setup, server_options
+from emulator.cli.commands.options import (
+    fail_on_option,
+    improvise_option,
+    option,
+    read_setup,
+    server_options,
+)
 from emulator.cli.commands.report_option import report_option
 from emulator.cli.commands.searching import WithCommand, read_options, search_options
 
 
 @click.command(cls=WithCommand)
 @server_options
+@improvise_option
 @fail_on_option
 @report_option
 @option(
     "--explore",
     type=click.IntRange(1),
     metavar="N",
-    help="Repeats the command under at most N plans, with other orders and quirks.",
+    help="Repeat the command under at most N plans, which reorder threads and turn on quirks.",
 )
-@option("--cuts", is_flag=True, help="Also cuts streams while exploring.")
-@option("--deep", is_flag=True, help="Searches all that can go wrong.")
+@option("--cuts", is_flag=True, help="With --explore, also cut streams.")
+@option("--deep", is_flag=True, help="With --explore, try all that a client should survive.")
 @option(
     "--may-exit",
     multiple=True,
     type=click.IntRange(1, 255),
     metavar="STATUS",
-    help="Adds fatal choices to a deep search, after which it may exit with this.",
+    help="With --deep, also make agents fail for good. The command may then exit with STATUS.",
 )
 @search_options
 def run(
@@ -44,9 +51,17 @@ def run(
     replay: str | None,
     **settings: object,
 ) -> None:
-    """Run a command against a private server, and exit with its status.
+    """Run a command, such as a test suite, against a private server.
 
-    The status is also 1 if the command succeeds although a scenario failed or a session was stuck.
+    The command's environment names the server and holds no real credential. A PATH is a scenario, a
+    claude-lock.json, or a folder that is searched for both.
+
+    The exit status is that of the command. If the command succeeds despite a scenario error or a
+    stuck session, the status is 1.
+
+    \b
+    Example:
+      agents-emulator run scenarios -- npm test
     """
     from emulator.cli.runner import Runner
 

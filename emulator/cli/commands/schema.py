@@ -3,7 +3,7 @@ import click
 
 @click.command()
 def schema() -> None:
-    """Print the JSON Schema of scenarios, for completion in editors."""
+    """Print the JSON Schema of scenarios, for use in an editor."""
     import json
 
     from emulator.scenario.json_schema import scenario_schema

@@ -31,16 +31,24 @@ def search_options(command: F) -> F:
             "--skip",
             multiple=True,
             metavar="CHOICE",
-            help="Leaves out this kind of choice, this point, or the choices of this plan.",
+            help="Leave out a kind of choice (stall), a point (request/agents.create) or the "
+            "choices of a plan. You can repeat this option.",
         ),
-        option("--known", multiple=True, metavar="ID", help="Accepts the finding with this id."),
+        option(
+            "--known",
+            multiple=True,
+            metavar="ID",
+            help="Accept the finding with this id. You can repeat this option.",
+        ),
         option(
             "--max-findings",
             type=click.IntRange(1),
             metavar="N",
-            help="Stops the search after N findings.",
+            help="Stop the search after N findings.",
         ),
-        option("--replay", metavar="PLAN", help="Runs under the plan that a finding has printed."),
+        option(
+            "--replay", metavar="PLAN", help="Try only this plan, which you copy from a finding."
+        ),
     ]
     for add in reversed(options):
         command = add(command)

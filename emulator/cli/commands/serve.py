@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from emulator.cli.commands.options import DEFAULT_PORT, PATHS, option, read_setup, server_options
+from emulator.cli.commands.options import (
+    DEFAULT_PORT,
+    PATHS,
+    improvise_option,
+    option,
+    read_setup,
+    server_options,
+)
 from emulator.cli.starting import quick_start
 
 if TYPE_CHECKING:
@@ -20,14 +27,31 @@ _PORT = click.IntRange(0, 65535)
 
 @click.command()
 @server_options
-@option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@improvise_option
 @option(
-    "--port", type=_PORT, default=DEFAULT_PORT, show_default=True, help="0 takes any free port."
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Listen on this address. The server has no authentication.",
 )
-@option("--watch", is_flag=True, help="Loads a file again whenever it is saved.")
-@option("--state", type=PATHS, metavar="FILE", help="Keeps the default world across restarts.")
-@option("--quiet", is_flag=True, help="Prints only warnings and errors.")
-@option("--exit-with-stdin", is_flag=True, help="Stops when its standard input is closed.")
+@option(
+    "--port",
+    type=_PORT,
+    default=DEFAULT_PORT,
+    show_default=True,
+    metavar="PORT",
+    help="Listen on this port. 0 takes any free port.",
+)
+@option("--watch", is_flag=True, help="Reload each file that you save.")
+@option(
+    "--state",
+    type=PATHS,
+    metavar="FILE",
+    help="Keep resources and sessions in FILE, so that they survive a restart.",
+)
+@option("--quiet", is_flag=True, help="Print only warnings and errors.")
+@option("--exit-with-stdin", is_flag=True, help="Stop the server when standard input is closed.")
 def serve(
     paths: tuple[Path, ...],
     host: str,
@@ -39,7 +63,16 @@ def serve(
     cors: tuple[str, ...],
     **settings: Any,
 ) -> None:
-    """Serve scenario files, locks or folders. The first line of output is the URL."""
+    """Serve the API until you stop the server.
+
+    A PATH is a scenario, a claude-lock.json, or a folder that is searched for both. The only line
+    on standard output is the server's URL. Set ANTHROPIC_BASE_URL to that URL, with any API key,
+    and open the URL in a browser to watch every session.
+
+    \b
+    Example:
+      agents-emulator serve scenarios --watch --state state.db
+    """
     if watch and not paths:
         raise click.UsageError("--watch needs a scenario file or folder to watch")
     with quick_start():

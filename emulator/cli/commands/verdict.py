@@ -12,7 +12,11 @@ from emulator.cli.commands.report_option import report_option
 @fail_on_option
 @report_option
 def verdict(url: str, fail_on: frozenset[str], report: Path | None) -> None:
-    """Exit with 1 if any world of a server has had a scenario error or a stuck session."""
+    """Say whether anything has gone wrong on a running server.
+
+    An application may swallow an error, so end a CI job with this command. The exit status is 1 if
+    any world of the server has had a scenario error or a stuck session.
+    """
     from emulator.testing.control_client import EmulatorError
     from emulator.testing.handle import Emulator
 

@@ -14,10 +14,11 @@ _DIFFERS, _NO_HISTORY = 1, 2
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=PATHS, metavar="PATH...")
 def verify(paths: tuple[Path, ...]) -> None:
-    """Check that the emulator reproduces a real session's histories.
+    """Check that the emulator reproduces a real session.
 
-    Give the files of one session, its folder, or a folder of such folders. The status is 0 if all
-    are reproduced, 1 if one differs, and 2 if a file is no history.
+    Give the files that hold the events of one session, their folder, or a folder of such folders.
+    The exit status is 0 if every session is reproduced, 1 if a session differs, and 2 if a file
+    holds no history of events.
     """
     from importlib.metadata import version
 
