@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from importlib.metadata import version
 
 import pytest
 
@@ -172,7 +174,8 @@ def test_a_missing_event_is_shown_with_its_neighbours_and_none_of_the_users_text
     primary, child = team
     printed = run(tmp_path, primary, child[:4] + child[5:])
     assert printed.exit_code == 1
-    assert printed.stdout == the("difference")
+    release = version("managed-agents-emulator")
+    assert printed.stdout == re.sub(r"\d+\.\d+\.\d+", release, the("difference"), count=1)
     assert SECRET not in printed.output
 
 
