@@ -19,10 +19,12 @@ from emulator.exploring.outcomes import Outcome
 from emulator.exploring.results import Result
 from emulator.exploring.runs import Run
 from emulator.exploring.search import Search
+from emulator.judging.report import explain
 
 # Below this many runs, forking saves less than the second plain run costs, which tries it out.
 _RUNS_WORTH_FORKING = 10
 _REFRESH_SECONDS = 0.1
+_LINES_SHOWN = 25
 
 
 class _Job(NamedTuple):
@@ -34,7 +36,7 @@ def audit(runner: Runner, options: Options, jobs: int, report: Path | None) -> i
     """The findings go to stdout. The status is 1 if there are any, and 2 if nothing was audited."""
     result = _search(runner, options, (), jobs)
     if not (result.was_explored or runner.signals):
-        _show_run(result)
+        _show_end_of_run(result)
     click.echo(result.text, err=not (result.was_explored or result.findings))
     is_saved = _save(report, f"An audit of {runner.program}", result, options)
     if runner.signals:
@@ -104,6 +106,16 @@ def _show_run(result: Result) -> None:
         click.echo(ending.stdout + ending.stderr, nl=False)
         if timelines := result.timelines:
             click.echo(f"emulator:\n{timelines}", err=True)
+
+
+def _show_end_of_run(result: Result) -> None:
+    """Enough to see why a plain run has failed. After a hang, its words are only about ours."""
+    if result.shown and not result.shown.trace.hung:
+        ending, worlds = result.shown.outcome.ending, result.shown.outcome.worlds
+        for text in (ending.stdout, ending.stderr):
+            click.echo("".join(text.splitlines(keepends=True)[-_LINES_SHOWN:]), nl=False, err=True)
+        for world in worlds[:1]:
+            click.echo(f"emulator: {explain(world)}", err=True)
 
 
 def _save(report: Path | None, title: str, result: Result, options: Options) -> bool:

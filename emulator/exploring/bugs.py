@@ -103,7 +103,8 @@ def _to_spare(bug: Bug, repeats: int) -> Iterator[Choice]:
         yield from (Choice(each, "/".join(parts[:-1])) for each in kinds)
     elif (
         kind == SHUFFLE
-        or cause.name in ("no_reconnect", "stall", "at_once")
+        or kind == "at_once"
+        or cause.name in ("no_reconnect", "stall")
         or repeats >= _PLACES_TRIED
         or (is_hang and cause != TIMING)  # Each hang costs a wait.
     ):

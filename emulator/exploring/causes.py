@@ -28,6 +28,8 @@ FAILURES = tuple(map(Cause, ("failure", "failed_turn", "failed_child", "run_fail
 def cause_of(fired: FiredChoice, code: str) -> Cause:
     """`code` is that of the symptom."""
     kind, was_repeated = fired.choice.kind, fired.reaction == "repeated"
+    if fired.comes_after_send and (was_repeated or kind == "late"):
+        return Cause("at_once")
     if kind in (*REFUSALS, *LOSSES):
         if was_repeated and kind in LOSSES and fired.subject:
             return Cause("repeated_write", fired.subject)

@@ -39,7 +39,7 @@ class ExploredWorld:
             RequestChoices(points, quiet, world),
             streams,
             threads,
-            TurnChoices(points),
+            TurnChoices(points, is_audit=run.is_audit),
             WholeRunChoices(points),
         ]
         self._policies = {point: policy for policy in policies for point in policy.points}

@@ -27,7 +27,7 @@ _ABOUT_SCRIPTS = ("scenario_error", "dropped_turn")
 class Symptom:
     code: str
     signature: str = ""
-    """Tells two failed assertions apart."""
+    """Tells bugs of one code apart: the assertion, or the request whose refusal was the end."""
     problem: str = field(default="", compare=False)
     is_inferred: bool = field(default=False, compare=False)
     """True if only the comparison with plain runs shows it."""
@@ -131,10 +131,12 @@ class Outcome:
             return Symptom(errors[0].code, problem=_listed("the emulator found an error", errors))
         if ending.kind == "failed":
             code = "failed_assertion" if ending.assertion else "gave_up"
-            return Symptom(code, ending.assertion, f"the {self.noun} failed")
+            return Symptom(
+                code, ending.assertion or self.conduct.last_refusal, f"the {self.noun} failed"
+            )
         if ending.kind == "raised" and not self.trace.was_fatal:
             problem = "the client gave up, although nothing fatal had happened"
-            return Symptom("gave_up", problem=problem)
+            return Symptom("gave_up", self.conduct.last_refusal, problem)
         running = (each for each in self.conduct.warnings if each.code == "left_running")
         if ending.kind == "raised" and not is_audit and (left := next(running, None)):
             problem = f"the client gave up, as it may, but left {left.description}"

@@ -40,6 +40,10 @@ _NOT_EXPLORED: dict[Stop, str] = {
         "run leaves something behind for the next, such as a cached answer."
     ),
 }
+_IMPROVISED = (
+    "An improvised agent uses each of its tools that needs the client, and the program has to "
+    "answer. If your agent never does that, give the audit a scenario that says what it does."
+)
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,10 @@ def conclude(
     parts = [telling.finding(bug, options.replay_option) for bug in findings]
     if last and reason in _NOT_EXPLORED:
         problems = (each.problem for each in trials.symptoms(last) if "\n" in each.problem)
-        parts.append("\n".join([*problems, _NOT_EXPLORED[reason].format(last.outcome.noun)]))
+        lines = [_NOT_EXPLORED[reason].format(last.outcome.noun)]
+        lines += [line for problem in problems for line in telling.what_followed(problem)]
+        lines += [_IMPROVISED] if options.is_audit and last.trace.hung else []
+        parts.append("\n".join(lines))
         return Result(False, last, "\n\n".join(parts), findings, was_explored=False)
     if last and reason == "replayed":
         is_met = len(last.unmet) < len(last.run.plan.choices) or not last.run.plan.choices
@@ -140,7 +147,7 @@ def conclude(
         *(() if findings else _covered(trials.coverage, options)),
         *_on_known(options, distinct, is_complete=reason == "done"),
         *_after_fatal_choices(options, notes),
-        *(["Warnings that failed no run:"] if warned else []),
+        *(["Warnings, which failed no run:"] if warned else []),
         *(f"  {telling.warned(*each)}" for each in warned),
     ]
     passed, text = not findings and reason == "done", "\n\n".join([*parts, "\n".join(lines)])

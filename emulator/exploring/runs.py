@@ -17,6 +17,7 @@ class Run:
     """The ways of waiting in which the client has once sat out the whole `stuck_after`."""
     short_wait: float = 0
     """The seconds that are enough for such a wait from then on."""
+    is_audit: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,11 @@ class FiredChoice:
     """As the plan has it."""
     story: str = ""
     reaction: Literal["none", "repeated", "waited"] = "none"
-    """Whether the client made the request again or reopened the stream, or sat out a stall."""
+    """Whether the client made the request again or reopened the stream, or sat out a silence."""
     subject: str = ""
     """For a write, its route or the type of its event. For a model request, the thread's kind."""
+    comes_after_send: bool = False
+    """The choice has held up the first stream of a client that had already sent its message."""
     position: int = 0
     """The choice came after the events up to this position."""
     session_id: str | None = None

@@ -80,7 +80,7 @@ class Search:
         # An audit's program may keep the ids that it creates in its first run.
         for _ in range(self.options.plain_runs if trials.is_audit else 0):
             yield from self._plain()
-        attempt = yield from trials.attempt(Run(plan, left_out=trials.skipped))
+        attempt = yield from trials.attempt(trials.in_full(plan))
         needs_plain_runs = set(COMPARISON_CODES) & set(attempt.outcome.fail_on)
         while needs_plain_runs and len(trials.plains) < 2 and not trials.symptoms(attempt):
             yield from self._plain()

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from emulator.exploring.bugs import Bug, Bugs
 from emulator.exploring.outcomes import Symptom
-from emulator.exploring.plans import FATAL, LATE_SENDS, SERIAL, Choice, Plan
+from emulator.exploring.plans import FATAL, LATE_SENDS, LOSSES, SERIAL, Choice, Plan
+from emulator.exploring.runs import FiredChoice
 from emulator.exploring.trials import Attempt, Steps, Trials
 
 Part = TypeVar("Part")
@@ -52,10 +53,10 @@ class Shrinker:
             plan = Plan.of([*fewer, *pinned])
             return plan in self._shown_by or (yield from self._show(plan)) is not None
 
-        # Most often one choice is enough: that of a known bug, a fatal one, or the last to fire.
+        # Most often one choice is enough: a known bug's, one that does great harm, or the last.
         suspects = self._bugs.suspects(self._found, self._symptom)
-        fatal = [each for each in choices if each.kind in FATAL]
-        likely = [each for each in [*suspects[-1:], *fatal[:1], *choices[-1:]] if each in choices]
+        harmful = [each.choice for each in self._found.trace.fired if _does_great_harm(each)]
+        likely = [each for each in [*suspects[-1:], *harmful[:1], *choices[-1:]] if each in choices]
         for guess in [*([each] for each in dict.fromkeys(likely)), choices]:
             if (yield from fails(guess)):
                 return self._shown_by[Plan.of([*(yield from shrink(guess, fails)), *pinned])]
@@ -86,6 +87,11 @@ class Shrinker:
             return None
         self._shown_by[plan] = Bug(symptom, attempt, plan)
         return self._shown_by[plan]
+
+
+def _does_great_harm(fired: FiredChoice) -> bool:
+    kind = fired.choice.kind
+    return kind in FATAL or (kind in LOSSES and fired.subject == "user.message")
 
 
 def shrink(

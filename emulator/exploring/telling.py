@@ -16,6 +16,7 @@ from emulator.world.diagnosis.masking import masked_start
 
 _CHOICES_TOLD, _PROBLEM_LINES, _OUTPUT_LINES, _WIDTH = 5, 4, 2, 160
 _EXCEPTION = re.compile(r"(Uncaught )?[\w.]*(Error|Exception)\b")
+_ABOUT_FAILURE = re.compile("error|fail|refus|exhaust|terminat|budget|time.{0,2}out", re.I)
 _IDS = re.compile(r" \((sthr|sevt)_[^)]*\)| at <improvised>")
 _AT_REST = re.compile(r"session \S+ is \w+|\s+\".*\" \(sthr_\w+\) is (idle|terminated)")
 
@@ -27,7 +28,7 @@ def title(bug: Bug) -> str:
 
 def announcement(bug: Bug, replay_option: str) -> str:
     """For the moment at which the bug is found."""
-    lines = [_then(bug.symptom.problem)[0], *_replay(bug, replay_option)]
+    lines = [what_followed(bug.symptom.problem)[0], *_replay(bug, replay_option)]
     return "\n".join([f"Found {title(bug)}", *(f"  {line}" for line in lines)])
 
 
@@ -37,7 +38,7 @@ def finding(bug: Bug, replay_option: str) -> str:
     lines = ["What the service did:", *_story(bug.attempt)]
     if bug.other_kinds:
         lines.append(f"  The same bug shows after: {', '.join(sorted(bug.other_kinds))}")
-    lines += _then(bug.symptom.problem)
+    lines += what_followed(bug.symptom.problem)
     if outcome.exchanges:
         lines += ["Its requests (>) and the events that it was given (<):"]
         lines += [f"  {line}" for line in outcome.exchanges]
@@ -79,12 +80,15 @@ def last_words(attempt: Attempt, plain: Attempt) -> str:
     ending, usual = attempt.outcome.ending, plain.outcome.ending
     if attempt.trace.hung:
         return "hung"
+    if ending.kind == "passed" and any(each.reaction == "waited" for each in attempt.trace.fired):
+        return "waited for the turn to end"
     if ending.status is None:
         return f"raised {_line(ending.error)}" if ending.error else ending.kind
     old = {without_ids_and_times(each) for each in _lines(usual.stdout + "\n" + usual.stderr)}
     printed = [*_lines(ending.stdout), *_errors(ending)]
     new = [each for each in printed if without_ids_and_times(each) not in old]
-    return f"exit {ending.status}: {_line(new[-1]) if new else '(nothing new)'}"
+    telling = [each for each in new if _ABOUT_FAILURE.search(each)] or new
+    return f"exit {ending.status}: {_line(telling[-1].strip()) if new else '(nothing new)'}"
 
 
 def _story(attempt: Attempt) -> list[str]:
@@ -94,7 +98,7 @@ def _story(attempt: Attempt) -> list[str]:
     return [f"  - {each}" for each in [*stories, *attempt.trace.asides] or ["nothing went wrong"]]
 
 
-def _then(problem: str) -> list[str]:
+def what_followed(problem: str) -> list[str]:
     headline, *details = problem.split("\n")
     # Of a hang's diagnosis, only the lines that say what is wrong.
     details = [_IDS.sub("", each).strip() for each in details if not _AT_REST.fullmatch(each)]
@@ -117,12 +121,12 @@ def _words(ending: Ending) -> Iterator[str]:
 def _errors(ending: Ending) -> list[str]:
     """Node follows an exception with its stack and its own version."""
     lines = _lines(ending.stderr)
-    exceptions = [each for each in lines if _EXCEPTION.match(each)]
-    return exceptions if ending.status and exceptions else lines
+    is_node = bool(lines) and lines[-1].startswith("Node.js v")
+    return ([each for each in lines if _EXCEPTION.match(each)] or lines) if is_node else lines
 
 
 def _lines(text: str) -> list[str]:
-    return [line.rstrip() for line in text.splitlines() if line.strip()]
+    return [line.rstrip() for line in text.splitlines() if any(map(str.isalnum, line))]
 
 
 def _line(text: str) -> str:

@@ -70,7 +70,12 @@ class Trials:
     ) -> Run:
         """`patience` is a factor for the short wait."""
         wait = patience * max(_SHORTEST_WAIT, math.ceil(2.5 * self.coverage.longest_silence))
-        return Run(plan, is_careful, self.skipped | spared, frozenset(self._endless_waits), wait)
+        left_out, endless_waits = self.skipped | spared, frozenset(self._endless_waits)
+        return Run(plan, is_careful, left_out, endless_waits, wait, self.is_audit)
+
+    def in_full(self, plan: Plan) -> Run:
+        """A run in which no wait is cut short."""
+        return Run(plan, left_out=self.skipped, is_audit=self.is_audit)
 
     def attempt(self, run: Run) -> Steps[Attempt]:
         self.number += 1
@@ -81,7 +86,7 @@ class Trials:
 
     def plain(self) -> Steps[Attempt]:
         """A run with nothing going wrong. If it passes, later runs are compared with it."""
-        attempt = yield from self.attempt(Run(Plan(), left_out=self.skipped))
+        attempt = yield from self.attempt(self.in_full(Plan()))
         if not self.symptoms(attempt):
             self.plains[_FIRST_PLAIN_RUNS_KEPT:] = [attempt.outcome.conduct]
         return attempt

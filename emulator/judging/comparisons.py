@@ -6,6 +6,7 @@ then gets its client no finding.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 
 from emulator.base.text import counted, quoted
@@ -88,7 +89,9 @@ def leaked_session(plain: Conduct, run: Conduct) -> Objections:
 
 def duplicate_message(plain: Conduct, run: Conduct) -> Objections:
     """Whether the SDK has sent it again, or the client's own loop."""
-    yield from _new_warning("duplicate_message", plain, run)
+    for _, retried in _new_warning("duplicate_message", plain, run):
+        problem = "the SDK sent the message a second time, although it had arrived"
+        yield None, replace(retried, problem=problem)
     for text, count in run.messages_sent.items():
         if count > plain.messages_sent[text] > 0:
             problem = f"the agent got the message {_shown(text)} {_times(count)}"

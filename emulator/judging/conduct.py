@@ -67,6 +67,8 @@ class Conduct:
     answers: list[Answer] = field(default_factory=list)
     """In the order in which the client first answered."""
     warnings: list[Finding] = field(default_factory=list)
+    last_refusal: str = ""
+    """The route of the last request, if the service has refused it for a reason of its own."""
     was_cut: bool = False
     had_previews: bool = False
     stdout: str = ""
@@ -78,6 +80,8 @@ class Conduct:
         world, conduct = deliveries.world, cls(had_previews=deliveries.had_previews)
         records = [r for r in world.sessions.played() if r.id not in world.sessions.orphans]
         conduct.was_cut = any(entry.cuts for entry in world.journal.entries)
+        if world.journal.entries and (last := world.journal.entries[-1]).error and not last.fault:
+            conduct.last_refusal = last.name
         conduct.answers += _answers(world, {record.id: record.session for record in records})
         for record in records:
             primary, threads = record.session.primary, record.session.threads.values()
@@ -97,6 +101,7 @@ class Conduct:
         self.given |= other.given
         self.messages_sent |= other.messages_sent
         self.answers += other.answers
+        self.last_refusal = self.last_refusal or other.last_refusal
         self.was_cut |= other.was_cut
         self.had_previews |= other.had_previews
 
@@ -113,18 +118,21 @@ def _session_conduct(record: SessionRecord, deliveries: Deliveries) -> SessionCo
     turn_start = _last(history, "user.message", "user.define_outcome", "user.interrupt")
     was_interrupted = turn_start is not None and turn_start.type == "user.interrupt"
     is_complete = ending is not None and stop_reason(ending) not in _UNFINISHED
+    # The primary's own idle comes first, and has the same stop reason.
+    own = [each for each in history if each.data.get("session_thread_id") == primary.id]
+    own_idle = _last(own, "session.thread_status_idle")
     has_read_status = ending is not None and any(
         entry.applied and entry.position >= ending.position
         for entry in world.journal.entries
         if (entry.name in _READS_OF_A_STATUS and entry.session_id == record.id)
         or entry.name == "sessions.list"
     )
+    has_got_idle = any(deliveries.has(primary, each) for each in (ending, own_idle) if each)
     return SessionConduct(
         record.id,
         last_message=_text(message.data) if message else None,
         was_given_last_message=message is not None and deliveries.has(primary, message),
-        was_given_ending=is_complete
-        and (has_read_status or (ending is not None and deliveries.has(primary, ending))),
+        was_given_ending=is_complete and (has_read_status or has_got_idle),
         is_complete=is_complete and not was_interrupted and not session.running,
         failure=_failure(session),
         is_cleaned_up=session.status == "terminated",

@@ -16,7 +16,8 @@ _SHORTEST_COUNTED = 8
 _SHORTEST_START = 20
 _LONGEST_START = 200
 _SHORTEST_PREVIEW = 3
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# Colours, and the start of a line that a carriage return has had overwritten.
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|^.*\r(?!$)", re.MULTILINE)
 
 
 def differences(plain: Conduct, run: Conduct) -> Iterator[tuple[str, int, int]]:
@@ -41,8 +42,11 @@ def _differs(probe: str, expected: int, output: str, run: Conduct) -> bool:
         return not _is_there_in_pieces(probe, output)
     if len(probe) < _SHORTEST_COUNTED:
         return count == 0
-    # After a cut in a preview, a client cannot know that it has shown the whole message already.
-    return not expected <= count <= expected + (run.had_previews and run.was_cut)
+    if run.had_previews:
+        # A preview may be redrawn at each piece. After a cut in one, a client cannot know that it
+        # has shown the whole message already.
+        return run.was_cut and count > 2 * expected
+    return count != expected
 
 
 def _as_printed(line: str, output: str) -> str:
@@ -70,4 +74,4 @@ def _is_there_in_pieces(text: str, output: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", without_ids_and_times(_COLOUR.sub("", text)))
+    return re.sub(r"[\W_]+", "", without_ids_and_times(_UNSEEN.sub("", text)))

@@ -73,7 +73,7 @@ def _request(entry: JournalEntry) -> _Row:
     sent = dict.fromkeys(each.decode() for each in _SENT_TYPE.findall(entry.body))
     name = " ".join([entry.name or entry.view()["path"], *sent])
     outcome = entry.outcome + (", after it took effect" if entry.error and entry.applied else "")
-    return _Row(f"> {name}: {outcome}", is_mishap=entry.error is not None)
+    return _Row(f"> {name}: {outcome}", is_mishap=entry.fault is not None)
 
 
 def _event(thread: Thread, events: Sequence[Event]) -> str:

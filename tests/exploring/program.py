@@ -16,6 +16,7 @@ HEADERS = {
     "x-stainless-read-timeout": "600" if "waits_minutes" in BUGS else "30",
 }
 TOOL = {"type": "custom", "name": "count", "description": "x", "input_schema": {"type": "object"}}
+AUTO = {"type": "agent_toolset_20260401", "default_config": {"permission_policy": {"type": "auto"}}}
 COUNTER = itertools.count()
 
 
@@ -95,6 +96,13 @@ def follow():
     for event in events():
         if event["type"] == "agent.custom_tool_use":
             answer(event)
+        elif event.get("evaluated_permission") == "ask" and "never_approves" not in BUGS:
+            allow = {
+                "type": "user.tool_confirmation",
+                "tool_use_id": event["id"],
+                "result": "allow",
+            }
+            call("POST", f"{SESSION}/events", {"events": [allow]})
         elif event["type"] == "agent.message":
             blocks = event["content"][: 1 if "reads_one_block" in BUGS else None]
             print(time.strftime("%X"), "".join(block["text"] for block in blocks))
@@ -106,7 +114,7 @@ def follow():
 
 
 # A session that waits for a tool would refuse the message that comes again.
-TOOLS = [] if "asks_again" in BUGS else [TOOL]
+TOOLS = [] if "asks_again" in BUGS else [TOOL, AUTO]
 AGENT = create("agents", name="clerk", model="claude-sonnet-5", tools=TOOLS)
 ENVIRONMENT = create("environments", name="shop")
 SESSION = "sessions/" + create("sessions", agent=AGENT, environment_id=ENVIRONMENT)

@@ -20,6 +20,7 @@ CHECKS = [
     ("forgets_what_it_saw", "eof@event/primary/agent.message", "lost_output"),
     ("ignores_failure", "exhausted@model/primary/1", "ignored_failure"),
     ("retries_the_tool", f"500@{SEND}/user.custom_tool_result", "changed_result"),
+    ("never_approves", "auto_approval@turn", "hang"),
     ("leaks_on_failure", "refused@model/primary/1", "leaked_session"),
     ("asks_again", f"lost_reply@{SEND}/user.message", "duplicate_message"),
     ("waits_minutes", f"stall@{AFTER_THE_CALL}", "slow_recovery"),
@@ -38,6 +39,12 @@ def findings(outcome):
 def test_each_check_finds_its_bug_with_no_assertion(bug, plan, code):
     outcome = audit("--replay", plan, bugs=[bug])
     assert (outcome.exit_code, [each for _, each in findings(outcome)]) == (1, [code])
+
+
+def test_a_retry_with_another_body_is_spared_like_any_retry():
+    outcome = audit("--replay", f"500@{SEND}", bugs=["retries_the_tool"])
+    assert outcome.stdout.count("got a 500") == 2  # The message, and the first result.
+    assert [code for _, code in findings(outcome)] == ["changed_result"]
 
 
 def test_a_correct_program_gets_no_finding_for_its_log_lines_ids_and_times():

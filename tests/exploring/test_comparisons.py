@@ -23,9 +23,18 @@ def printed(stdout, **more):
         (printed(f"{SAID[:30]}...\nthanks"), printed(f"{SAID[:30]}...\nretrying\nthanks")),
         (printed(SAID), printed(SAID.replace("ates", "a\n[retry]\ntes"), had_previews=True)),
         (printed(SAID), printed(f"{SAID}\n{SAID}", had_previews=True, was_cut=True)),
+        (printed(f"The\r{SAID}"), printed(f"{SAID[:48]}\r{SAID}".replace("\n", "\r\n"))),
         (printed(SAID, stderr=SAID), printed(SAID, stderr=SAID * 3)),
     ],
-    ids=["log lines", "layout", "shortened", "a split preview", "a cut preview", "diagnostics"],
+    ids=[
+        "log lines",
+        "layout",
+        "shortened",
+        "a split preview",
+        "a cut preview",
+        "redrawn",
+        "diagnostics",
+    ],
 )
 def test_output_is_not_lost_for(plain, run):
     assert compare(run, [plain], [lost_output]) == []

@@ -67,7 +67,7 @@ class RequestChoices:
             failed.reaction = "repeated"
             if failed.choice.kind in LOSSES and envelope.is_write:
                 failed.story += ", and the client sent it again"
-        if identity in self._owed or envelope.is_retry:
+        if failed or identity in self._owed or envelope.is_retry:
             self._owed.discard(identity)
             self._quiet.stir()
             return None
@@ -78,11 +78,20 @@ class RequestChoices:
         kinds, is_call = self._kinds(point.route, envelope, subject), subject.call is not None
         met = self._points.meet(parts, kinds, subject.thread, point.route, is_critical=is_call)
         chosen = self._points.choose(met)
+        if chosen and point.route.endswith(".stream") and self._is_first_look(subject.thread):
+            chosen.comes_after_send = True
         if chosen and chosen.choice.kind in (*REFUSALS, *LOSSES):
             self._owed.add(identity)
             self._failed[tuple(parts)] = chosen
             chosen.subject = (word(subject.event_type) or point.route) if envelope.is_write else ""
         return self._carry_out(chosen, point.route, subject) if chosen else None
+
+    def _is_first_look(self, thread: Thread | None) -> bool:
+        """Whether the client has set the primary going, and only now asks for its first stream."""
+        if thread is None or not thread.is_primary or not thread.is_active:
+            return False
+        entries = (e for e in self._world.journal.entries if e.session_id == thread.session.id)
+        return not any(each.applied and each.name.endswith(".stream") for each in entries)
 
     def _parts(self, point: RequestArrives, subject: _Subject) -> list[str]:
         label = self._points.label(subject.thread) if subject.thread else ""

@@ -101,6 +101,7 @@ class StreamChoices:
 
     def _connect(self, point: StreamIsOpen) -> _Connection:
         thread, points = point.thread, self._points
+        self._quiet.stir()
         if cut := self._last_cut.pop(thread, None):
             cut.reaction = "repeated"
         connection = _Connection(thread, point.cursor, point.read_timeout)

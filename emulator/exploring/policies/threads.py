@@ -49,6 +49,7 @@ class ThreadChoices:
         """True if there was one. The client has had these seconds in which to give up."""
         for thread in (held := list(self._held)):
             self._long_turns[thread].story += f", {seconds:g} s"
+            self._long_turns[thread].reaction = "waited"
             pauses.resume(thread)
         return bool(held)
 

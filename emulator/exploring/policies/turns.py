@@ -15,17 +15,19 @@ _MOMENTS = {"call": "while a call of its waited", "phase_end": "at the end of a 
 class TurnChoices:
     points = (TurnShapes, RunFails)
 
-    def __init__(self, points: Points) -> None:
-        self._points = points
+    def __init__(self, points: Points, *, is_audit: bool) -> None:
+        self._points, self._is_audit = points, is_audit
 
     def answer(self, point: TurnShapes | RunFails) -> object:
         return self._shapes(point) if isinstance(point, TurnShapes) else self._run_error(point)
 
     def _shapes(self, point: TurnShapes) -> frozenset[str]:
-        points, thread, shapes = self._points, point.thread, set[str](point.usual)
-        unusual = [shape for shape in point.applicable if shape not in point.usual]
-        met = points.meet(["turn", points.label(thread)], unusual, thread, "turn")
-        for shape in unusual:
+        # An audit's plain run takes no shape, so that a missing approval is a finding like others.
+        shapes = set[str](() if self._is_audit else point.usual)
+        points, thread = self._points, point.thread
+        unusual = [shape for shape in point.applicable if shape not in shapes]
+        met = points.meet(["turn", points.label(thread)], unusual or [*shapes], thread, "turn")
+        for shape in point.applicable:
             if chosen := points.choose(met, [shape]):
                 chosen.story = f"the {nth(chosen)}turn of {points.title(thread)} {_SHAPES[shape]}"
                 shapes.add(shape)
