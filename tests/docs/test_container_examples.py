@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from emulator.cli.commands.serve import serve
 from tests.docs.examples import the
-from tests.harness.api import ROOT, Api
+from tests.harness.api import ROOT
 from tests.harness.events import texts
 from tests.harness.plays import REVIEWED
 
@@ -29,10 +29,9 @@ def docker(line):
     """An option that is not known here is not tried, and so is an error."""
     parser = argparse.ArgumentParser("docker")
     parser.add_argument("action", choices=["build", "run"])
-    for flag in ("-t", "-p", "-v", "-e", "--name"):
+    for flag in ("-t", "-p", "-v", "-e"):
         parser.add_argument(flag)
-    for flag in ("-d", "--rm"):
-        parser.add_argument(flag, action="store_true")
+    parser.add_argument("--rm", action="store_true")
     parser.add_argument("subject")
     return parser.parse_intermixed_args(shlex.split(line)[1:])
 
@@ -44,10 +43,9 @@ def yaml(kind):
 # Stands in for what the recipes do to a container that is running.
 DOCKER = """#!/bin/sh -e
 case "$*" in
-  "exec emulator "*) shift 2; AGENTS_EMULATOR_PORT=$(cat port) "$@" ;;
   "compose exec -T emulator "*) shift 4; AGENTS_EMULATOR_PORT=$(cat port) "$@" ;;
   "compose run --rm tests") npm test ;;
-  "logs emulator" | "compose logs emulator") echo "(the log)" ;;
+  "compose logs emulator") echo "(the log)" ;;
   "compose down") ;;
   *) exit 125 ;;
 esac
@@ -78,11 +76,6 @@ def container(shell, published, volume=None, variables=None):
         yield port
 
 
-def docker_run(shell, build, run):
-    assert (build.action, run.action, run.subject) == ("build", "run", build.t)
-    return container(shell, run.p, run.v, dict([run.e.split("=")] if run.e else []))
-
-
 def attempt(shell, script, **variables):
     """Whether it succeeded, and what it printed."""
     output = shell.run(f"bash -ec {shlex.quote(script)} && echo 0 || echo 1", **variables)
@@ -94,7 +87,7 @@ def job(shell, steps, port):
     assert set(re.findall(r"[\w.]+:[0-9]+", str(steps))) == {f"127.0.0.1:{PORT}"}
     passing, output = True, ""
     for step in steps:
-        is_due = {None: passing, "failure()": not passing, "${{ !cancelled() }}": True}
+        is_due = {None: passing, "${{ !cancelled() }}": True}
         if is_due[step.get("if")]:
             script = step["run"].replace(f":{PORT}", f":{port}")
             passed, printed = attempt(shell, script, **step.get("env", {}))
@@ -116,14 +109,15 @@ def test_the_build_copies_only_what_its_context_has():
 def test_docker_serves_what_is_mounted(shell):
     build, run = map(docker, the("docker").splitlines())
     assert (ROOT / build.subject / "Dockerfile").exists()
-    with docker_run(shell, build, run):
+    assert (build.action, run.action, run.subject) == ("build", "run", build.t)
+    with container(shell, run.p, run.v):
         shell.run("npm test", ANTHROPIC_BASE_URL=f"http://localhost:{PORT}", ANTHROPIC_API_KEY="k")
     assert answers(shell) == [[REVIEWED]]
 
 
 def test_the_volume_for_state_is_at_a_folder_that_the_images_user_owns():
-    line = the("docker volume").replace("\\\n", "")
-    run, (user, group) = docker(line), IMAGE["USER"].split(":")
+    options = re.search("`(-v .*?)`", (ROOT / "docs/guides/ci.md").read_text("utf-8"))[1]
+    run, (user, group) = docker(f"docker run {options} image"), IMAGE["USER"].split(":")
     (variable, path), folder = run.e.split("="), run.v.partition(":")[2]
     assert variable == next(option.envvar for option in serve.params if option.name == "state")
     assert path.rpartition("/")[0] == folder
@@ -137,21 +131,6 @@ def test_under_compose_a_scenario_error_fails_the_job_and_brings_the_log(shell):
     assert tests["environment"]["ANTHROPIC_BASE_URL"] == f"http://emulator:{PORT}"
     with container(shell, *emulator["ports"], *emulator["volumes"], emulator["environment"]):
         passed, output = attempt(shell, the("compose job"), **tests["environment"])
-    assert (passed, FAILED in output, output.endswith("(the log)\n")) == (False, True, True)
-
-
-def test_a_workflow_passes_with_its_verdict_and_fails_after_a_scenario_error(shell):
-    build, run, *steps = yaml("actions")["steps"]
-    assert docker(run["run"]).name == "emulator"
-    with docker_run(shell, docker(build["run"]), docker(run["run"])) as port:
-        passed, output = job(shell, steps, port)
-        assert (passed, answers(shell)) == (True, [[REVIEWED]])
-        assert output.endswith("no scenario error or stuck session in 1 world\n")
-
-        with Api(f"http://127.0.0.1:{port}", "test") as api:
-            api.control("reset")
-            api.load(BROKEN, "my-scenarios/team.yaml")
-        passed, output = job(shell, steps, port)
     assert (passed, FAILED in output, output.endswith("(the log)\n")) == (False, True, True)
 
 

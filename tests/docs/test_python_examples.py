@@ -10,43 +10,16 @@ from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, SCENARIOS
 from tests.harness.projects import ALONE
 
-# The application that the page on webhooks imagines.
-APP = """
-import http.server, threading, pytest
-
-class Receiver(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(204)
-        self.end_headers()
-
-@pytest.fixture
-def app(emulator):
-    def start_session():
-        beta, ask = emulator.client.beta, {"type": "text", "text": "Hi"}
-        beta.sessions.create(
-            agent=beta.agents.create(name="a", model="claude-opus-5").id,
-            environment_id=beta.environments.create(name="e").id,
-            initial_events=[{"type": "user.message", "content": [ask]}],
-        )
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as app:
-        app.url, app.start_session = f"http://127.0.0.1:{app.server_port}", start_session
-        threading.Thread(target=app.serve_forever, args=[0.01]).start()
-        yield app
-        app.shutdown()
-"""
-
 
 @pytest.fixture
 def project(pytester):
     shutil.copytree(SCENARIOS, pytester.path / "scenarios")
     pytester.makefile(".yaml", review=the("scenario", on="README.md"))
+    pytester.makefile(".yaml", greeter=the("scenario", on="testing.md"))
     return pytester
 
 
 def test_every_test_passes(project):
-    project.makeconftest(APP)
     project.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
     files = {"test_" + re.sub(r"\W", "_", str(each)): each.text for each in of_kind("test")}
     project.makepyfile(**files)
@@ -56,10 +29,10 @@ def test_every_test_passes(project):
 
 
 def test_the_replay_option_runs_an_explored_test_under_that_plan_alone(project):
-    project.makepyfile(test_it=the("test", on="faults.md"))
-    outcome = project.runpytest(*ALONE, "-v", the("replay"))
+    project.makepyfile(test_it=the("test", on="auditing.md", containing="explore"))
+    outcome = project.runpytest(*ALONE, the("replay", on="auditing.md"))
     outcome.assert_outcomes(passed=1)
-    outcome.stdout.fnmatch_lines(["*seed4? PASSED*"])
+    outcome.stdout.fnmatch_lines(["*test_a_review: The replay passed*"])
 
 
 def test_the_workflow_uploads_the_folder_that_has_a_failed_tests_report_and_junit(pytester):

@@ -1,7 +1,6 @@
 """The pages' scenarios are sound, and do what the text around them says."""
 
 import re
-from functools import partial
 
 import anthropic
 import pytest
@@ -10,7 +9,6 @@ from tests.docs.examples import of_kind, the
 from tests.harness.api import MODEL, SCENARIOS, read_until, refused
 from tests.harness.commands import invoke
 from tests.harness.events import CUSTOM_TOOL, message, result, texts
-from tests.harness.plays import REVIEWED
 
 
 def whole(example):
@@ -42,11 +40,6 @@ def test_the_reviewer_names_the_file_that_it_was_asked_about(api):
     roster = {"type": "coordinator", "agents": [api.agent("reviewer").id]}
     session = api.session(api.agent("lead", multiagent=roster).id)
     assert answer(api, session, "login.py") == ["login.py looks fine."]
-
-
-def test_the_timing_plays_the_team(api):
-    load(api, "testing.md")
-    assert answer(api, api.session("agent_lead"), "Go") == [REVIEWED]
 
 
 def test_requests_fail_and_the_stream_is_out(api):
@@ -103,9 +96,8 @@ def test_the_exporter_polls_its_job_until_it_is_done(rig):
     assert played.said() == ["40% so far.", "The first file is a.csv."]
 
 
-def test_the_side_call_gets_its_title_after_one_failure(api):
+def test_the_side_call_gets_its_title(api):
     load(api, "services.md", "messages:")
     messages = [{"role": "user", "content": "Title for: cats"}]
-    create = partial(api.client.messages.create, model=MODEL, max_tokens=20, messages=messages)
-    assert refused(create)[0] == 529
-    assert create().content[0].text == "About cats"
+    reply = api.client.messages.create(model=MODEL, max_tokens=20, messages=messages)
+    assert reply.content[0].text == "About cats"

@@ -13,7 +13,7 @@ from benchmarks import servers
 from emulator.cli.commands.serve import serve
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, Api
-from tests.harness.events import message, of_type, texts
+from tests.harness.events import message, texts
 from tests.harness.locks import write_shop
 from tests.harness.plays import REVIEWED
 from tests.harness.saving import kept_in
@@ -34,7 +34,7 @@ def test_serve_plays_the_scenario_at_the_address_that_the_readme_gives(shell):
 
 
 def test_watch_loads_what_is_saved(shell):
-    with shell.serving(the("watch")) as (process, url):
+    with shell.serving(the("watch", on="local-development.md")) as (process, url):
         team = shell.folder / "scenarios/team.yaml"
         team.write_text(team.read_text().replace("12 passed", "13 passed"))
         assert any('loaded "team"' in line for line in process.stderr)
@@ -55,22 +55,23 @@ def test_serve_finds_the_lock_of_the_repository_that_it_runs_in(shell):
 
 
 def test_run_points_the_suite_at_the_scenarios(shell):
-    shell.run(the("run"))
+    shell.run(the("run", on="ci.md"))
     assert [texts(history) for history in shell.histories()] == [[REVIEWED]]
 
 
-def test_run_explores_twenty_seeds_and_replays_one(shell):
-    assert shell.run(the("explore", on="faults.md")) == "emulator: all 20 seeds passed\n"
-    *explored, replayed = (len(of_type(each, "session.status_idle")) for each in shell.histories())
-    # There is one idle, unless `early_end_turn` adds some.
-    assert (len(explored), min(explored)) == (20, 1)
-    assert min(max(explored), replayed) > 1
+def test_the_audit_of_the_naive_program_prints_the_finding_that_the_guide_shows(shell):
+    (shell.folder / "examples").symlink_to(ROOT / "examples")
+    output = shell.run(the("audit", on="auditing.md").strip() + " || echo status $?")
+    shown = the("finding", on="auditing.md").split("    ...\n")
+    assert re.search(".*".join(map(re.escape, shown)), output, re.S), output
+    assert output.endswith("status 1\n")
 
 
 def test_run_explores_deeply_and_finds_that_the_suite_does_not_retry(shell):
     output = shell.run(the("explore", on="auditing.md").strip() + " || echo status $?")
-    assert "  - the sessions.create got a 500\n" in output
-    assert output.endswith("--replay 500@request/sessions.create/1\nstatus 22\n")
+    assert "  - the sessions.create got a 500" in output
+    assert "Replay it with: --replay 500@request/sessions.create/1\n" in output
+    assert output.endswith("status 22\n")
 
 
 def test_an_exported_session_is_imported_and_served(shell, api, monkeypatch):

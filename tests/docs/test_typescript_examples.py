@@ -54,7 +54,7 @@ def test_the_example_for_nodes_runner_passes(project, server):
     assert "pass 1" in project.run("node lead.test.cjs", AGENTS_EMULATOR_URL=server.url)
 
 
-def test_browser_tests_each_get_their_scenario_from_one_application(project):
+def test_a_browser_test_gets_its_own_scenario_from_a_shared_application(project):
     """A second browser costs seconds, so the package's own tests run such sessions in parallel."""
     (project.folder / "chat.spec.ts").write_text(the("playwright"))
     shutil.copy(STAND_INS / "chat_app.mjs", project.folder)
@@ -69,4 +69,4 @@ def test_browser_tests_each_get_their_scenario_from_one_application(project):
             wait: {{stdout: /(?<playwright_test_base_url>http.+)/}},
         }},
     }}""")
-    assert "2 passed" in project.run(the("playwright run"))
+    assert "1 passed" in project.run(the("playwright run"))

@@ -36,7 +36,7 @@ WARNING_CODES = (
     "webhook_failed",
     "wrong_thread_id",
 )
-_ERROR_CODES = ("internal_error", "scenario_error", "state_not_saved", "stuck")
+ERROR_CODES = ("internal_error", "scenario_error", "state_not_saved", "stuck")
 _KEPT = 1000
 
 
@@ -52,7 +52,7 @@ class Finding:
 
     @property
     def is_error(self) -> bool:
-        return self.code in _ERROR_CODES
+        return self.code in ERROR_CODES
 
     @property
     def description(self) -> str:

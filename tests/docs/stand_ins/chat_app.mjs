@@ -17,7 +17,7 @@ const PAGE = `<form><input></form><p role="status"></p><script>
 </script>`;
 
 async function answer(question) {
-  const { id } = await sessions.create({ agent: "agent_lead", environment_id: "env_dev" });
+  const { id } = await sessions.create({ agent: "agent_lead", environment_id: "env_team" });
   const stream = await sessions.events.stream(id);
   const content = [{ type: "text", text: question }];
   await sessions.events.send(id, { events: [{ type: "user.message", content }] });
