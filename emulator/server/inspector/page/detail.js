@@ -126,5 +126,7 @@ function ofEvent(row) {
 }
 
 byId("detail").addEventListener("keydown", (event) => {
-  if (event.key === "Escape") state.session ? byId("timeline").focus() : returnTo(null);
+  if (event.key !== "Escape") return;
+  if (state.session) byId("timeline").focus();
+  else returnTo(null);
 });

@@ -100,7 +100,7 @@ function parsed(input) {
   try {
     return parseExactly(input);
   } catch (error) {
-    throw new Error(`The input is not JSON: ${error.message}`);
+    throw new Error(`The input is not JSON: ${error.message}`, { cause: error });
   }
 }
 
