@@ -3,7 +3,7 @@
 /**
  * Where the SDK has this entry, if it is installed.
  *
- * @param {"index.js" | "index.mjs"} entry
+ * @param {"client.js" | "index.js" | "index.mjs"} entry
  */
 function findSdk(entry) {
   // npm installs a path as a link, and this file then lies outside the project.

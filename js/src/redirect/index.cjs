@@ -22,6 +22,19 @@ function intercept() {
     load(module, file);
     interceptModule(file);
   });
+  if (process.env.JEST_WORKER_ID && !require.extensions[".js"]) interceptUnderJest();
+}
+
+/** Jest has no hook for `require`. But it calls a mock's factory again after each `resetModules`. */
+function interceptUnderJest() {
+  const { jest: modules } = require("@jest/globals");
+  const file = findSdk("client.js");
+  if (!file) return;
+  modules.doMock(file, () => {
+    const sdk = modules.requireActual(file);
+    interceptSdk(sdk);
+    return sdk;
+  });
 }
 
 /** @param {string} file */
@@ -35,9 +48,6 @@ let imported;
 
 /** Before a test, look for what has been loaded unseen: by Jest, or as an ES module. */
 async function interceptAnew() {
-  // Jest has no hook for a later `require`, so the SDK is loaded before the test can do that.
-  const commonJs = !require.extensions[".js"] && findSdk("index.js");
-  if (commonJs) require(commonJs);
   intercept();
   const file = findSdk("index.mjs");
   // Jest refuses `import()` unless it runs ES modules, and otherwise there is no such copy.

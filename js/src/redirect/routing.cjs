@@ -24,6 +24,9 @@ const PATH_PREFIX = /^.*(?=\/v1\/)|^.*(?=\/model\/)/;
 const WORKER_KEY_PREFIX = /^sk-ant-oat01-emu-[^-]*-/;
 
 const FREED = { refusal: "the world of this request has been freed" };
+const UNSEEN_SIGN_IN =
+  "a bundled copy of the SDK may not sign in during a test, since it could save the emulator's " +
+  "token in your profile; give its client an apiKey";
 
 const known = lasting("emulators", () => ({
   /** @type {Set<string>} */
@@ -92,6 +95,11 @@ function redirect(url, headers) {
   const world = isForApi(url, headers) && destinationOf(url, headers);
   if (!world) return undefined;
   if ("refusal" in world) throw new EmulatorError(`emulator: ${world.refusal}`);
+  // The copies that `sdk.cjs` has reached never ask for a token.
+  const isSdk = /^anthropic/i.test(headers["user-agent"] ?? "");
+  if (isSdk && url.pathname.endsWith("/v1/oauth/token")) {
+    throw new EmulatorError(`emulator: ${UNSEEN_SIGN_IN}`);
+  }
 
   const fields = Object.entries(headers);
   // A key that this world has issued to a worker may do less than the world's own, so it stays.

@@ -17,7 +17,10 @@ import { test, testWith } from "managed-agents-emulator/vitest";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { createRequire } from "node:module";
 import type { AddressInfo } from "node:net";
+import { pathToFileURL } from "node:url";
+import { inspect } from "node:util";
 import { afterAll, afterEach, aroundEach, test as base, beforeAll, describe, expect } from "vitest";
 import { playing } from "../harness.mjs";
 
@@ -37,6 +40,17 @@ describe("reaches the test's world", () => {
   test("with Bedrock, to be refused", async ({ emulator }) => {
     const call = bedrock.messages.create({ model: "claude", max_tokens: 1, messages: [] });
     await expect(call).rejects.toThrow(/Bedrock/);
+    expect(await emulator.requests()).toHaveLength(1);
+  });
+
+  test("with a copy of the SDK that we cannot see, which may not sign in", async ({ emulator }) => {
+    const file = createRequire(import.meta.url).resolve("@anthropic-ai/sdk/client.mjs");
+    const unseen = await import(`${pathToFileURL(file).href}?unseen`);
+    await new unseen.Anthropic(own).models.list();
+    const signingIn = new unseen.Anthropic({ profile: "default", maxRetries: 0 }).models.list();
+    expect(inspect(await signingIn.catch((error: unknown) => error), { depth: 9 })).toMatch(
+      "may not sign in",
+    );
     expect(await emulator.requests()).toHaveLength(1);
   });
 

@@ -22,9 +22,13 @@ module.exports = (file) => {
     Emulator.run(options, async (emulator) => {
       await client.models.list();
       modules.resetModules();
-      const unseen = require("@anthropic-ai/sdk");
-      await new unseen.Anthropic({ baseURL: process.env.DECOY_URL, apiKey: "real" }).models.list();
-      expect(await emulator.requests("models.list")).toHaveLength(2);
+      const fresh = require("@anthropic-ai/sdk");
+      await new fresh.Anthropic({ profile: "default" }).models.list();
+      await modules.isolateModulesAsync(async () => {
+        const isolated = require("@anthropic-ai/sdk");
+        await new isolated.Anthropic({ profile: "default" }).models.list();
+      });
+      expect(await emulator.requests("models.list")).toHaveLength(3);
       const key = execFileSync(process.execPath, ["-p", "process.env.ANTHROPIC_API_KEY"]);
       expect(String(key).trim()).toBe(emulator.apiKey);
     }));
