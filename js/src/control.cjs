@@ -3,12 +3,13 @@
 const http = require("node:http");
 const { text } = require("node:stream/consumers");
 const { URL } = require("node:url"); // jsdom replaces the global one.
-const { inspect } = require("node:util");
+const { inspect, stripVTControlCharacters, toUSVString } = require("node:util");
 
 const OWN_WORDS = /^emulator: /;
 const WAIT_FAILED = 408;
 const VERDICT_FAILED = 409;
 const SLACK_SECONDS = 30;
+const HEADLINE_LENGTH = 1000;
 
 // Our own, which takes no proxy from the environment. Its idle sockets keep no process alive.
 const agent = new http.Agent({ keepAlive: true });
@@ -39,6 +40,7 @@ class Control {
 
   /**
    * Arguments that are undefined are left out. A GET or a DELETE carries them in its query.
+   * An answer that is a file comes as its `name` and its `content`.
    *
    * @param {"GET" | "POST" | "DELETE"} method
    * @param {string} path
@@ -64,7 +66,8 @@ class Control {
     const status = response.statusCode;
     const isJson = response.headers["content-type"] === "application/json";
     const answer = isJson ? JSON.parse(content) : content;
-    if (status === 200) return answer;
+    const name = response.headers["content-disposition"]?.split("''")[1];
+    if (status === 200) return name ? { name: decodeURIComponent(name), content } : answer;
     if (status === VERDICT_FAILED && !isJson) throw new EmulatorError(content.trimEnd());
     const message =
       answer?.error?.message?.replace(OWN_WORDS, "") ??
@@ -149,12 +152,28 @@ function shown(thrown) {
   return typeof thrown === "string" ? thrown : inspect(thrown, { breakLength: Infinity });
 }
 
+/** @param {unknown} thrown */
+function headline(thrown) {
+  return plainText(shown(thrown).split("\n", 1).join().slice(0, HEADLINE_LENGTH)) || "Error";
+}
+
+/**
+ * Without a runner's colours, and without a lone surrogate, which the server would refuse.
+ *
+ * @param {string} text
+ */
+function plainText(text) {
+  return toUSVString(stripVTControlCharacters(text));
+}
+
 module.exports = {
   Control,
   EmulatorError,
   WaitTimeoutError,
+  headline,
   isObject,
   optionsIn,
+  plainText,
   segment,
   shown,
   unexpected,

@@ -1,10 +1,9 @@
 // Runs agents' functions in the test's process, through the control routes.
 
-const path = require("node:path");
 const { setTimeout: delay } = require("node:timers/promises");
-const { fileURLToPath } = require("node:url");
-const { toUSVString, types } = require("node:util");
-const { EmulatorError, segment, shown } = require("./control.cjs");
+const { types } = require("node:util");
+const { EmulatorError, headline, segment } = require("./control.cjs");
+const { placeIn } = require("./frames.cjs");
 const { Turn } = require("./turn.cjs");
 
 /**
@@ -15,8 +14,6 @@ const { Turn } = require("./turn.cjs");
 
 const POLL_SECONDS = 30;
 const UNWINDING_MS = 1000;
-const HEADLINE_LENGTH = 1000;
-const FRAME = /^ +at (?:.*? \()?(?:async )?(.+):(\d+):\d+\)?$/gm;
 
 class TurnStopped extends Error {
   /** @override */
@@ -126,9 +123,7 @@ class Functions {
     } catch (error) {
       if (!(error instanceof TurnStopped)) {
         this.#failures.push(error);
-        // The server would refuse a lone surrogate, and the turn would then never end.
-        const headline = toUSVString(shown(error).split("\n", 1).join().slice(0, HEADLINE_LENGTH));
-        ending = { error: headline || "Error", at: placeIn(error) };
+        ending = { error: headline(error), at: placeIn(error) };
       }
     }
     if (this.#isStopped) return;
@@ -164,21 +159,6 @@ function checkReturned(name, returned) {
     const advice = "take the steps in an async function";
     throw new EmulatorError(`${whose} returned a ${kind}, whose body never runs; ${advice}`);
   }
-}
-
-/**
- * The `file:line` of the first frame that is not this package's, for the emulator's messages.
- *
- * @param {unknown} error
- */
-function placeIn(error) {
-  for (const [, place = "", line] of String(Object(error).stack).matchAll(FRAME)) {
-    const file = place.startsWith("file:") ? fileURLToPath(place) : place;
-    if (path.isAbsolute(file) && path.dirname(file) !== __dirname) {
-      return `${path.relative(process.cwd(), file)}:${line}`;
-    }
-  }
-  return undefined;
 }
 
 module.exports = { Functions, TurnStopped };

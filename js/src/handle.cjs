@@ -11,6 +11,7 @@ const { runTest } = require("./judging.cjs");
 const { interceptAnew } = require("./redirect/index.cjs");
 const { noteEmulator, noteFreed, passthroughIn } = require("./redirect/routing.cjs");
 const { inScope } = require("./redirect/scopes.cjs");
+const { destinationFor, pathIn, writeReport } = require("./reports.cjs");
 const { serverUrl } = require("./server.cjs");
 const { RUN_PREFIX } = require("./worker.cjs");
 
@@ -60,7 +61,7 @@ class Handle {
    * A world of this worker's run, for a test or for the hooks around it. Only this package calls it.
    *
    * @param {StartOptions} options
-   * @param {Exploration<Handle>} [exploration]
+   * @param {Exploration} [exploration]
    */
   static async startInRun(options, exploration) {
     const self = new this(await serverUrl(), undefined, RUN_PREFIX);
@@ -71,7 +72,7 @@ class Handle {
   /**
    * @param {Handle} self
    * @param {StartOptions} options
-   * @param {Exploration<Handle>} [exploration]
+   * @param {Exploration} [exploration]
    */
   static async #start(self, options, exploration) {
     const { scenarios = [], folder = ".", testTimeoutMs, ...settings } = options;
@@ -113,11 +114,12 @@ class Handle {
    * @param {(emulator: Handle) => T | Promise<T>} test
    */
   static async run(options, test) {
-    const { failOn, passthrough: given, ...rest } = optionsIn(options);
+    const { failOn, passthrough: given, reports, title, ...rest } = optionsIn(options);
+    const terms = { failOn, destination: destinationFor({ reports, title }) };
     const passthrough = passthroughIn(given);
     const emulator = await this.startInRun(rest);
     const target = { url: emulator.url, apiKey: emulator.apiKey, passthrough };
-    return await inScope({ target, isTest: true }, () => runTest(emulator, failOn, test));
+    return await inScope({ target, isTest: true }, () => runTest(emulator, terms, test));
   }
 
   /**
@@ -125,18 +127,15 @@ class Handle {
    * @param {(emulator: Handle) => unknown} test
    */
   static async explore(options, test) {
-    const { runs, cuts, deep, skip, mayRaise, replay, failOn, passthrough, signal, ...rest } =
-      optionsIn(options);
-    const own = { runs, cuts, deep, skip, mayRaise, replay, failOn, passthrough, signal };
-    const exploration = new Exploration(own, test);
-    return await exploration.search(() => this.startInRun(rest, exploration));
+    const exploration = new Exploration(optionsIn(options), test);
+    return await exploration.search(() => this.startInRun(exploration.startOptions, exploration));
   }
 
   async close() {
     const ownsWorld = this.#ownsWorld;
     this.#ownsWorld = false;
     try {
-      await this.#stopFunctions();
+      await this.stopFunctions();
     } finally {
       if (ownsWorld) {
         noteFreed(this.apiKey);
@@ -147,6 +146,13 @@ class Handle {
 
   async [Symbol.asyncDispose]() {
     await this.close();
+  }
+
+  /** Unwind the agents' functions, and throw what any has thrown. Only this package calls it. */
+  async stopFunctions() {
+    const functions = this.#functions;
+    this.#functions = new Functions(this.#control);
+    await functions.stop();
   }
 
   // Reaching it
@@ -238,7 +244,7 @@ class Handle {
   }
 
   async reset() {
-    await this.#stopFunctions();
+    await this.stopFunctions();
     await this.#post("reset");
     await this.#prepare();
   }
@@ -321,8 +327,18 @@ class Handle {
 
   /** @type {Declared["verdict"]} */
   async verdict(options) {
-    const { failOn = [], ...rest } = optionsIn(options);
-    return (await this.#get("verdict", { fail_on: [failOn].flat().join(), ...rest })).trimEnd();
+    const { failOn = [], report, ...rest } = optionsIn(options);
+    const file = report === undefined ? undefined : pathIn(report, "report");
+    const query = { fail_on: [failOn].flat().join(), ...rest };
+    const [verdict] = await Promise.allSettled([this.#get("verdict", query)]);
+    const problems = new Set(verdict.status === "rejected" ? [verdict.reason.message] : []);
+    try {
+      if (file) writeReport(file, (await this.#get("report.html", query)).content);
+    } catch (error) {
+      problems.add(Object(error).message);
+    }
+    if (verdict.status === "fulfilled" && problems.size === 0) return verdict.value.trimEnd();
+    throw new EmulatorError([...problems].join("\n\n"));
   }
 
   async worlds() {
@@ -341,12 +357,6 @@ class Handle {
     if ((await this.#get("health"))?.status !== "ok") {
       throw new EmulatorError(`${this.url} is not an emulator: it has no health route`);
     }
-  }
-
-  async #stopFunctions() {
-    const functions = this.#functions;
-    this.#functions = new Functions(this.#control);
-    await functions.stop();
   }
 
   /**

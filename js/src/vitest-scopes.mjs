@@ -8,18 +8,22 @@ import path from "node:path";
 import * as vitest from "vitest";
 import { EmulatorError } from "./control.cjs";
 import { Emulator } from "./index.mjs";
-import { runTest } from "./judging.cjs";
 import { interceptAnew } from "./redirect/index.cjs";
 import { noteEmulator } from "./redirect/routing.cjs";
 import { inScope, retarget, setOutsideTarget } from "./redirect/scopes.cjs";
 import { serverUrl } from "./server.cjs";
+import { destinationOfTask, judgeTask } from "./vitest-judging.mjs";
 import { RUN_KEY } from "./worker.cjs";
 
 /**
  * @import { RunnerTask as Task, RunnerTestCase as Test, RunnerTestFile as File } from "vitest"
- * @import { StartOptions } from "../types/handle.cjs"
+ * @import { StartOptions, TestOptions } from "../types/handle.cjs"
  * @import { Refusal, Scope, World } from "./redirect/scopes.cjs"
- * @typedef {{ options: StartOptions, passthrough: string[] }} Use What a `testWith` was given.
+ *
+ * @typedef {object} Use What a `testWith` was given.
+ * @property {StartOptions} options
+ * @property {string[]} passthrough
+ * @property {TestOptions["reports"]} reports
  */
 
 // Not every package manager enforces a peer's version.
@@ -146,8 +150,15 @@ async function aroundFile(file, runFile) {
     await inScope(state.scope, () => runWithHooks().finally(() => state.ending?.()));
   });
 
-  const run = () => inScope({ target: shared }, runFile);
-  await (emulator ? runTest(emulator, undefined, run) : run());
+  const reports = usesIn(file).find((use) => use.reports)?.reports;
+  const destination = emulator && destinationOfTask(file, reports);
+  try {
+    await inScope({ target: shared }, runFile);
+  } finally {
+    const ours = suites.filter((suite) => usesIn(suite).length > 0);
+    const hookErrors = ours.flatMap((suite) => suite.result?.errors ?? []);
+    if (emulator) await judgeTask(emulator, { destination, unshown: ["no_request"] }, hookErrors);
+  }
 }
 
 /**

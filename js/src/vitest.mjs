@@ -1,14 +1,15 @@
 import path from "node:path";
 import { test as base } from "vitest";
-import { EmulatorError, optionsIn } from "./control.cjs";
+import { optionsIn } from "./control.cjs";
 import { Emulator } from "./index.mjs";
-import { judge, withReport } from "./judging.cjs";
 import { passthroughIn } from "./redirect/routing.cjs";
+import { destinationOfTask, judgeTask, titleOf } from "./vitest-judging.mjs";
 import { enlisting, moveToWorld, whenOver } from "./vitest-scopes.mjs";
 
 /**
  * @import { TestContext } from "vitest"
- * @import { Handle, TestOptions } from "../types/handle.cjs"
+ * @import { TestOptions } from "../types/handle.cjs"
+ * @import { Handle } from "./handle.cjs"
  * @import { EmulatorTest } from "../types/vitest.mjs"
  */
 
@@ -16,7 +17,7 @@ const EXPLORATION_MS = 600_000;
 
 /** @param {TestOptions} given */
 export function testWith(given) {
-  const { failOn, passthrough: urls, ...options } = optionsIn(given);
+  const { failOn, passthrough: urls, reports, ...options } = optionsIn(given);
   const passthrough = passthroughIn(urls);
 
   /**
@@ -25,6 +26,7 @@ export function testWith(given) {
    */
   async function fixture({ task }, use) {
     const folder = path.dirname(task.file.filepath);
+    const terms = { failOn, destination: destinationOfTask(task, reports) };
     const emulator = await Emulator.startInRun({ folder, testTimeoutMs: task.timeout, ...options });
     const leaveWorld = moveToWorld(task, {
       url: emulator.url,
@@ -34,12 +36,9 @@ export function testWith(given) {
     const earlierErrors = task.result?.errors?.length ?? 0; // Those of tries before this one.
 
     // An error from a fixture's own teardown would be shown twice, and cut that of others short.
-    whenOver(task, async () => {
-      const { thrown, problems, report } = await judge(emulator, failOn).finally(leaveWorld);
-      const hasFailed = (task.result?.errors?.length ?? 0) > earlierErrors;
-      if (thrown.length > 0) throw withReport(thrown[0], report);
-      if (hasFailed) throw note(`\n${report}`);
-      if (problems) throw note(`${problems}\n\n${report}`);
+    whenOver(task, () => {
+      const errors = task.result?.errors?.slice(earlierErrors) ?? [];
+      return judgeTask(emulator, terms, errors).finally(leaveWorld);
     });
     await use(emulator);
   }
@@ -48,17 +47,20 @@ export function testWith(given) {
 
   /** @type {EmulatorTest["explore"]} */
   const explore = (name, { testTimeoutMs = EXPLORATION_MS, ...own }, test) => {
-    base(name, { timeout: testTimeoutMs }, async ({ task, signal }) => {
+    base(name, { timeout: testTimeoutMs }, async ({ task, signal, onTestFinished }) => {
       const throwingSoftFailure = softFailuresOf(task);
       const folder = path.dirname(task.file.filepath);
-      const all = { folder, failOn, passthrough, signal, ...options, ...own };
-      const covered = await Emulator.explore(all, (emulator) =>
-        throwingSoftFailure(() => test({ emulator: /** @type {any} */ (emulator) })),
+      const ofTest = { folder, failOn, passthrough, reports, signal, title: titleOf(task) };
+      const cleanUp = cleanupOf(task);
+      const afterEach = () => throwingSoftFailure(cleanUp);
+      const all = { ...ofTest, ...options, ...own, testTimeoutMs, afterEach };
+      const covered = await Emulator.explore(all, (/** @type {any} */ emulator) =>
+        throwingSoftFailure(() => test({ emulator, onTestFinished })),
       );
       console.log(`emulator: ${covered}`);
     });
   };
-  return enlisting(Object.assign(extended, { explore }), { options, passthrough });
+  return enlisting(Object.assign(extended, { explore }), { options, passthrough, reports });
 }
 
 export const test = testWith({});
@@ -85,11 +87,22 @@ function softFailuresOf({ result = { state: "run" } }) {
 }
 
 /**
- * An error with no frames, since none of them would be the test's.
+ * Vitest would keep what `onTestFinished` is given until all runs are over. It belongs to one run.
  *
- * @param {string} message
+ * @param {TestContext["task"] & { onFinished?: ((context: TestContext) => unknown)[] }} task
+ * @returns {() => Promise<void>} Calls what has been given since, and rejects with the first error.
  */
-function note(message) {
-  const error = new EmulatorError(message.replace(/^emulator: ?/, ""));
-  return Object.assign(error, { name: "emulator", stack: `emulator: ${error.message}` });
+function cleanupOf(task) {
+  const earlier = task.onFinished?.length ?? 0;
+  return async () => {
+    const errors = [];
+    for (const cleanUp of task.onFinished?.splice(earlier).reverse() ?? []) {
+      try {
+        await cleanUp(task.context);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw errors[0];
+  };
 }

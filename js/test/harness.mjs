@@ -1,6 +1,10 @@
 import { Emulator } from "managed-agents-emulator";
+import assert from "node:assert/strict";
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import path from "node:path";
 
 /** @import { Json, StartOptions } from "managed-agents-emulator" */
 
@@ -24,6 +28,28 @@ export async function world(test, options) {
   });
   test.after(() => emulator.close());
   return emulator;
+}
+
+/**
+ * @param {Promise<unknown>} run
+ * @returns {Promise<Error & Json>}
+ */
+export function failureOf(run) {
+  return run.then(
+    () => assert.fail("it has passed"),
+    (error) => error,
+  );
+}
+
+/**
+ * An empty folder that is removed when the test ends.
+ *
+ * @param {import("node:test").TestContext} test
+ */
+export function scratchFolder(test) {
+  const folder = mkdtempSync(path.join(tmpdir(), "kit-"));
+  test.after(() => rmSync(folder, { recursive: true }));
+  return folder;
 }
 
 /**

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
-import { decoy } from "./harness.mjs";
+import { decoy, scratchFolder } from "./harness.mjs";
 
 /** @import { TestContext } from "node:test" */
 
@@ -23,8 +22,7 @@ const EXPIRED = JSON.stringify({
  * @param {string} url
  */
 function profileFor(t, url) {
-  const folder = mkdtempSync(path.join(tmpdir(), "profile-"));
-  t.after(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder(t);
   const config = { base_url: url, authentication: { type: "user_oauth", client_id: "id" } };
   for (const [name, text] of Object.entries({
     configs: JSON.stringify(config),
@@ -56,6 +54,7 @@ async function run(t, ...command) {
     ANTHROPIC_LOG: "error",
     AWS_EC2_METADATA_DISABLED: "true",
     METADATA_SERVER_DETECTION: "none",
+    AGENTS_EMULATOR_REPORTS: scratchFolder(t),
     AGENTS_EMULATOR_URL: "",
     NO_COLOR: "1",
   };
@@ -67,11 +66,14 @@ async function run(t, ...command) {
   assert.ok(stdout.startsWith("{"), stdout + stderr);
   /** @type {Record<string, string>} */
   const failures = {};
-  for (const file of JSON.parse(stdout).testResults) {
-    assert.ok(command[0] === "jest" || !file.message, file.message);
+  for (const file of JSON.parse(stdout.split("\n", 1)[0]).testResults) {
+    if (command[0] !== "jest" && file.message) failures.file = file.message;
     for (const each of file.assertionResults) failures[each.fullName] = each.failureMessages.join();
   }
-  return { failures, heard: heard.map((each) => each.replace("/v1/alone/", "")).sort() };
+  const reports = readdirSync(env.AGENTS_EMULATOR_REPORTS)
+    .map((name) => name.replace(/-\w+\.html$/, ""))
+    .sort();
+  return { failures, reports, heard: heard.map((each) => each.replace("/v1/alone/", "")).sort() };
 }
 
 const VITEST = ["vitest", "run", "--root", "test/runners", "--reporter", "json"];
@@ -86,11 +88,13 @@ test("under Vitest, the developer's URL hears only what is to be left alone", as
 });
 
 test("under Vitest, each failure has its cause and the report", async (t) => {
-  const { failures } = await run(t, ...VITEST, "fixture");
+  const junit = path.join(scratchFolder(t), "junit.xml");
+  const toJunit = ["--reporter", "junit", `--outputFile.junit=${junit}`];
+  const { failures, reports } = await run(t, ...VITEST, ...toJunit, "fixture");
   const passing = Object.entries(failures).filter(([name]) => name.startsWith("passing"));
   assert.deepEqual(
     passing.map(([, failure]) => failure),
-    ["", "", "", ""],
+    ["", "", "", "", ""],
   );
 
   const expected = {
@@ -106,10 +110,29 @@ test("under Vitest, each failure has its cause and the report", async (t) => {
   for (const [name, pattern] of Object.entries(expected)) {
     assert.match(failures[`failing ${name}`] ?? "", pattern);
   }
+
+  assert.match(failures.file ?? "", /The report is in /); // That of the hook which has failed.
+  const ofTests = Object.keys(expected).map((name) => `-failing-${name.replaceAll(" ", "-")}`);
+  assert.deepEqual(reports, ["", ...ofTests].map((end) => `fixture-vitest-mts${end}`).sort());
+
+  const texts = readFileSync(junit, "utf8").match(/(?<=<failure [^>]*>)[^<]*/g) ?? [];
+  for (const pattern of [
+    /Finding \w+ failed_assertion[^]*came from \S*fixture\.vitest\.mts:\d+: const found = [^]*EMULATOR_REPLAY=/,
+    /waiting for a user\.custom_tool_result[^]*The report is in /,
+  ]) {
+    assert.match(texts.find((text) => pattern.test(text)) ?? texts.join(), pattern);
+  }
 });
 
 test("under Jest, requests are redirected, and the files of one worker share a server", async (t) => {
-  const { failures, heard } = await run(t, "jest", "--json", "-i", "--testRegex", "\\.jest\\.cjs$");
+  const { failures, reports, heard } = await run(
+    t,
+    "jest",
+    "--json",
+    "-i",
+    "--testRegex",
+    "\\.jest\\.cjs$",
+  );
   const failed = Object.entries(failures).filter(([, failure]) => failure);
   assert.deepEqual(
     failed.map(([name]) => name).sort(),
@@ -117,6 +140,10 @@ test("under Jest, requests are redirected, and the files of one worker share a s
     failed.join(),
   );
   assert.deepEqual(heard, ["first", "second"]);
+  assert.deepEqual(
+    reports,
+    ["first", "second"].map((name) => `test-runners-${name}-jest-cjs-${name}-failing`),
+  );
   const [, url] =
     /Received: "(http:.*)"\n\nemulator:\n/.exec(failures["first failing"] ?? "") ?? [];
   assert.ok(url && failures["second failing"]?.includes(url), JSON.stringify(failures));

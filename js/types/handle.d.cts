@@ -27,11 +27,15 @@ export interface TestOptions extends StartOptions {
   failOn?: string | string[];
   /** URLs that requests for the API may reach as they are, each with everything below it. */
   passthrough?: string | URL | (string | URL)[];
+  /** A folder for an HTML report of each failed test. The default is `AGENTS_EMULATOR_REPORTS`. */
+  reports?: Path;
+  /** What the report calls the test. The default is the test's name, or else its file and line. */
+  title?: string;
 }
 
 type ErrorClass = abstract new (...values: never[]) => unknown;
 
-export interface ExploreOptions extends Omit<TestOptions, "testTimeoutMs"> {
+export interface ExploreOptions extends TestOptions {
   /** The most runs before shrinking. The default is 100. */
   runs?: number;
   /** With `false`, only orders and quirks are chosen. The default is every kind of choice. */
@@ -40,12 +44,20 @@ export interface ExploreOptions extends Omit<TestOptions, "testTimeoutMs"> {
   cuts?: boolean;
   /** What the test may throw after a fatal choice. Without it, no such choice is made. */
   mayRaise?: ErrorClass | ErrorClass[];
-  /** The kinds of choice to leave out, such as `stall`. */
-  skip?: string[];
+  /** What to leave out: kinds of choice such as `stall`, points, or a plan as it is printed. */
+  skip?: string | string[];
+  /** The ids of findings that do not fail the test. */
+  known?: string | string[];
+  /** Stop at this many new findings. The default is to look for all. */
+  maxFindings?: number;
   /** Run just this plan. The default is the variable `EMULATOR_REPLAY`. */
   replay?: string;
-  /** Ends the search after the run that is under way. */
+  /** The runner's limit for all the runs. Shortly before it, the search fails with its findings. */
+  testTimeoutMs?: number;
+  /** Ends the search, which rejects with the signal's reason and the findings so far. */
   signal?: AbortSignal;
+  /** Cleans up after each run, once nothing more is made to go wrong. */
+  afterEach?: () => unknown;
 }
 
 export interface InSession {
@@ -146,6 +158,8 @@ export interface Handle extends AsyncDisposable {
   verdict(options?: {
     failOn?: TestOptions["failOn"];
     scope?: "server" | "world";
+    /** A file for an HTML report of those worlds, which is written whether they pass or not. */
+    report?: Path;
   }): Promise<string>;
   /** The server's worlds, the most recently used first. */
   worlds(): Promise<Json[]>;
@@ -167,7 +181,7 @@ export interface HandleClass<Emulator> {
   run<T>(options: TestOptions, test: (emulator: Emulator) => T | Promise<T>): Promise<T>;
   /**
    * Run a test again and again, each time in a new world in which other things go wrong. It
-   * resolves to what the pass has covered, or rejects with the simplest failure and its plan.
+   * resolves to what the pass has covered, or rejects with all its findings and their plans.
    */
   explore(options: ExploreOptions, test: (emulator: Emulator) => unknown): Promise<string>;
 }

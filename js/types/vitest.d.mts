@@ -1,12 +1,12 @@
-import type { TestAPI } from "vitest";
+import type { TestAPI, TestContext } from "vitest";
 import type { Emulator, ExploreOptions, TestOptions } from "./index.mjs";
 
 export type EmulatorTest = TestAPI<{ emulator: Emulator }> & {
   /** One test, explored deeply. `testTimeoutMs` is for all its runs, and defaults to ten minutes. */
   explore(
     name: string,
-    options: ExploreOptions & { testTimeoutMs?: number },
-    test: (context: { emulator: Emulator }) => unknown,
+    options: Omit<ExploreOptions, "title" | "afterEach">,
+    test: (context: { emulator: Emulator } & Pick<TestContext, "onTestFinished">) => unknown,
   ): void;
 };
 
@@ -14,4 +14,4 @@ export type EmulatorTest = TestAPI<{ emulator: Emulator }> & {
 export const test: EmulatorTest;
 
 /** The same, with scenarios and settings that each test starts with. */
-export function testWith(options: TestOptions): EmulatorTest;
+export function testWith(options: Omit<TestOptions, "title">): EmulatorTest;

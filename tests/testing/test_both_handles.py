@@ -21,10 +21,8 @@ from tests.harness.outside import npm_package, program
 
 NO_MEMBER_NEEDED = {
     "judgement": "The fixture calls it at the end of a test.",
-    "explorations.stop": "A runner calls it between an explored test and its cleanup.",
     "explorations.delete": "A runner calls it when an exploration is interrupted.",
-    "report.html": "The command `verdict` and the inspector save it.",
-    "report.of_test": "The pytest plugin calls it for a failed test.",
+    "report.of_test": "A runner calls it for a failed test.",
     "scenarios.load": "It is `load` for curl, without the names of files.",
     "world.keep": "The fixture and the test kits call it, when a wider setup ends.",
     "agents.list": "It is for a person who plays an agent in the inspector.",
@@ -32,9 +30,10 @@ NO_MEMBER_NEEDED = {
 }
 NO_PYTHON_MEMBER_NEEDED = {
     "world.current": "A test's world is the default one of the fixture's server.",
+    "report.html": "The command `verdict` and the inspector save it.",
     "scenarios.prepare_bundles": "Python reads scenario files itself.",
     **dict.fromkeys(
-        (f"explorations.{each}" for each in ("create", "begin", "retrieve", "end")),
+        (f"explorations.{each}" for each in ("create", "begin", "retrieve", "stop", "end")),
         "The marker `explore` calls it.",
     ),
 }
@@ -110,13 +109,12 @@ def test_the_python_handle_has_a_member_for_every_control_route(watched, monkeyp
     assert uncalled == {*NO_MEMBER_NEEDED, *NO_PYTHON_MEMBER_NEEDED}, ADVICE
 
 
-def test_the_typescript_handle_has_one_too_and_all_the_members_of_pythons(watched):
+def test_the_typescript_handle_has_one_too_and_all_the_members_of_pythons(watched, tmp_path):
     url, uncalled = watched
     script = Path(__file__).with_name("tour.cjs")
     given = {"url": url, "tour": tour(url), "session": SESSION, "headers": HEADERS}
-    done = subprocess.run(
-        [program("node"), script, npm_package(), json.dumps(given)], capture_output=True, text=True
-    )
+    command = [program("node"), script, npm_package(), json.dumps(given)]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert uncalled == {*NO_MEMBER_NEEDED}, ADVICE
 

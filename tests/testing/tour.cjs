@@ -36,6 +36,7 @@ async function main() {
     const options = Object.keys(keywords).length > 0 ? [keywords] : [];
     await (writtenOut[name] ?? emulator[member]).call(emulator, ...values, ...options);
   }
+  await emulator.verdict({ scope: "world", report: "report.html" });
   await emulator.close();
   await Emulator.explore({ runs: 1 }, async ({ url, apiKey }) => {
     await fetch(`${url}/v1/agents`, { headers: { "x-api-key": apiKey } });

@@ -36,12 +36,13 @@ class _Exploration:
         return {"hang": hang, "plan": str(self.search.run.plan), "run": self.search.number}
 
     def result_view(self, result: Result) -> Json:
-        options, html = self.search.options, None
+        options, html, name = self.search.options, None, None
         if self.report_title and not result.passed:
-            from emulator.server.inspector import explored_report
+            from emulator.server.inspector import explored_report, reports
 
             html = explored_report.render(self.report_title, result, options.replay_option)
-        return result.view(options) | {"report": html}
+            name = reports.file_name(self.report_title)
+        return result.view(options) | {"report": html, "report_name": name}
 
     async def stop_run(self) -> ExploredWorld:
         if self.under_way is None:

@@ -35,8 +35,9 @@ def report_of_test(world: World, body: FailedTest) -> Response:
     """For a test runner, before it frees the world."""
     from emulator.server.inspector import reports
 
-    return _download(reports.of_run(body.title, [world], body.failure))
+    html = reports.of_run(body.title, [world], body.failure)
+    return _download(html, reports.file_name(body.title))
 
 
-def _download(html: str) -> Response:
-    return attachment(html.encode(), "emulator-report.html", "text/html; charset=utf-8")
+def _download(html: str, name: str = "emulator-report.html") -> Response:
+    return attachment(html.encode(), name, "text/html; charset=utf-8")

@@ -16,6 +16,7 @@ const { removeStandInProfiles } = require("./profiles.cjs");
  * @property {string} apiKey
  * @property {string[]} passthrough
  * @property {boolean} [isShared] It serves the hooks around several tests.
+ * @property {() => void} [onRequest] Called while the code that uses the SDK is on the stack.
  *
  * @typedef {object} Refusal Why a request can go nowhere.
  * @property {string} refusal

@@ -8,6 +8,7 @@
 const { AsyncLocalStorage } = require("node:async_hooks");
 const { URL } = require("node:url");
 const { destinationOf, fieldsOf, redirect } = require("./routing.cjs");
+const { currentTarget } = require("./scopes.cjs");
 const { wrap } = require("./wrapping.cjs");
 
 /** @import { Wrapper } from "./wrapping.cjs" */
@@ -23,6 +24,13 @@ function interceptSdk(sdk) {
     if (!guarded.has(client)) guard(client);
     return buildRequest(...values);
   });
+  for (const name of ["request", "requestAPIList"]) {
+    wrap(sdk?.BaseAnthropic?.prototype, name, (request, values) => {
+      const target = currentTarget();
+      if (target && "url" in target) target.onRequest?.();
+      return request(...values);
+    });
+  }
 }
 
 /**

@@ -3,7 +3,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import type { Emulator } from "managed-agents-emulator";
 import { test, testWith } from "managed-agents-emulator/vitest";
-import { afterEach, describe, expect, vi } from "vitest";
+import { afterEach, beforeAll, describe, expect, onTestFinished, vi } from "vitest";
 import { answer, ask, playing } from "../harness.mjs";
 
 describe("passing", () => {
@@ -22,6 +22,13 @@ describe("passing", () => {
       expect(await answer(emulator)).toBe(text);
     });
   }
+
+  let unfinished = 0;
+  withBase.explore("each explored run is cleaned up", { runs: 2 }, async ({ emulator }) => {
+    expect(unfinished++).toBe(0);
+    onTestFinished(() => void unfinished--);
+    await emulator.client.beta.agents.retrieve("lead");
+  });
 
   withBase(
     "fake timers and a replaced fetch do not disturb it",
@@ -43,6 +50,11 @@ describe("failing", () => {
     await ask(emulator);
   });
 
+  describe("setup", () => {
+    beforeAll(() => Promise.reject(new Error("in a hook")));
+    test("is never reached", () => {});
+  });
+
   describe("late", () => {
     const withError = testWith({ scenarios: [playing({ report: "Hi" })] });
     const withTeardown = withError.extend(
@@ -62,7 +74,7 @@ describe("failing", () => {
     });
   });
 
-  withCall.explore("soft assertion", {}, async ({ emulator }) => {
+  withCall.explore("soft assertion", { maxFindings: 1 }, async ({ emulator }) => {
     const found = emulator.client.beta.agents.retrieve("lead", {}, { maxRetries: 0 });
     expect
       .soft(
