@@ -48,15 +48,15 @@ export function testWith(given) {
   /** @type {EmulatorTest["explore"]} */
   const explore = (name, { testTimeoutMs = EXPLORATION_MS, ...own }, test) => {
     base(name, { timeout: testTimeoutMs }, async ({ task, signal, onTestFinished }) => {
-      const throwingSoftFailure = softFailuresOf(task);
+      const softFailures = softFailuresOf(task);
       const folder = path.dirname(task.file.filepath);
       const ofTest = { folder, failOn, passthrough, reports, signal, title: titleOf(task) };
       const cleanUp = cleanupOf(task);
-      const afterEach = () => throwingSoftFailure(cleanUp);
+      const afterEach = () => softFailures.throwingFrom(cleanUp);
       const all = { ...ofTest, ...options, ...own, testTimeoutMs, afterEach };
       const covered = await Emulator.explore(all, (/** @type {any} */ emulator) =>
-        throwingSoftFailure(() => test({ emulator, onTestFinished })),
-      );
+        softFailures.throwingFrom(() => test({ emulator, onTestFinished })),
+      ).finally(softFailures.stop);
       console.log(`emulator: ${covered}`);
     });
   };
@@ -69,20 +69,26 @@ export const test = testWith({});
  * A failed `expect.soft` throws nothing, and marks the whole test. It belongs to one explored run.
  *
  * @param {TestContext["task"]} task
- * @returns {(run: () => unknown) => Promise<void>} Rejects with the run's first failure.
  */
 function softFailuresOf({ result = { state: "run" } }) {
   const earlierErrors = result.errors?.length ?? 0;
+  /** @type {symbol | undefined} A part that has been left behind must not take later errors. */
+  let current;
   function takeFirst() {
     result.state = "run";
     return result.errors?.splice(earlierErrors)[0];
   }
-  return async (run) => {
-    takeFirst(); // That of a run which has been left behind.
-    const [outcome] = await Promise.allSettled([(async () => await run())()]);
-    const soft = takeFirst();
-    if (soft) throw Object.assign(new Error(), soft);
-    if (outcome.status === "rejected") throw outcome.reason;
+  return {
+    /** @param {() => unknown} part A run or its cleanup, whose first failure is thrown. */
+    async throwingFrom(part) {
+      const own = (current = Symbol());
+      takeFirst(); // That of a part which has been left behind.
+      const [outcome] = await Promise.allSettled([(async () => await part())()]);
+      const soft = current === own && takeFirst();
+      if (soft) throw Object.assign(new Error(), soft);
+      if (outcome.status === "rejected") throw outcome.reason;
+    },
+    stop: () => void (current = undefined),
   };
 }
 

@@ -3,7 +3,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import type { Emulator } from "managed-agents-emulator";
 import { test, testWith } from "managed-agents-emulator/vitest";
-import { afterEach, beforeAll, describe, expect, onTestFinished, vi } from "vitest";
+import { afterEach, beforeAll, describe, expect, onTestFailed, onTestFinished, vi } from "vitest";
 import { answer, ask, playing } from "../harness.mjs";
 
 describe("passing", () => {
@@ -84,6 +84,13 @@ describe("failing", () => {
         ),
       )
       .toBe("found");
+  });
+
+  // The run that is left behind ends once the test has failed, which must not undo the failure.
+  let endRun = () => {};
+  withCall.explore("long exploration", { testTimeoutMs: 2000 }, () => {
+    onTestFailed(() => endRun());
+    return new Promise<void>((resolve) => (endRun = resolve));
   });
 
   withCall("assertion", async ({ emulator }) => {
