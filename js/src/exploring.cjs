@@ -18,8 +18,8 @@ const { destinationFor, saveReport } = require("./reports.cjs");
 
 // This is also how long a client has to end by itself, once its calls fail with the diagnosis.
 const POLL_MS = 250;
-// The share of a test's time that the search may take. The runner's "timed out" has no findings.
-const SEARCH_SHARE = 0.9;
+// The search ends this long before its test's time does, since "timed out" tells of no findings.
+const CONCLUDING_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 class Exploration {
@@ -110,8 +110,9 @@ class Exploration {
     signal?.addEventListener("abort", () => this.#interruption.abort(signal.reason), options);
     if (!limit) return;
     const advice = 'raise "testTimeoutMs", or lower "runs" or "stuck_after"';
-    const late = new EmulatorError(`the exploration needs more than ${limit} ms; ${advice}`);
-    delay(Math.min(limit * SEARCH_SHARE, LONGEST_TIMER_MS), null, options).then(
+    const late = new EmulatorError(`the exploration does not fit into ${limit} ms; ${advice}`);
+    const searchMs = Math.max(limit - CONCLUDING_MS, limit / 2);
+    delay(Math.min(searchMs, LONGEST_TIMER_MS), null, options).then(
       () => this.#interruption.abort(late),
       () => undefined,
     );

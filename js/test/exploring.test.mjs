@@ -116,7 +116,7 @@ test("a check that needs no assertion is a warning, which failOn can name", asyn
 test("an exploration that is cut off says why, and how far it has come", async () => {
   const never = () => new Promise(() => undefined);
   const late = Emulator.explore({ testTimeoutMs: 50 }, never);
-  await assert.rejects(late, /needs more than 50 ms; raise "testTimeoutMs"[^]*Interrupted\./);
+  await assert.rejects(late, /does not fit into 50 ms; raise "testTimeoutMs"[^]*Interrupted\./);
 
   const stop = new AbortController();
   const stopped = Emulator.explore({ signal: stop.signal }, () => stop.abort(new RangeError("No")));

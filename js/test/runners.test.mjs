@@ -103,7 +103,7 @@ test("under Vitest, each failure has its cause and the report", async (t) => {
     "late callback": /nobody to report to/,
     "late hook afterEach": /nobody to report to/,
     "soft assertion": /^AssertionError: expected 'lost' to be 'found'[^]*EMULATOR_REPLAY=\S+\n/,
-    "long exploration": /^(?![^]*timed out)[^]*needs more than 2000 ms[^]*Interrupted\./,
+    "long exploration": /^(?![^]*timed out)[^]*does not fit into 3000 ms[^]*Interrupted\./,
     assertion: /to be 'another'[^]*waiting for a user\.custom_tool_result/,
     "forgotten answer": /^(?![^]*timed out)[^]*stuck: [^]*waiting for a user\.custom_tool_result/,
     timeout: /waiting for a user\.custom_tool_result/,

@@ -88,7 +88,7 @@ describe("failing", () => {
 
   // The run that is left behind ends once the test has failed, which must not undo the failure.
   let endRun = () => {};
-  withCall.explore("long exploration", { testTimeoutMs: 2000 }, () => {
+  withCall.explore("long exploration", { testTimeoutMs: 3000 }, () => {
     onTestFailed(() => endRun());
     return new Promise<void>((resolve) => (endRun = resolve));
   });
