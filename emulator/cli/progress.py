@@ -11,6 +11,7 @@ from emulator.exploring import telling
 from emulator.exploring.search import Search
 
 _SECONDS_BETWEEN_LOG_LINES = 10
+_LOG_WIDTH = 160
 
 
 class Progress:
@@ -30,11 +31,13 @@ class Progress:
         self._announced = len(search.news)
         if search.result:
             return
-        doing = str(search.run.plan) or "a plain run, which has to end by itself"
-        line = (
-            f"{now - self._began:.0f} s, plan {search.explored} of {search.options.runs}, "
-            f"{counted(len(search.news), 'finding')}; run {search.number}: {doing}"
-        )[: max(40, shutil.get_terminal_size().columns - 1)]
+        plain = "a plain run" + (", which has to end by itself" if search.number == 1 else "")
+        line = f"{now - self._began:.0f} s, "
+        if search.options.replay is None:
+            line += f"plan {search.explored} of {search.options.runs}, "
+            line += f"{counted(len(search.news), 'finding')}, "
+        line += f"run {search.number}: {str(search.run.plan) or plain}"
+        line = line[: shutil.get_terminal_size().columns - 1 if self._is_terminal else _LOG_WIDTH]
         if self._is_terminal and line != self._shown:
             click.echo(f"\r{line:<{len(self._shown)}}", nl=False, err=True)
             self._shown = line

@@ -15,7 +15,7 @@ ID_LENGTH = 6
 _PLACES_TRIED = 4
 
 
-@dataclass
+@dataclass(eq=False)
 class Bug:
     """One cause and one symptom, with the run that shows them best."""
 
@@ -37,11 +37,18 @@ class Bug:
         return [NO_RECONNECT] if NO_RECONNECT in causes else sorted(causes - {TIMING} or causes)
 
     @property
+    def key(self) -> tuple[str, ...]:
+        """The same for two ways to provoke one bug, and whatever the search's order."""
+        causes = tuple(word for cause in self.causes for word in cause)
+        if self.causes == [NO_RECONNECT]:  # Its symptom depends on the kind of cut.
+            return causes
+        return (*causes, self.symptom.code, self.symptom.signature)
+
+    @property
     def id(self) -> str:
-        """Made of nothing that changes when the client's code moves, or the search's order."""
-        words = [word for cause in self.causes for word in cause]
-        if self.causes != [NO_RECONNECT]:  # Whose symptom depends on the kind of cut.
-            words += [self.symptom.code, self.symptom.signature]
+        """A team that accepts a loud failure has not accepted a silent one of the same cause."""
+        is_loud = self.causes == [NO_RECONNECT] and not self.symptom.is_silent
+        words = [*self.key, *(["loud"] if is_loud else [])]
         return hashlib.sha256(ascii(words).encode()).hexdigest()[:ID_LENGTH]
 
     @property
@@ -56,17 +63,17 @@ class Bug:
 
 class Bugs:
     def __init__(self) -> None:
-        self.by_id: dict[str, Bug] = {}
+        self.by_key: dict[tuple[str, ...], Bug] = {}
         self.spared: frozenset[Choice] = frozenset()
         """Later runs make none of these choices, which would hide other bugs behind these."""
 
     def __iter__(self) -> Iterator[Bug]:
         """The worst first."""
-        return iter(sorted(self.by_id.values(), key=lambda bug: bug.symptom.rank))
+        return iter(sorted(self.by_key.values(), key=lambda bug: bug.symptom.rank))
 
-    def add(self, new: Bug) -> None:
+    def add(self, new: Bug) -> Bug:
         """As a bug of its own, or as another way to provoke one that is known."""
-        bug = self.by_id.setdefault(new.id, new)
+        bug = self.by_key.setdefault(new.key, new)
         if bug is not new and new.is_steady:
             bug.repeats += 1
             bug.other_kinds |= bug.plan.kinds | {new.culprit.choice.kind if new.culprit else ""}
@@ -74,6 +81,7 @@ class Bugs:
                 bug.symptom, bug.attempt, bug.plan = new.symptom, new.attempt, new.plan
             bug.other_kinds -= {"", *bug.plan.kinds}
         self.spared |= set(_to_spare(new, bug.repeats))
+        return bug
 
     def suspects(self, attempt: Attempt, symptom: Symptom) -> list[Choice]:
         """The choices of the run that have the cause of a known bug with this symptom."""

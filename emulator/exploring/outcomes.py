@@ -36,6 +36,10 @@ class Symptom:
     def rank(self) -> int:
         return RANKED.index(self.code) if self.code in RANKED else len(RANKED)
 
+    @property
+    def is_silent(self) -> bool:
+        return self.rank < RANKED.index("hang")
+
 
 @dataclass(frozen=True)
 class Ending:

@@ -150,7 +150,7 @@ class Search:
     def _investigate(self, found: Attempt, symptom: Symptom) -> Steps[None]:
         trials, bugs = self._trials, self._bugs
         bug = yield from Shrinker(trials, bugs, found, symptom).pin_down(self._kinds)
-        is_new = not (bug and bug.id in bugs.by_id)
+        is_new = not (bug and bug.key in bugs.by_key)
         if is_new:  # The cause may be what earlier runs have left behind, or the time of day.
             yield from self._plain()
         if bug is None:
@@ -161,8 +161,8 @@ class Search:
             bug = Bug(symptom, found, found.as_planned, is_steady=False)
         if symptom not in trials.symptoms(bug.attempt):
             return
-        bugs.add(bug)
-        if is_new and bug.is_steady and bug.id not in self.options.ids():
+        bug = bugs.add(bug)
+        if bug.is_steady and bug not in self.news and bug.id not in self.options.ids():
             self.news.append(bug)
             if len(self.news) == self.options.max_findings:
                 raise _StoppedError("max_findings")

@@ -42,7 +42,7 @@ class Shrinker:
         ]
         for pinned, form in itertools.product(pins, forms):
             bug = yield from self._fewest([c for c in form.choices if c not in pinned], pinned)
-            if bug and (bug.id in self._bugs.by_id or (yield from self._repeats(bug))):
+            if bug and (bug.key in self._bugs.by_key or (yield from self._repeats(bug))):
                 return bug
         return None
 

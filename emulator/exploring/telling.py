@@ -53,7 +53,7 @@ def finding(bug: Bug, replay_option: str) -> str:
 
 def replayed(attempt: Attempt, *, has_failed: bool, is_met: bool) -> str:
     if has_failed:
-        lines = ["The replay failed."]
+        lines = ["The replay failed, as the finding above says."]
     elif is_met:
         lines = ["The replay passed. In it:", *_story(attempt)]
     else:

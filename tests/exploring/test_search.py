@@ -147,6 +147,15 @@ def test_known_findings_do_not_fail_and_one_that_has_gone_is_named():
     assert "The known finding 000000 no longer occurs" in result.text
 
 
+def test_accepting_a_loud_failure_at_a_cut_does_not_accept_a_silent_one():
+    def is_silent_at_eof(fired, run):
+        return "assert result" if any("eof" in each for each in fired) else three_bugs(fired, run)
+
+    known = [each.id for each in explore(three_bugs)[0].findings]
+    (new,) = explore(is_silent_at_eof, known=known)[0].findings
+    assert (new.symptom.code, new.plan.kinds) == ("failed_assertion", {"eof"})
+
+
 def test_max_findings_stops_early_and_then_calls_no_known_finding_gone():
     result, runs = explore(three_bugs, max_findings=1, known=["000000"])
     assert (len(result.findings), len(runs) < 20) == (1, True)
