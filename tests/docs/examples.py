@@ -43,6 +43,9 @@ KINDS = {
     "project": ("sh", r"\Aagents-emulator serve \. "),
     "watch": ("sh", r"\Aagents-emulator serve .*--watch"),
     "serve": ("sh", r"\Aagents-emulator serve "),
+    "log": ("text", r"\A\d\d:\d\d:\d\d "),
+    "audit report": ("sh", r"\Aagents-emulator audit --report "),
+    "pytest run": ("console", r"\A\$ pytest "),
 }
 
 _FENCE = re.compile(r"^ *(```+|~~~+)(.*)\n((?s:.*?))^ *\1$", re.M)
@@ -65,6 +68,8 @@ class Example:
 
     @property
     def kind(self):
+        if self.page == "tutorial.md":  # Its blocks build on each other, so one test takes all.
+            return "tutorial"
         for kind, (language, pattern) in KINDS.items():
             if language == self.language and re.search(pattern, self.text, re.M):
                 return kind

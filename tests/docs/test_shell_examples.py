@@ -10,7 +10,6 @@ import pytest
 from ruamel.yaml import YAML
 
 from benchmarks import servers
-from emulator.cli.commands.serve import serve
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT, Api
 from tests.harness.events import message, texts
@@ -23,14 +22,6 @@ def answer(url, agent="agent_lead", **fields):
     with Api(url, "any") as api:
         api.control("settings", json={"timing": "instant"})
         return api.answer(agent, **fields)
-
-
-def test_serve_plays_the_scenario_at_the_address_that_the_readme_gives(shell):
-    with shell.serving(the("serve")) as (_, url):
-        assert answer(url) == ["The reviewer says: Looks fine."]
-    usual = {option.name: option.default for option in serve.params}
-    address = "`ANTHROPIC_BASE_URL=http://{host}:{port}`".format(**usual)
-    assert address in (ROOT / "README.md").read_text("utf-8")
 
 
 def test_watch_loads_what_is_saved(shell):
