@@ -60,6 +60,11 @@ async def decide(ticket_id: str, call_id: str, decision: Decision) -> Ticket:
     return await work(ticket_id, reply)
 
 
+@app.post("/tickets/{ticket_id}/stop")
+async def stop(ticket_id: str) -> None:
+    await sessions.events.send(ticket_id, events=[{"type": "user.interrupt"}])
+
+
 @app.post("/webhook")
 async def hear(request: Request) -> None:
     body = (await request.body()).decode()
