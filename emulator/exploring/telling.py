@@ -17,6 +17,7 @@ from emulator.world.diagnosis.masking import masked_start
 _CHOICES_TOLD, _PROBLEM_LINES, _OUTPUT_LINES, _WIDTH = 5, 4, 2, 160
 _EXCEPTION = re.compile(r"(Uncaught )?[\w.]*(Error|Exception)\b")
 _ABOUT_FAILURE = re.compile("error|fail|refus|exhaust|terminat|budget|time.{0,2}out", re.I)
+_PYTHON_TRACEBACK = re.compile(r"^Traceback \(most recent call last\):\n(?: .*\n)+(\S.*)", re.M)
 _IDS = re.compile(r" \((sthr|sevt)_[^)]*\)| at <improvised>")
 _AT_REST = re.compile(r"session \S+ is \w+|\s+\".*\" \(sthr_\w+\) is (idle|terminated)")
 
@@ -33,22 +34,13 @@ def announcement(bug: Bug, replay_option: str) -> str:
 
 
 def finding(bug: Bug, replay_option: str) -> str:
-    outcome = bug.attempt.outcome
-    fixes = dict.fromkeys(advice_on(cause, bug.symptom.code).fix for cause in bug.causes)
-    lines = ["What the service did:", *_story(bug.attempt)]
-    if bug.other_kinds:
-        lines.append(f"  The same bug shows after: {', '.join(sorted(bug.other_kinds))}")
-    lines += what_followed(bug.symptom.problem)
-    if outcome.exchanges:
-        lines += ["Its requests (>) and the events that it was given (<):"]
-        lines += [f"  {line}" for line in outcome.exchanges]
-    # After a hang, a client's words are only about our own diagnosis.
-    lines += [] if outcome.trace.hung else _words(outcome.ending)
-    if line := outcome.ending.last_request:
-        lines.append(f"Its last request came from {_line(line)}")
-    lines += textwrap.wrap(f"Fix: {' '.join(fixes)}", 98, subsequent_indent="  ") if fixes else []
-    lines += _replay(bug, replay_option)
+    lines = [*_what_happened(bug), *_evidence(bug), *_remedy(bug, replay_option)]
     return "\n".join([f"Finding {title(bug)}", *(f"  {line}" for line in lines)])
+
+
+def for_report(bug: Bug, replay_option: str) -> str:
+    """A page has only the first lines in view, so the fix comes before the evidence."""
+    return "\n".join([*_what_happened(bug), *_remedy(bug, replay_option), *_evidence(bug)])
 
 
 def replayed(attempt: Attempt, *, has_failed: bool, is_met: bool) -> str:
@@ -91,6 +83,31 @@ def last_words(attempt: Attempt, plain: Attempt) -> str:
     return f"exit {ending.status}: {_line(telling[-1].strip()) if new else '(nothing new)'}"
 
 
+def _what_happened(bug: Bug) -> Iterator[str]:
+    yield "What the service did:"
+    yield from _story(bug.attempt)
+    if bug.other_kinds:
+        yield f"  The same bug shows after: {', '.join(sorted(bug.other_kinds))}"
+    yield from what_followed(bug.symptom.problem)
+
+
+def _evidence(bug: Bug) -> Iterator[str]:
+    outcome = bug.attempt.outcome
+    if outcome.exchanges:
+        yield "Its requests (>) and the events that it was given (<):"
+        yield from (f"  {line}" for line in outcome.exchanges)
+    if not outcome.trace.hung:  # After a hang, a client's words are only about our own diagnosis.
+        yield from _words(outcome.ending)
+    if line := outcome.ending.last_request:
+        yield f"Its last request came from {_line(line)}"
+
+
+def _remedy(bug: Bug, replay_option: str) -> Iterator[str]:
+    if fixes := dict.fromkeys(advice_on(cause, bug.symptom.code).fix for cause in bug.causes):
+        yield from textwrap.wrap(f"Fix: {' '.join(fixes)}", 98, subsequent_indent="  ")
+    yield from _replay(bug, replay_option)
+
+
 def _story(attempt: Attempt) -> list[str]:
     fired = attempt.trace.fired
     stories = [f"{each.story} ({basis_of(each.choice.kind)})" for each in fired[:_CHOICES_TOLD]]
@@ -113,7 +130,10 @@ def _words(ending: Ending) -> Iterator[str]:
     if ending.error:
         yield f"It raised {_line(ending.error)}"
     if ending.status is not None:
-        printed = [*_lines(ending.stdout)[-_OUTPUT_LINES:], *_errors(ending)[-1:]]
+        # A Python exception's message may have several lines, of which the first says most.
+        raised = _PYTHON_TRACEBACK.findall("\n".join(_lines(ending.stderr)))
+        errors = dict.fromkeys([*raised[-1:], *_errors(ending)[-1:]])
+        printed = [*_lines(ending.stdout)[-_OUTPUT_LINES:], *errors]
         yield f"It exited with {ending.status}, and printed {'last:' if printed else 'nothing.'}"
         yield from (f"  | {_line(each)}" for each in printed)
 

@@ -66,6 +66,21 @@ def test_all_bugs_come_from_one_command_the_worst_first_and_can_then_be_accepted
     assert audit("--runs", 5, "--known", ",".join(ids), bugs=bugs).exit_code == 0
 
 
+def test_a_report_has_the_fix_before_the_evidence_and_calls_no_choice_scripted(tmp_path):
+    report = tmp_path / "audit.html"
+    audit("--replay", f"lost_reply@{SEND}/user.message", "--report", report, bugs=["asks_again"])
+    page = report.read_text()
+    assert page.index("Fix: ") < page.index("Replay it with") < page.index("Its requests")
+    assert "Injected fault at lost_reply@" in page
+
+
+def test_a_finding_shows_the_first_line_of_an_exception_that_has_several():
+    failing = "import subprocess as s, sys\nif s.call(sys.argv[1:]): raise OSError('No\\nSee docs')"
+    command = [sys.executable, "-S", "-c", failing, *PROGRAM[1:], "leaks_on_failure"]
+    outcome = invoke("audit", "--replay", "refused@model/primary/1", "--", *command)
+    assert "    | OSError: No\n    | See docs\n" in outcome.stdout
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [

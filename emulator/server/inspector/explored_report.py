@@ -1,7 +1,5 @@
 """The report of an exploration: each finding opens its own run, at the moment of its choice."""
 
-import textwrap
-
 from emulator.base.wire import Json
 from emulator.exploring import telling
 from emulator.exploring.bugs import Bug
@@ -19,11 +17,10 @@ def render(title: str, result: Result, replay_option: str) -> str:
 
 def _finding(bug: Bug, replay_option: str) -> reports.Finding:
     first = next(iter(bug.attempt.trace.fired), None)
-    heading, _, text = telling.finding(bug, replay_option).partition("\n")
     return reports.Finding(
         bug.id,
-        heading.partition(f"{bug.id} ")[2],
-        textwrap.dedent(text),
+        telling.title(bug).removeprefix(f"{bug.id} "),
+        telling.for_report(bug, replay_option),
         _captured(bug.attempt),
         first.position if first else None,
         first.session_id if first else None,

@@ -60,7 +60,9 @@ def _cut_view(cut: StreamCut) -> Json:
 
 
 def _label(fault: Where) -> str:
-    return "Injected fault" if fault.file.startswith("<control>") else f"Scripted fault at {fault}"
+    if fault.file.startswith("<control>"):
+        return "Injected fault"
+    return f"{'Scripted' if fault.line else 'Injected'} fault at {fault}"  # A plan has no lines.
 
 
 def _tail(thread: Thread, after: int) -> list[tuple[Thread, Event]]:
