@@ -17,6 +17,9 @@ def test_the_audit_prints_its_findings_and_saves_a_report(shell):
     output = shell.run(the("audit report").strip() + " || echo status $?", **AUDIT_VARIABLES)
     assert_quoted(the("finding", on=README), output)
     assert output.endswith("the report is in audit.html\nstatus 1\n")
+    # The guide audits the same program up to its first finding, so one audit serves both pages.
+    assert the("audit").partition(" -- ")[2] == the("audit report").partition(" -- ")[2]
+    assert_quoted(the("finding", on="auditing.md"), output)
 
 
 def test_pytest_passes_the_test(pytester):

@@ -50,14 +50,6 @@ def test_run_points_the_suite_at_the_scenarios(shell):
     assert [texts(history) for history in shell.histories()] == [[REVIEWED]]
 
 
-def test_the_audit_of_the_naive_program_prints_the_finding_that_the_guide_shows(shell):
-    (shell.folder / "examples").symlink_to(ROOT / "examples")
-    output = shell.run(the("audit", on="auditing.md").strip() + " || echo status $?")
-    shown = the("finding", on="auditing.md").split("    ...\n")
-    assert re.search(".*".join(map(re.escape, shown)), output, re.S), output
-    assert output.endswith("status 1\n")
-
-
 def test_run_explores_deeply_and_finds_that_the_suite_does_not_retry(shell):
     output = shell.run(the("explore", on="auditing.md").strip() + " || echo status $?")
     assert "  - the sessions.create got a 500" in output
