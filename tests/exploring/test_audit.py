@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.commands import COMMAND, invoke
+from tests.harness.reports import saved
 
 PROGRAM = ["--", sys.executable, "-S", Path(__file__).with_name("program.py")]
 AFTER_THE_CALL = "event/primary/agent.custom_tool_use/count/1"
@@ -72,6 +73,15 @@ def test_a_report_has_the_fix_before_the_evidence_and_calls_no_choice_scripted(t
     page = report.read_text()
     assert page.index("Fix: ") < page.index("Replay it with") < page.index("Its requests")
     assert "Injected fault at lost_reply@" in page
+
+
+def test_a_report_opens_a_cut_at_its_event_although_the_world_ran_ahead(tmp_path):
+    report, cut = tmp_path / "audit.html", "eof@event/primary/session.status_running/1"
+    audit("--replay", cut, "--report", report, bugs=["never_reconnects"])
+    [finding] = saved(report)["findings"]
+    rows = finding["worlds"][0]["sessions"][0]["rows"]
+    running = next(row for row in rows if row["event"]["type"] == "session.status_running")
+    assert finding["position"] == running["position"]
 
 
 def test_a_finding_shows_the_first_line_of_an_exception_that_has_several():

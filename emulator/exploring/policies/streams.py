@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from emulator.base.errors import Where
-from emulator.engine.log import Cursor, Event
+from emulator.engine.log import PREVIEW, Cursor, Event
+from emulator.engine.routing import QUEUED
 from emulator.engine.state import Thread
 from emulator.exploring.plans import CUTS
 from emulator.exploring.policies.points import Points, cause_of, nth, word
@@ -126,6 +127,8 @@ class StreamChoices:
                 f"the stream of {points.title(thread)} {_FATES[chosen.choice.kind]} right after "
                 f"the {nth(chosen)}{word(event.type)}{words}"
             )
+            if PREVIEW < event.position < QUEUED:  # The world may have run ahead of its stream.
+                chosen.position = event.position
         self._note(connection, chosen)
 
     def _subject(self, thread: Thread, event: Event) -> tuple[str, str]:
