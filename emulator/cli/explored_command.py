@@ -1,6 +1,7 @@
 """One run of a command under a plan, against a server of its own."""
 
 import copy
+import os
 import subprocess
 import threading
 from collections.abc import Collection, Mapping
@@ -9,9 +10,12 @@ from dataclasses import replace
 from tempfile import TemporaryFile
 from typing import IO
 
+import click
+
 from emulator.base.clock import monotonic
-from emulator.cli import processes
-from emulator.cli.processes import ForkServer, Process, SameInput
+from emulator.base.text import printable
+from emulator.cli import processes, stand_ins
+from emulator.cli.processes import ForkServer, Process
 from emulator.cli.runner import Runner
 from emulator.exploring.explored_world import ExploredWorld
 from emulator.exploring.outcomes import Ending, Outcome
@@ -25,6 +29,7 @@ from emulator.world.saving.inheritance import Inheritance
 from emulator.world.world import Setup
 
 _POLL_SECONDS = 0.05
+_MOST_STAND_INS = 20
 # As a world of a test run, it keeps the ids valid that a program stores from one run for the next.
 _DEFAULT_WORLD = "emu-run-command-default"
 
@@ -77,7 +82,7 @@ class _CommandTimeout:
         if self._hung_at is not None:
             return now - self._hung_at > self._after_hang
         activity = sum(each.activity for each in runs)
-        is_excused = any(each.world.watchdog.is_excused for each in runs)
+        is_excused = any(r.world.watchdog.is_excused or r.silences.is_turned_off for r in runs)
         if activity != self._activity or is_excused or self._worlds.setup.observer.is_debugging():
             self._activity, self._active_at = activity, now
         limit = max((each.silences.limit for each in runs), default=STUCK_AFTER)
@@ -93,8 +98,9 @@ class ExploredCommand:
         self._python = ForkServer.split(runner.command) if may_fork else None
         self._fork_server: ForkServer | None = None
         self._cleanup = ExitStack()
-        self._input: SameInput | None = None
+        self._input: bytes | None = None
         self._inheritance = Inheritance()
+        self._stand_ins: dict[str, str] = {}
         self._plain_seconds: float | None = None
 
     @property
@@ -108,12 +114,36 @@ class ExploredCommand:
         """Several threads may call this, once the plain runs are over."""
         is_forked = self.forks and self._plain_seconds is not None
         outcome = self._execute(run, cancelled)
+        if not (run.plan.choices or is_forked) and self._adds_stand_ins(outcome):
+            self._plain_seconds = None
+            return self.execute(run, cancelled)
         is_plain_failure = outcome.ending.status != 0 or not outcome.worlds
         if is_forked and is_plain_failure and not (run.plan.choices or cancelled.is_set()):
             # The program cannot bear the SDK being imported first, as with gevent's patches.
             self._python = None
             return self._execute(run, cancelled)
         return outcome
+
+    def _adds_stand_ins(self, outcome: Outcome) -> bool:
+        """Only for an audit with no scenario, whose program could not get going without them."""
+        setup, known = self._runner.setup, self._stand_ins
+        has_started = outcome.ending.status == 0 and outcome.conduct.sessions
+        if not self._is_audit or has_started or (setup.scenarios and not known):
+            return False
+        new = {k: v for k, v in stand_ins.missing_ids(outcome.worlds).items() if k not in known}
+        if not new or len(known) > _MOST_STAND_INS:
+            return False
+        if (scenario := stand_ins.scenario_of(known | new)) is None:
+            return False
+        self._stand_ins, self._runner.setup = known | new, replace(setup, scenarios=(scenario,))
+        click.echo(
+            printable(
+                f"emulator: nothing defines {', '.join(new)}, so the audit makes stand-ins. To try "
+                "an agent's own tools and roster, name its repository or a scenario before the --."
+            ),
+            err=True,
+        )
+        return True
 
     def execute_in_the_open(self, run: Run) -> Outcome:
         """With the terminal and the signals, as a debugger needs."""
@@ -130,17 +160,21 @@ class ExploredCommand:
         return Outcome.of(worlds.runs, self._ending(status), self._runner.fail_on)
 
     def _execute(self, run: Run, cancelled: threading.Event) -> Outcome:
-        self._input = self._input or SameInput()
+        if self._input is None:
+            self._input = processes.piped_input()
         worlds, app = self._new_app(run)
         began, problem = monotonic(), None
         with ExitStack() as stack:
             stdin, stdout, stderr = (stack.enter_context(TemporaryFile()) for _ in range(3))
-            stdin.write(bytes(self._input))
+            stdin.write(self._input)
             stdin.seek(0)
             with self._runner.serving(app, lambda: worlds.end_run(problem)) as variables:
                 process = self._start(variables, (stdin, stdout, stderr))
                 status, problem = self._wait(process, worlds, cancelled, is_group=True)
-            ending = replace(self._ending(status), stdout=_text(stdout), stderr=_text(stderr))
+                processes.end_children(process)
+            ending = replace(
+                self._ending(status), is_captured=True, stdout=_text(stdout), stderr=_text(stderr)
+            )
         self._plain_seconds = self._plain_seconds or monotonic() - began
         self._inheritance = worlds.inheritance
         return Outcome.of(worlds.runs, ending, self._runner.fail_on)
@@ -179,7 +213,10 @@ class ExploredCommand:
         """The command's status, and the problem if it had to be ended."""
         # A suite goes on after a test that has hung, and its own report is worth waiting for.
         after_hang = 0.25 if self._is_audit else self._plain_seconds or STUCK_AFTER
-        timeout = _CommandTimeout(worlds, self._plain_seconds, after_hang)
+        plain_seconds = self._plain_seconds
+        if not (is_group or os.isatty(0)):  # A replay has no plain run, and here nobody debugs it.
+            plain_seconds = STUCK_AFTER
+        timeout = _CommandTimeout(worlds, plain_seconds, after_hang)
         while not (cancelled.is_set() or timeout.has_run_out()):
             with suppress(subprocess.TimeoutExpired):
                 status = process.wait(_POLL_SECONDS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import queue
 import re
 import signal
 import socket
@@ -15,10 +16,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol
 
+import click
+
 _PYTHON = re.compile(r"python(3(\.\d+)?)?")
 _FLAG = re.compile(r"-[uBOsbq]+|-[WX].+")
 # Input that takes longer than this to come is not waited for, since a pipe may never be closed.
 _SECONDS_FOR_INPUT = 0.5
+_MOST_INPUT = 64 * 2**20
 _SECONDS_TO_END = 2.0
 
 Streams = tuple[IO[bytes], IO[bytes], IO[bytes]]
@@ -47,24 +51,35 @@ def end(process: Process, *, is_group: bool) -> int:
         return process.wait()
 
 
-class SameInput:
-    """What is piped into the emulator, for every run to read."""
+def end_children(process: Process) -> None:
+    """What a run has started in its process group would otherwise pile up, run after run."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
 
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-        if not os.isatty(0):
-            reader = threading.Thread(target=self._read, name="emulator-stdin", daemon=True)
-            reader.start()
-            reader.join(_SECONDS_FOR_INPUT)
 
-    def __bytes__(self) -> bytes:
-        return b"".join(self._pieces)
+def piped_input() -> bytes:
+    """What is piped into the emulator, for every run to read. A terminal gives nothing."""
+    pieces: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
-    def _read(self) -> None:
+    def read() -> None:
+        size = 0
         with suppress(OSError):
-            # An endless source, such as `yes`, gives no more than a program could want.
-            while len(self._pieces) < 256 and (piece := os.read(0, 65536)):
-                self._pieces.append(piece)
+            while size < _MOST_INPUT and not os.isatty(0) and (piece := os.read(0, 65536)):
+                pieces.put(piece)
+                size += len(piece)
+        pieces.put(b"")
+
+    threading.Thread(target=read, name="emulator-stdin", daemon=True).start()
+    taken, has_ended = bytearray(), False
+    with suppress(queue.Empty):
+        while piece := pieces.get(timeout=_SECONDS_FOR_INPUT * (10 if taken else 1)):
+            taken += piece
+        has_ended = len(taken) < _MOST_INPUT
+    if taken and not has_ended:
+        note = f"the input has not ended, so each run gets its first {len(taken)} bytes"
+        click.echo(f"emulator: {note}", err=True)
+    return bytes(taken)
 
 
 class Fork:

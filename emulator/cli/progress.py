@@ -20,15 +20,15 @@ class Progress:
     def __init__(self, search: Search) -> None:
         self._search, self._is_terminal = search, sys.stderr.isatty()
         self._began = self._logged_at = monotonic()
-        self._announced = 0
+        self._announced: set[str] = set()
         self._shown = ""
 
     def update(self) -> None:
         search, now = self._search, monotonic()
-        for bug in search.news[self._announced :]:
+        for bug in [each for each in search.news if search.news[each] not in self._announced]:
+            self._announced.add(bug.id)
             self.clear()
             click.echo(telling.announcement(bug, search.options.replay_option), err=True)
-        self._announced = len(search.news)
         if search.result:
             return
         plain = "a plain run" + (", which has to end by itself" if search.number == 1 else "")

@@ -117,6 +117,8 @@ class Runner(Observer):
             then(number)
 
         numbers = [getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)]
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+            numbers.remove(signal.SIGHUP)  # As under `nohup`.
         previous = {number: signal.signal(number, note) for number in numbers}
         try:
             yield

@@ -117,8 +117,8 @@ def _warn_of_mistakes(call: Call, answer: UserAnswer) -> None:
     if call.confirmation if isinstance(answer, UserToolConfirmation) else call.client_result:
         thread.session.warn(
             "duplicate_answer",
-            f"a second {subject} had no effect; several idles can list one call, so keep track "
-            "of the ids that have been answered",
+            f"a second {subject} had no effect, but if the tool ran again for it, so did its side "
+            "effects; several idles can list one call, so keep track of the answered ids",
             thread,
         )
 

@@ -1,7 +1,7 @@
 """The distinct bugs that a search has found, and how it keeps clear of them to find the rest."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from emulator.exploring.causes import FAILURES, NO_RECONNECT, RACE, TIMING, Cause, cause_of
@@ -48,8 +48,11 @@ class Bug:
     def id(self) -> str:
         """A team that accepts a loud failure has not accepted a silent one of the same cause."""
         is_loud = self.causes == [NO_RECONNECT] and not self.symptom.is_silent
-        words = [*self.key, *(["loud"] if is_loud else [])]
-        return hashlib.sha256(ascii(words).encode()).hexdigest()[:ID_LENGTH]
+        return _digest([*self.key, *(["loud"] if is_loud else [])])
+
+    def is_among(self, known: Collection[str]) -> bool:
+        """The id of a silent failure also accepts the loud one."""
+        return self.id in known or _digest([*self.key]) in known
 
     @property
     def culprit(self) -> FiredChoice | None:
@@ -95,6 +98,11 @@ class Bugs:
         causes = {cause_of(each, symptom.code) for each in attempt.trace.fired} & {*FAILURES}
         known = (bug for bug in self if bug.symptom == symptom and symptom.code != "hang")
         return any(set(bug.causes) <= causes for bug in known if bug.causes)
+
+
+def _digest(words: list[str]) -> str:
+    """Users store ids, so the words that go into one must stay as they are in every release."""
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:ID_LENGTH]
 
 
 def _to_spare(bug: Bug, repeats: int) -> Iterator[Choice]:

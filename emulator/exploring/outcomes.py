@@ -8,7 +8,7 @@ from emulator.exploring.explored_world import ExploredWorld
 from emulator.exploring.runs import Trace
 from emulator.judging import comparisons as checks
 from emulator.judging.conduct import Conduct
-from emulator.judging.judge import Judgement
+from emulator.judging.judge import COMPARISON_CODES, Judgement
 from emulator.world.diagnosis.findings import Finding, warning
 from emulator.world.world import World
 
@@ -55,6 +55,8 @@ class Ending:
     """The line of the user's code that made the last request."""
     status: int | None = None
     """A command's."""
+    is_captured: bool = False
+    """Whether the command's output is known. A replay's goes straight to the terminal."""
     stdout: str = ""
     stderr: str = ""
 
@@ -74,14 +76,14 @@ class Outcome:
     def of(
         cls, runs: Sequence[ExploredWorld], ending: Ending, fail_on: Collection[str]
     ) -> "Outcome":
-        """A command may have used several worlds."""
+        """A command may have used several worlds, and so may a test that resets its own."""
         trace, conduct = Trace(), Conduct(stdout=ending.stdout, stderr=ending.stderr)
         for run in runs:
             run.stop()
             conduct.merge(run.conduct)
             trace.merge(run.trace)
         used = [run for run in runs if run.world.is_used or run.world.findings.follows_requests]
-        findings = [each for run in used for each in run.findings()]
+        findings = list(dict.fromkeys(each for run in used for each in run.findings()))
         if trace.was_fatal:
             findings = [each for each in findings if not _is_about_scripts(each)]
         conduct.warnings = [each for each in findings if not each.is_error]
@@ -149,6 +151,13 @@ class Outcome:
             problem = _listed(f"there was a warning that fails the {self.noun}", failures)
             return Symptom(failures[0].code, problem=problem)
         return None
+
+    @property
+    def needs_plain_runs(self) -> bool:
+        """Whether `fail_on` names something that this run could show only in a comparison."""
+        has_repeats = any(count > 1 for count in self.conduct.messages_sent.values())
+        codes = [*COMPARISON_CODES, *(["duplicate_message"] if has_repeats else [])]
+        return any(code in self.fail_on for code in codes)
 
     @property
     def noun(self) -> str:

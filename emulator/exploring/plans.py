@@ -90,6 +90,10 @@ class Choice:
     def __str__(self) -> str:
         return "@".join(filter(None, (self.kind, self.place)))
 
+    @property
+    def is_at_a_point(self) -> bool:
+        return self.kind in _AT_POINTS
+
     def covers(self, name: str) -> bool:
         return not self.place or f"{name}/".startswith(f"{self.place}/")
 
@@ -112,7 +116,7 @@ class Plan:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        if ":" in text:
+        if ":" in text or (text and not words_in([text])):
             raise ValueError(f"expected a plan such as {_EXAMPLE}, not {quoted(text)}")
         return cls.of(map(Choice.parse, words_in([text])))
 

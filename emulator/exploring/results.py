@@ -44,6 +44,9 @@ _IMPROVISED = (
     "An improvised agent uses each of its tools that needs the client, and the program has to "
     "answer. If your agent never does that, give the audit a scenario that says what it does."
 )
+_WAITS_BY_DESIGN = (
+    "If the program, or a tool of its own, takes that long on purpose, raise --stuck-after."
+)
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,6 @@ class Notes:
         """By the kind of fatal choice, and the kind of thread that it struck."""
         self._warned: dict[str, Attempt] = {}
         """By code, the run with the fewest choices that has the warning."""
-        self._lacks_agreement = False
 
     def add(self, attempt: Attempt, trials: Trials) -> None:
         self.plain = self.plain or attempt
@@ -123,18 +125,23 @@ def conclude(
     """`last` is the run that has stopped the search, if one has."""
     steady = {bug.symptom for bug in bugs if bug.is_steady}
     distinct = [bug for bug in bugs if bug.is_steady or bug.symptom not in steady]
-    findings = [bug for bug in distinct if bug.id not in options.ids()]
+    findings = [bug for bug in distinct if not bug.is_among(options.ids())]
     shown = findings[0].attempt if findings else last or notes.plain
     parts = [telling.finding(bug, options.replay_option) for bug in findings]
     if last and reason in _NOT_EXPLORED:
         problems = (each.problem for each in trials.symptoms(last) if "\n" in each.problem)
         lines = [_NOT_EXPLORED[reason].format(last.outcome.noun)]
         lines += [line for problem in problems for line in telling.what_followed(problem)]
-        lines += [_IMPROVISED] if options.is_audit and last.trace.hung else []
+        if options.is_audit and last.trace.hung:
+            has_call = any(each.code == "unanswered_call" for each in last.outcome.conduct.warnings)
+            lines += [_WAITS_BY_DESIGN, *([_IMPROVISED] if has_call else [])]
         parts.append("\n".join(lines))
         return Result(False, last, "\n\n".join(parts), findings, was_explored=False)
     if last and reason == "replayed":
-        is_met = len(last.unmet) < len(last.run.plan.choices) or not last.run.plan.choices
+        # A quirk shows in almost any run, so it does not make up for a point that is misspelt.
+        choices = last.run.plan.choices
+        telling_ones = [each for each in choices if each.is_at_a_point] or choices
+        is_met = not choices or any(each not in last.unmet for each in telling_ones)
         parts.append(telling.replayed(last, has_failed=bool(findings), is_met=is_met))
         passed, text = is_met and not findings, "\n\n".join(parts)
         warnings = _warnings(last, trials)
@@ -172,9 +179,9 @@ def _totals(reason: Stop, trials: Trials, findings: int, *, has_bugs: bool) -> s
         "interrupted": "Interrupted. ",
     }
     if findings:
-        return f"{stopped.get(reason, '')}{counted(findings, 'finding')} in {runs}, which {points}:"
+        return f"{stopped.get(reason, '')}{counted(findings, 'finding')} in {runs}:"
     if has_bugs or reason == "interrupted":
-        return f"{stopped.get(reason, '')}No new finding in {runs}, which {points}."
+        return f"{stopped.get(reason, '')}No new finding in {runs}."
     return f"{runs} passed, and {points}."
 
 
@@ -200,12 +207,11 @@ def _covered(coverage: Coverage, options: Options) -> Iterator[str]:
 
 
 def _on_known(options: Options, bugs: list[Bug], *, is_complete: bool) -> Iterator[str]:
-    by_id = {bug.id: bug for bug in bugs}
     for each in options.ids():
-        if each in by_id:
-            yield f"Known, and still there: {telling.title(by_id[each])}"
+        if bug := next((bug for bug in bugs if bug.is_among([each])), None):
+            yield f"Known, and still there: {telling.title(bug)}"
         elif is_complete:
-            yield f"The known finding {each} no longer occurs. Take it off the list."
+            yield f"The known finding {each} no longer occurs, in a search of {options.runs} plans."
 
 
 def _after_fatal_choices(options: Options, notes: Notes) -> Iterator[str]:

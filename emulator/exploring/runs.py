@@ -18,6 +18,10 @@ class Run:
     short_wait: float = 0
     """The seconds that are enough for such a wait from then on."""
     is_audit: bool = False
+    survives_resets: bool = False
+    """Whether the client has got over a reset in some run, so that one does it no harm."""
+    most_events: int | None = None
+    """Beyond these, the client is taken to go round in circles."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class Trace:
     slow_timeout: str | None = None
     """In words, a timeout of minutes that was all that ended a stall."""
     hung: bool = False
+    events: int = 0
 
     @property
     def was_fatal(self) -> bool:
@@ -88,3 +93,4 @@ class Trace:
         self.was_hasty |= other.was_hasty
         self.slow_timeout = self.slow_timeout or other.slow_timeout
         self.hung |= other.hung
+        self.events += other.events

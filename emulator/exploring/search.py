@@ -17,7 +17,6 @@ from emulator.exploring.results import Notes, Result, Stop, conclude
 from emulator.exploring.runs import Run
 from emulator.exploring.shrinking import Shrinker
 from emulator.exploring.trials import Attempt, Steps, Trials
-from emulator.judging.judge import COMPARISON_CODES
 
 _UNSTEADY_BEFORE_GIVING_UP = 3
 # The same for any number of jobs, so that the jobs don't change which plans are tried.
@@ -40,8 +39,8 @@ class Search:
         self._unsteady = 0
         self.explored = 0
         """The runs so far that count towards the limit."""
-        self.news: list[Bug] = []
-        """The findings that are not known ones, in the order in which they were found."""
+        self.news: dict[Bug, str] = {}
+        """The findings that are not known ones, with their ids. A worse symptom changes an id."""
         self.result: Result | None = None
         plan = options.plan()
         self._steps = self._explore() if plan is None else self._replay(plan)
@@ -81,9 +80,9 @@ class Search:
         for _ in range(self.options.plain_runs if trials.is_audit else 0):
             yield from self._plain()
         attempt = yield from trials.attempt(trials.in_full(plan))
-        needs_plain_runs = set(COMPARISON_CODES) & set(attempt.outcome.fail_on)
-        while needs_plain_runs and len(trials.plains) < 2 and not trials.symptoms(attempt):
-            yield from self._plain()
+        if attempt.outcome.needs_plain_runs and not trials.symptoms(attempt):
+            while len(trials.plains) < 2:
+                yield from self._plain()
         for symptom in trials.symptoms(attempt):
             self._bugs.add(Bug(symptom, attempt, plan))
         is_used = attempt.outcome.worlds or trials.symptoms(attempt)
@@ -95,7 +94,7 @@ class Search:
             self.explored += 1
             plain = yield from self._plain()
         plans: Iterator[Plan] = itertools.chain(options.remembered(), self._candidates(plain))
-        tried, limit = {Plan()}, options.runs
+        tried, limit = {Plan()}, max(options.runs, self.explored + 1)
         while self.explored < limit:
             self._ahead += itertools.islice(plans, _PLANS_AHEAD - len(self._ahead))
             if not self._ahead:
@@ -162,7 +161,7 @@ class Search:
         if symptom not in trials.symptoms(bug.attempt):
             return
         bug = bugs.add(bug)
-        if bug.is_steady and bug not in self.news and bug.id not in self.options.ids():
-            self.news.append(bug)
+        if bug.is_steady and not bug.is_among(self.options.ids()):
+            self.news[bug] = bug.id
             if len(self.news) == self.options.max_findings:
                 raise _StoppedError("max_findings")

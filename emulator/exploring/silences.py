@@ -7,7 +7,6 @@ the same way of waiting short.
 
 from collections import Counter
 
-from emulator.exploring.plans import Choice
 from emulator.exploring.policies.quiet import Quiet
 from emulator.exploring.policies.streams import StreamChoices
 from emulator.exploring.policies.threads import ThreadChoices
@@ -59,11 +58,20 @@ class Silences:
         is_known = self._way() in self._run.endless_waits and not self._threads.is_in_long_turn
         return min(self._run.short_wait, self._stuck_after()) if is_known else self._stuck_after()
 
+    @property
+    def is_turned_off(self) -> bool:
+        """With `stuck_after: 0`, no wait is a hang. Stalls and long turns still end."""
+        return 0 in self._stuck_afters()
+
     def watch(self) -> bool:
         """Called every few milliseconds, until it returns False."""
         world, quiet, trace = self._world, self._quiet, self._trace
         if self.hang:
             self._requests_at_hang = self._requests_at_hang or world.journal.count
+            return False
+        if (most := self._run.most_events) and quiet.changes > most:
+            self._requests_at_hang = world.journal.count
+            world.findings.error("stuck", f"the client goes on and on, for over {most} events")
             return False
         silence, is_long_turn = quiet.silence, self._threads.is_in_long_turn
         if silence < self._silence:
@@ -76,7 +84,7 @@ class Silences:
         elif silence >= self.limit:
             return self._end_wait()
         elif trace.fired and not is_long_turn and self._is_timeout_due():
-            self._timeouts[quiet.changes] += self._streams.time_out()
+            self._time_out_streams()
         return True
 
     def give_up(self, problem: str) -> None:
@@ -85,18 +93,27 @@ class Silences:
         self._world.findings.error("stuck", problem)
 
     def end(self) -> None:
-        self._trace.hung = self.hang is not None
+        self._trace.hung, self._trace.events = self.hang is not None, self._quiet.changes
         if not self._trace.hung:
             self._trace.longest_silence = max(self._trace.longest_silence, self._silence)
 
     def _end_wait(self) -> bool:
         limit = self._note_endless()
-        if self._threads.end_long_turn(limit) or self._streams.end_long_stalls():
+        has_ended = self._threads.end_long_turn(limit) or self._streams.end_long_stalls()
+        if has_ended or self.is_turned_off:
             self._quiet.note_progress()
             return True
         self._requests_at_hang = self._world.journal.count
         self._world.watchdog.give_up_on_world(limit, list(self._world.sessions))
         return False
+
+    def _time_out_streams(self) -> None:
+        way, is_early = self._way(), self._silence < _TIMEOUTS_AT[0] * self._stuck_after()
+        if self._streams.time_out():
+            self._timeouts[self._quiet.changes] += 1
+            if not (is_early or self._run.survives_resets):
+                self._trace.endless_waits.add(way)  # The client may end here, short of a hang.
+                self._silence = 0
 
     def _note_endless(self) -> float:
         limit, self._silence = self.limit, 0
@@ -118,16 +135,20 @@ class Silences:
     def _is_timeout_due(self) -> bool:
         """A client whose healthy stream has nothing more for it may recover by its read timeout."""
         so_far, silence = self._timeouts[self._quiet.changes], self._quiet.silence
-        # To the client it is a reset, so one that need not survive those gets none early.
-        if not (so_far or Choice("reset") in self._run.left_out or self._client_has_work()):
+        # To the client it is a reset, and it may only be pausing between two turns.
+        if self._run.survives_resets and not (so_far or self._client_has_work()):
             return silence >= min(_IDLE_BEFORE_TIMEOUT, self.limit / 2)
         return so_far < len(_TIMEOUTS_AT) and silence >= _TIMEOUTS_AT[so_far] * self.limit
 
     def _stuck_after(self) -> float:
+        return max(each or STUCK_AFTER for each in self._stuck_afters())
+
+    def _stuck_afters(self) -> list[float | None]:
         library = self._world.library
         settings = [record.settings for record in self._world.sessions]
-        settings = settings or [library.settings(library.preferred)]
-        return max(each.timing.stuck_after or STUCK_AFTER for each in settings)
+        return [
+            each.timing.stuck_after for each in settings or [library.settings(library.preferred)]
+        ]
 
     def _client_has_work(self) -> bool:
         return any(r.session.open_calls or r.session.running for r in self._world.sessions)

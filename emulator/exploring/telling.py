@@ -129,7 +129,7 @@ def _replay(bug: Bug, replay_option: str) -> list[str]:
 def _words(ending: Ending) -> Iterator[str]:
     if ending.error:
         yield f"It raised {_line(ending.error)}"
-    if ending.status is not None:
+    if ending.is_captured:
         # A Python exception's message may have several lines, of which the first says most.
         raised = _PYTHON_TRACEBACK.findall("\n".join(_lines(ending.stderr)))
         errors = dict.fromkeys([*raised[-1:], *_errors(ending)[-1:]])

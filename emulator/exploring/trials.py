@@ -6,7 +6,7 @@ the `Run`, and is sent its `Outcome`.
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from emulator.exploring.coverage import Coverage
@@ -22,6 +22,7 @@ Steps = Generator[Run, Outcome, T]
 _SHORTEST_WAIT = 1
 # The first two and the latest: the latest shows what has changed outside since, such as the time.
 _FIRST_PLAIN_RUNS_KEPT = 2
+_SPARE_EVENTS, _MOST_TIMES_THE_EVENTS = 1000, 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Trials:
         self.coverage = Coverage()
         self.plains: list[Conduct] = []
         self._endless_waits: set[str] = set()
+        self._survives_resets = False
+        self._most_events: int | None = None
 
     def prepare(
         self,
@@ -70,18 +73,29 @@ class Trials:
     ) -> Run:
         """`patience` is a factor for the short wait."""
         wait = patience * max(_SHORTEST_WAIT, math.ceil(2.5 * self.coverage.longest_silence))
-        left_out, endless_waits = self.skipped | spared, frozenset(self._endless_waits)
-        return Run(plan, is_careful, left_out, endless_waits, wait, self.is_audit)
+        return replace(
+            self.in_full(plan),
+            is_careful=is_careful,
+            left_out=self.skipped | spared,
+            endless_waits=frozenset(self._endless_waits),
+            short_wait=wait,
+            survives_resets=self._survives_resets,
+        )
 
     def in_full(self, plan: Plan) -> Run:
         """A run in which no wait is cut short."""
-        return Run(plan, left_out=self.skipped, is_audit=self.is_audit)
+        return Run(
+            plan, left_out=self.skipped, is_audit=self.is_audit, most_events=self._most_events
+        )
 
     def attempt(self, run: Run) -> Steps[Attempt]:
         self.number += 1
         attempt = Attempt(self.number, run, (yield run))
         self._endless_waits |= attempt.trace.endless_waits
-        self.coverage.add(run.plan, attempt.trace, has_passed=not self.symptoms(attempt))
+        has_passed = not self.symptoms(attempt)
+        self.coverage.add(run.plan, attempt.trace, has_passed=has_passed)
+        resets = (each for each in attempt.trace.fired if each.choice.kind == "reset")
+        self._survives_resets |= has_passed and any(each.reaction == "repeated" for each in resets)
         return attempt
 
     def plain(self) -> Steps[Attempt]:
@@ -89,6 +103,7 @@ class Trials:
         attempt = yield from self.attempt(self.in_full(Plan()))
         if not self.symptoms(attempt):
             self.plains[_FIRST_PLAIN_RUNS_KEPT:] = [attempt.outcome.conduct]
+            self._most_events = _SPARE_EVENTS + _MOST_TIMES_THE_EVENTS * attempt.trace.events
         return attempt
 
     def symptoms(self, attempt: Attempt) -> list[Symptom]:

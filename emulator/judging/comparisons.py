@@ -60,8 +60,11 @@ def lost_output(plain: Conduct, run: Conduct) -> Objections:
 def ignored_failure(plain: Conduct, run: Conduct) -> Objections:
     has_tried_anew = len(run.sessions) > len(plain.sessions) and not run.sessions[-1].failure
     has_failed_before = any(each.failure for each in plain.sessions)
+    answers = {each.last_message for each in plain.sessions} - {None}
     for each in () if has_tried_anew or has_failed_before else run.sessions:
-        if each.failure:
+        # A child may use up the budget when the primary already has its whole answer.
+        has_answer = each.was_given_last_message and each.last_message in answers
+        if each.failure and not has_answer:
             problem = f"it exited with 0, although the turn {each.failure}"
             yield None, warning("ignored_failure", problem, each.id)
 

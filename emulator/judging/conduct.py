@@ -19,7 +19,7 @@ from emulator.world.sessions.records import SessionRecord
 from emulator.world.world import World
 
 _UNSTEADY = re.compile(
-    r"[a-z]+_01[0-9A-Za-z]{22}"
+    r"(?<![a-z])[a-z]{1,16}_01[0-9A-Za-z]{22}"
     r"|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d(:\d\d([.,]\d+)?)?"
     r"|\b\d{10}(\d{3}|\.\d+)?\b"

@@ -5,6 +5,7 @@ reduced to their letters and digits, which survive wrapping, indenting, colours 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from os.path import commonprefix
 
@@ -25,12 +26,13 @@ def differences(plain: Conduct, run: Conduct) -> Iterator[tuple[str, int, int]]:
     said_before, said_now = _letters(" ".join(plain.said)), _letters(" ".join(run.said))
     lines = dict.fromkeys(line.strip() for block in run.said for line in block.splitlines())
     # Diagnostics often repeat events, so stderr counts only if the agents' words go nowhere else.
-    for before, now in ((plain.stdout, run.stdout), (plain.stderr, run.stderr)):
-        before, now = _letters(before), _letters(now)
+    for usual, output in ((plain.stdout, run.stdout), (plain.stderr, run.stderr)):
+        before, now = _letters(usual), _letters(output)
         probes = {line: probe for line in lines if (probe := _as_printed(_letters(line), before))}
         for line, probe in probes.items():
             is_said_alike = said_before.count(probe) == said_now.count(probe)
-            if is_said_alike and _differs(probe, before.count(probe), now, run):
+            is_changed = is_said_alike and _differs(probe, before.count(probe), now, run)
+            if is_changed and not _is_only_quoted_more(probe, usual, output):
                 yield line, before.count(probe), now.count(probe)
         if probes:
             return
@@ -47,6 +49,17 @@ def _differs(probe: str, expected: int, output: str, run: Conduct) -> bool:
         # has shown the whole message already.
         return run.was_cut and count > 2 * expected
     return count != expected
+
+
+def _is_only_quoted_more(probe: str, usual: str, output: str) -> bool:
+    """Whether the usual lines are there as often as ever, so that the rest are log lines."""
+
+    def lines_in(text: str) -> Counter[str]:
+        lines = (line for line in map(_letters, text.split("\n")) if probe in line)
+        return Counter(re.sub(r"\d+", "", line) for line in lines)
+
+    before, now = lines_in(usual), lines_in(output)
+    return bool(before) and all(now[line] == count for line, count in before.items())
 
 
 def _as_printed(line: str, output: str) -> str:

@@ -20,7 +20,12 @@ from emulator.testing.pytest_adapter import run_unreported, tear_down_parents
 SECTION = "emulator: explore"
 
 _ASSERTIONS = (AssertionError, pytest.fail.Exception)
-_FAILURES = (Exception, pytest.fail.Exception, BaseExceptionGroup)
+_NO_FAILURES = (
+    KeyboardInterrupt,
+    pytest.exit.Exception,
+    pytest.skip.Exception,
+    pytest.xfail.Exception,
+)
 _SENT_OPTIONS = ("runs", "cuts", "deep", "fatal", "skip", "replay", "known", "max_findings")
 _LONGEST_ERROR = 1000
 
@@ -37,6 +42,8 @@ class ExploredTest:
         """That of the run under way."""
         self._errors: list[BaseException] = []
         """What the run's fixtures, its subtests and the test itself have raised."""
+        self._reports: Reports = []
+        """The run's so far. A plugin, such as one for soft assertions, may yet fail them."""
         self._is_in_call = self._is_stopped = self._is_fatal = False
         self._reply: dict[str, Any] | None = None
         """The server's, to the end of the latest run."""
@@ -66,9 +73,9 @@ class ExploredTest:
         try:
             with interrupted_when(self._hang):
                 yield
-        except (pytest.skip.Exception, pytest.xfail.Exception, pytest.exit.Exception):
+        except _NO_FAILURES:
             raise
-        except _FAILURES as error:
+        except BaseException as error:
             self._errors.append(error)
         finally:
             self._is_in_call = False
@@ -80,6 +87,8 @@ class ExploredTest:
 
     def note_report(self, report: pytest.TestReport, error: BaseException | None) -> None:
         """A report that is made during the call is a subtest's, whose failure fails the call."""
+        if not self._is_in_call:
+            self._reports.append(report)
         if report.failed and error and (self._is_in_call or report.when == "setup"):
             self._errors.append(error)
             if self._is_in_call:
@@ -110,7 +119,9 @@ class ExploredTest:
         __tracebackhide__ = True
         try:
             yield
-        except _FAILURES as error:
+        except _NO_FAILURES:
+            raise
+        except BaseException as error:
             if not self._is_fatal:
                 self._errors.insert(0, error)
                 raise
@@ -122,7 +133,11 @@ class ExploredTest:
 
     def _ending(self) -> dict[str, Any]:
         if not self._errors:
-            return {"outcome": "passed"}
+            failed = (each.longreprtext for each in self._reports if each.failed)
+            if (text := next((t for t in failed if not t.startswith("[XPASS")), None)) is None:
+                return {"outcome": "passed"}
+            words = printable(text.strip().partition("\n")[0][:_LONGEST_ERROR])
+            return {"outcome": "failed", "error": words, "assertion": "a plugin's"}
         error = _leaves(self._errors[0])[0]
         words = traceback.format_exception_only(error)[0].strip().partition("\n")[0]
         return {
@@ -155,10 +170,11 @@ class ExploredTest:
         seconds = 0.0
         while True:
             before_each()
-            self._errors, self._reply = [], None
+            self._errors, self._reports, self._reply = [], [], None
             reports = run_unreported(self._item, self._item.parent)
             seconds += sum(report.duration for report in reports)
-            if (reply := self._reply) is None or any(_is_skip(report) for report in reports):
+            # A later run that skips has shown nothing, and must not hide the findings so far.
+            if (reply := self._reply) is None or (not kept and any(map(_is_skip, reports))):
                 return reports
             if reply["failure"] or reply["run"] == 1:
                 kept[reply["run"]] = reports
@@ -175,8 +191,9 @@ class ExploredTest:
         failed = [report for report in reports if report.failed or hasattr(report, "wasxfail")]
         told = next(iter(failed or [each for each in reports if each.when == "call"]), reports[0])
         if result["passed"]:
-            for report in failed:  # The replay of a known finding.
-                report.outcome = "passed" if report.failed else report.outcome
+            if self._marker.options.replay and self._marker.options.known:
+                for report in (each for each in reports if each.failed):
+                    report.outcome = "passed"  # The replay has shown a known finding.
             vars(reports[-1])["emulator_warnings"] = result["warnings"]
         elif not failed:  # Only the server has seen what is wrong.
             told.outcome, told.longrepr = "failed", f"emulator: {result['text'].splitlines()[0]}"

@@ -117,6 +117,8 @@ def follow():
 TOOLS = [] if "asks_again" in BUGS else [TOOL, AUTO]
 AGENT = create("agents", name="clerk", model="claude-sonnet-5", tools=TOOLS)
 ENVIRONMENT = create("environments", name="shop")
+if "has_configured_ids" in BUGS:
+    AGENT, ENVIRONMENT = "agent_01Prod", "env_01Prod"
 SESSION = "sessions/" + create("sessions", agent=AGENT, environment_id=ENVIRONMENT)
 has_ended_well = follow()
 if "never_reconnects" not in BUGS and (has_ended_well or "leaks_on_failure" not in BUGS):

@@ -1,7 +1,9 @@
 """`agents-emulator audit`."""
 
 import json
+import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -103,6 +105,20 @@ def test_a_program_that_cannot_be_audited_exits_with_2_and_the_cause(command, ca
     outcome = invoke("audit", "--", *command)
     assert outcome.exit_code == 2
     assert cause in outcome.stdout + outcome.stderr
+
+
+def test_ids_from_a_programs_configuration_get_stand_ins():
+    outcome = audit("--runs", 3, bugs=["has_configured_ids"])
+    assert outcome.exit_code == 0
+    assert "nothing defines agent_01Prod, env_01Prod, so the audit makes" in outcome.stderr
+
+
+def test_no_child_of_the_program_outlives_its_run(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    invoke("audit", "--", "sh", "-c", f"exec 3>{pipe}; sleep 100 &")
+    assert select.select([reader], [], [], 30)[0]  # The pipe ends with the last that holds it.
+    os.close(reader)
 
 
 def test_sigterm_prints_the_report_so_far_and_every_run_reads_the_same_input():

@@ -24,6 +24,7 @@ def printed(stdout, **more):
         (printed(SAID), printed(SAID.replace("ates", "a\n[retry]\ntes"), had_previews=True)),
         (printed(SAID), printed(f"{SAID}\n{SAID}", had_previews=True, was_cut=True)),
         (printed(f"The\r{SAID}"), printed(f"{SAID[:48]}\r{SAID}".replace("\n", "\r\n"))),
+        (printed(SAID), printed(f"{SAID}\nreconnecting after {SAID!r}")),
         (printed(SAID, stderr=SAID), printed(SAID, stderr=SAID * 3)),
     ],
     ids=[
@@ -33,6 +34,7 @@ def printed(stdout, **more):
         "a split preview",
         "a cut preview",
         "redrawn",
+        "quoted",
         "diagnostics",
     ],
 )
@@ -44,7 +46,7 @@ def test_output_is_not_lost_for(plain, run):
     ("plain", "run", "problem"),
     [
         (printed(SAID), printed("Done"), 'never printed "The stock is'),
-        (printed(SAID), printed(SAID * 2), "twice, and the plain run once"),
+        (printed(SAID), printed(f"{SAID}\n" * 2), "twice, and the plain run once"),
         (printed(SAID), printed(SAID[:25], had_previews=True), "never printed"),
         (printed("", stderr=SAID), printed(""), "never printed"),
     ],

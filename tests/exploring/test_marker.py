@@ -112,6 +112,7 @@ ENDINGS = """
             self.has_run = True
             emulator.reset()
             assert app.ask(emulator.client)
+            emulator.reset()
 
     @pytest.fixture
     def picky(emulator):
@@ -160,7 +161,7 @@ def test_each_way_of_ending_is_reported_once(pytester):
             "*::test_passes: 3 runs passed, and tried * of the * points seen.",
             "  skipped: stall",
             "Without may_raise, no fatal choice was made*",
-            "*::test_resets: 3 runs passed*",
+            "*::test_resets: 3 runs passed, and tried 5 of *",
         ]
     )
 
@@ -212,12 +213,28 @@ SILENT = """
         )
 
     M = "claude-opus-5"
+
+    @pytest.mark.explore(2)
+    def test_exits(emulator):
+        emulator.client.beta.agents.list()
+        raise SystemExit(1)
+
+    @pytest.mark.explore(6, deep=True)
+    def test_skips_after_it_has_failed(emulator):
+        emulator.client.beta.agents.list()
+        if any(each["status"] == 429 for each in emulator.requests()):
+            pytest.skip()
+        assert len(emulator.requests()) == 1
+
+    @pytest.mark.explore(replay="unknown_events,eof@event/primry/agent.message/1")
+    def test_has_a_misspelt_point_beside_a_quirk(emulator):
+        app.ask(emulator.client)
 """
 
 
 def test_nothing_passes_or_fails_in_silence(pytester):
     outcome = project(pytester, SILENT).runpytest(*ALONE)
-    outcome.assert_outcomes(passed=3, failed=4)
+    outcome.assert_outcomes(passed=3, failed=7)
     outcome.stdout.fnmatch_lines(
         [
             "The test made no request to the API, so nothing was explored.",

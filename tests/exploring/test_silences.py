@@ -27,6 +27,15 @@ def test_a_client_gets_three_read_timeouts_before_its_wait_is_a_hang(api):
     assert replay.end()["failure"] is None
 
 
+def test_a_client_that_pauses_between_two_turns_keeps_its_stream(api):
+    replay = Replay(api, "slow@model/first/1")
+    session = replay.session()
+    with replay.stream(session, timeout=0.6) as stream:
+        api.send(session, message())
+        with pytest.raises(anthropic.APITimeoutError):  # Its own, and no reset of ours.
+            list(stream)
+
+
 def test_a_stall_ends_as_a_timeout_of_minutes_would_and_is_no_hang(api):
     replay = Replay(api, "stall@connect/primary/1", stuck_after=0.2)
     with replay.stream(replay.session(), timeout=600) as stream:  # noqa: SIM117

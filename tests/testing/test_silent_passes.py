@@ -82,6 +82,12 @@ def test_an_error_is_listed_under_its_session_although_it_quotes_another(api, ha
     assert [len(handle.diagnosis(session=each.id)["errors"]) for each in (first, second)] == [0, 1]
 
 
+@pytest.mark.parametrize("path", ["messages/count_tokens", "messages/batches", "complete"])
+def test_a_part_of_the_messages_api_that_is_not_emulated_is_a_warning(api, path):
+    assert api.http.post(f"/v1/{path}", json={}).status_code == 404
+    assert [each["code"] for each in api.control("judgement")["warnings"]] == ["not_emulated"]
+
+
 def test_the_normalised_timeline_masks_a_secret_in_an_event(api):
     api.control("settings", json={"timing": "instant"})
     api.send(api.session(), message("My key is sk-ant-api03-abcdefgh"))

@@ -13,6 +13,8 @@ from emulator.exploring.runs import FiredChoice, PointMet, Run, Trace
 
 # More of the same teach nothing, and a plan that covers them all must still come to an end.
 _POINTS_OF_A_NAME = 50
+# A client that starts over in a new session after a mishap must get through in the end.
+_SESSIONS_WITH_POINTS = 12
 
 
 class Points:
@@ -23,6 +25,8 @@ class Points:
         self._session_ids: dict[str, str] = {}
         """By the name of a point."""
         self.trace = Trace()
+        self._sessions: dict[str, int] = {}
+        """For each session's id, how many came before it."""
         self._counts = Counter[str]()
         self._labels: dict[Thread, str] = {}
         self._namesakes = Counter[str]()
@@ -54,7 +58,10 @@ class Points:
         stem = "/".join(filter(None, parts))
         self._counts[stem] += 1
         name, label = f"{stem}/{self._counts[stem]}", self.label(thread) if thread else ""
-        if not kinds or self._counts[stem] > _POINTS_OF_A_NAME:
+        if thread:
+            self._sessions.setdefault(thread.session.id, len(self._sessions))
+        is_beyond = thread and self._sessions[thread.session.id] >= _SESSIONS_WITH_POINTS
+        if not kinds or is_beyond or self._counts[stem] > _POINTS_OF_A_NAME:
             return None
         met = PointMet(name, tuple(kinds), label, topic, is_critical)
         if not Choice("", name).is_among(self._left_out):

@@ -19,6 +19,8 @@ from emulator.server.web.worlds import Worlds, api_key
 from emulator.world.diagnosis.journal import JournalEntry
 from emulator.world.world import World
 
+_MODEL_GROUPS = ("messages", "complete")
+
 
 async def handle(request: Request, worlds: Worlds, request_id: str) -> Response:
     if sign_in.asks_for_token(request):
@@ -72,6 +74,9 @@ async def _answer(
             response = await act()
     except ApiError as error:
         response, entry.error, entry.fault = refusal(error, request_id), str(error), None
+        if not entry.name and group in _MODEL_GROUPS:  # Applications often swallow these errors.
+            problem = f"{request.method} {entry.path} is not emulated, so it got a {error.status}"
+            world.findings.warn("not_emulated", problem)
     entry.status = response.status_code or None  # A dropped connection has none.
     entry.is_answered = True
     world.setup.observer.request(entry)

@@ -1,7 +1,7 @@
 """The control routes with which a test runner in any language explores one test."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from emulator.base.errors import ApiError
@@ -29,10 +29,11 @@ routes = Router()
 class _Exploration:
     search: Search
     report_title: str | None
-    under_way: tuple[ExploredWorld, Driver] | None = None
+    under_way: dict[ExploredWorld, Driver] = field(default_factory=dict)
+    """The worlds of the run. There are several if the test has reset its world."""
 
     def view(self) -> Json:
-        hang = self.under_way[0].silences.hang if self.under_way else None
+        hang = next(filter(None, (each.silences.hang for each in self.under_way)), None)
         return {"hang": hang, "plan": str(self.search.run.plan), "run": self.search.number}
 
     def result_view(self, result: Result) -> Json:
@@ -44,13 +45,17 @@ class _Exploration:
             name = reports.file_name(self.report_title)
         return result.view(options) | {"report": html, "report_name": name}
 
-    async def stop_run(self) -> ExploredWorld:
-        if self.under_way is None:
+    def lift_plan(self) -> None:
+        for each in self.under_way:
+            each.stop()
+
+    async def stop_run(self) -> list[ExploredWorld]:
+        if not (runs := dict(self.under_way)):
             raise ApiError(status=409, hint="no run is under way; begin one first")
-        run, driver = self.under_way
-        run.stop()
-        await driver.play_pending_turns()
-        return run
+        self.lift_plan()
+        for driver in runs.values():
+            await driver.play_pending_turns()
+        return list(runs)
 
 
 _by_server: WeakKeyDictionary[Worlds, dict[str, _Exploration]] = WeakKeyDictionary()
@@ -71,16 +76,18 @@ def create(worlds: Worlds, body: ExplorationCreate) -> Json:
 
 @routes.add("explorations.begin", f"POST {_EXPLORATION}/begin")
 def begin(worlds: Worlds, driver: Driver, exploration_id: str) -> Json:
-    """Before the run's end, this starts the run afresh, as a test that resets its world needs."""
+    """Before the run's end, this adds a world to the run, as a test that resets its own needs."""
     exploration, world = _find(worlds, exploration_id), driver.world
     if world.sessions.played() or world.sessions.first_policies:
         raise ApiError(status=409, hint="each run needs a fresh world: use a new key, or free it")
-    if exploration.under_way:
-        exploration.under_way[0].stop()
-    else:  # A runner with one key resets its world between two runs.
+    exploration.lift_plan()
+    if not exploration.under_way:  # A runner with one key resets its world between two runs.
         world.findings.forget_resets()
-    run = ExploredWorld(world, exploration.search.run, is_whole_test=True)
-    exploration.under_way = run, driver
+    # In a narrower scope, a test that is silent may simply have other work to do.
+    run = ExploredWorld(
+        world, exploration.search.run, is_whole_test=exploration.search.options.deep
+    )
+    exploration.under_way[run] = driver
     return exploration.view()
 
 
@@ -92,16 +99,17 @@ def retrieve(worlds: Worlds, exploration_id: str) -> Json:
 @routes.add("explorations.stop", f"POST {_EXPLORATION}/stop")
 async def stop(worlds: Worlds, exploration_id: str) -> Json:
     """Between a test and its cleanup, which is then spared the plan but still judged for errors."""
-    return {"is_fatal": (await _find(worlds, exploration_id).stop_run()).trace.was_fatal}
+    runs = await _find(worlds, exploration_id).stop_run()
+    return {"is_fatal": any(each.trace.was_fatal for each in runs)}
 
 
 @routes.add("explorations.end", f"POST {_EXPLORATION}/end")
 async def end(worlds: Worlds, exploration_id: str, body: RunEnd) -> Json:
     exploration, fail_on = _find(worlds, exploration_id), read_fail_on(body.fail_on)
-    run = await exploration.stop_run()
-    search, number, exploration.under_way = exploration.search, exploration.search.number, None
+    runs = await exploration.stop_run()
+    search, number, exploration.under_way = exploration.search, exploration.search.number, {}
     ending = Ending(body.outcome, body.error, body.assertion, body.last_request)
-    failure = search.record(Outcome.of([run], ending, fail_on))
+    failure = search.record(Outcome.of(runs, ending, fail_on))
     if search.result:
         _by_server[worlds].pop(exploration_id, None)
     result = search.result and exploration.result_view(search.result)
@@ -113,8 +121,7 @@ def delete(worlds: Worlds, exploration_id: str) -> Json:
     """For a runner that is interrupted. The result has the findings so far."""
     exploration = _find(worlds, exploration_id)
     del _by_server[worlds][exploration_id]
-    if exploration.under_way:
-        exploration.under_way[0].stop()
+    exploration.lift_plan()
     return {"result": exploration.result_view(exploration.search.result_so_far())}
 
 

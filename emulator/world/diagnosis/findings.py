@@ -23,6 +23,7 @@ WARNING_CODES = (
     "left_running",
     "local_mcp_server",
     "no_request",
+    "not_emulated",
     "send_before_stream",
     "skipped_runs",
     "thread_limit",
