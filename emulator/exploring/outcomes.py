@@ -124,7 +124,7 @@ class Outcome:
             wanted += [checks.missed_answer, *([checks.lost_output] if is_audit else [])]
         found = checks.compare(self.conduct, plains, wanted)
         if trace.slow_timeout and ended_well:
-            problem = f"it got over the silent stream only by {trace.slow_timeout}"
+            problem = f"the client got over the silent stream only by {trace.slow_timeout}"
             found.append(warning("slow_recovery", problem))
         return found
 

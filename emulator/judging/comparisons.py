@@ -43,18 +43,23 @@ def missed_answer(plain: Conduct, run: Conduct) -> Objections:
     missed = next((text for text in answers if text and text not in run.given), None)
     session_id = run.sessions[-1].id if run.sessions else None
     if missed and answered(run) < answered(plain):
-        problem = f"it ended well, but was never given the last message, {_shown(missed)}"
+        problem = f"the client ended well, but was never given the last message, {_shown(missed)}"
         yield None, warning("missed_answer", problem, session_id)
     # Without a cut, a client that stops at the last message has chosen to.
     elif run.was_cut and ended(run) < ended(plain):
-        problem = "it ended well, but was never told how the turn ended"
+        problem = "the client ended well, but was never told how the turn ended"
         yield None, warning("missed_answer", problem, session_id)
 
 
 def lost_output(plain: Conduct, run: Conduct) -> Objections:
     for line, before, now in printing.differences(plain, run):
-        problem = f"it printed {_shown(line)} {_times(now)}, and the plain run {_times(before)}"
-        yield line, warning("lost_output", problem if now else f"it never printed {_shown(line)}")
+        problem = (
+            f"the client printed {_shown(line)} {_times(now)}, and the plain run {_times(before)}"
+        )
+        yield (
+            line,
+            warning("lost_output", problem if now else f"the client never printed {_shown(line)}"),
+        )
 
 
 def ignored_failure(plain: Conduct, run: Conduct) -> Objections:
@@ -65,7 +70,7 @@ def ignored_failure(plain: Conduct, run: Conduct) -> Objections:
         # A child may use up the budget when the primary already has its whole answer.
         has_answer = each.was_given_last_message and each.last_message in answers
         if each.failure and not has_answer:
-            problem = f"it exited with 0, although the turn {each.failure}"
+            problem = f"the client exited with 0, although the turn {each.failure}"
             yield None, warning("ignored_failure", problem, each.id)
 
 
@@ -76,8 +81,8 @@ def changed_result(plain: Conduct, run: Conduct) -> Objections:
             return
         if other := min(now.results - before.results, default=None):
             problem = (
-                f"it answered the call to {quoted(now.tool)} with {_shown(other)} in place of "
-                f"{_shown(min(before.results))}, so the tool probably ran twice"
+                f"the client answered the call to {quoted(now.tool)} with {_shown(other)} in "
+                f"place of {_shown(min(before.results))}, so the tool probably ran twice"
             )
             yield index, warning("changed_result", problem, now.session_id)
 
@@ -86,7 +91,7 @@ def leaked_session(plain: Conduct, run: Conduct) -> Objections:
     left = [each for each in run.sessions if not each.is_cleaned_up]
     left_before = sum(not each.is_cleaned_up for each in plain.sessions)
     if len(left) > left_before and left_before < len(plain.sessions):
-        problem = "it left a session behind, which it archives or deletes in the plain run"
+        problem = "the client left a session behind, which it archives or deletes in the plain run"
         yield None, warning("leaked_session", problem, left[-1].id)
 
 

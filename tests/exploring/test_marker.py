@@ -246,7 +246,9 @@ def test_nothing_passes_or_fails_in_silence(pytester):
             "The known finding abcdef no longer occurs*",
         ]
     )
-    outcome.stdout.fnmatch_lines(["missed_answer in 1 test, *::test_is_warned: it ended well*"])
+    outcome.stdout.fnmatch_lines(
+        ["missed_answer in 1 test, *::test_is_warned: the client ended well*"]
+    )
 
 
 def test_pytest_timeout_starts_afresh_for_each_run(pytester):

@@ -38,7 +38,7 @@ def start(world, n):
 
 
 def struck(world, record):
-    envelope = Envelope("/", {}, b"", None, is_write=False, is_retry=False, read_timeout=None)
+    envelope = Envelope("/", {}, b"", None, is_write=False, is_retry=False, timeout=None)
     fault = record.session.choices.ask(
         RequestArrives("sessions.retrieve", record.session, envelope)
     )
