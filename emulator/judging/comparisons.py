@@ -60,6 +60,9 @@ def lost_output(plain: Conduct, run: Conduct) -> Objections:
             line,
             warning("lost_output", problem if now else f"the client never printed {_shown(line)}"),
         )
+    for line, usual, other in printing.misattributions(plain, run):
+        problem = f"the client printed {_shown(line)} under {quoted(other)}, not {quoted(usual)}"
+        yield line, warning("lost_output", problem)
 
 
 def ignored_failure(plain: Conduct, run: Conduct) -> Objections:

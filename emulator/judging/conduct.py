@@ -60,6 +60,8 @@ class Conduct:
     """Without the orphans, whose ids the client cannot know."""
     said: list[str] = field(default_factory=list)
     """The text blocks of all that the agents have said."""
+    speakers: set[str] = field(default_factory=set)
+    """The names of the children."""
     given: set[str] = field(default_factory=set)
     """The primaries' messages that the client was given."""
     messages_sent: Counter[str] = field(default_factory=Counter)
@@ -90,6 +92,7 @@ class Conduct:
             sent = _of_type([*primary.log.history, *record.session.traffic.queue], "user.message")
             conduct.sessions.append(_session_conduct(record, deliveries))
             conduct.said += [block for event in speech for block in _blocks(event.data)]
+            conduct.speakers |= {each.name for each in record.session.children}
             conduct.given |= {_text(e.data) for e in messages if deliveries.has(primary, e)}
             conduct.messages_sent |= Counter(_text(event.data) for event in sent)
         return conduct
@@ -98,6 +101,7 @@ class Conduct:
         """Add the conduct in another world of the same run."""
         self.sessions += other.sessions
         self.said += other.said
+        self.speakers |= other.speakers
         self.given |= other.given
         self.messages_sent |= other.messages_sent
         self.answers += other.answers

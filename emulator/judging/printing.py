@@ -38,6 +38,21 @@ def differences(plain: Conduct, run: Conduct) -> Iterator[tuple[str, int, int]]:
             return
 
 
+def misattributions(plain: Conduct, run: Conduct) -> Iterator[tuple[str, str, str]]:
+    """Each line that the program now prints after another child's name, with both names."""
+
+    def names_before(line: str, output: str) -> set[str]:
+        starts = " ".join(each.partition(line)[0] for each in output.split("\n") if line in each)
+        return {name for name in run.speakers if re.search(rf"\b{re.escape(name)}\b", starts)}
+
+    for block in dict.fromkeys(run.said):
+        line = block.strip().partition("\n")[0]
+        if len(line) >= _SHORTEST_COUNTED and run.said.count(block) == plain.said.count(block) == 1:
+            before, now = names_before(line, plain.stdout), names_before(line, run.stdout)
+            if len(before) == len(now) == 1 and before != now:
+                yield line, before.pop(), now.pop()
+
+
 def _differs(probe: str, expected: int, output: str, run: Conduct) -> bool:
     count = output.count(probe)
     if run.had_previews and count < expected:

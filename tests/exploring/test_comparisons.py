@@ -56,6 +56,16 @@ def test_output_is_lost_or_repeated(plain, run, problem):
     assert problem in finding.problem
 
 
+def test_a_report_that_is_printed_under_another_childs_name_is_lost():
+    def reports(stdout):
+        return Conduct(said=["Three fixes.", "Migrated."], speakers={"a", "b"}, stdout=stdout)
+
+    plain = reports("a: Three fixes.\nb: Migrated.")
+    assert compare(reports("b: Migrated.\na: Three fixes."), [plain], [lost_output]) == []
+    (finding,) = compare(reports("a: Migrated.\nb: Three fixes."), [plain], [lost_output])
+    assert finding.problem.endswith('"Three fixes." under "b", not "a"')
+
+
 def answered(**results):
     return Conduct(answers=[Answer(tool, tool, frozenset([r]), "s") for tool, r in results.items()])
 
