@@ -44,6 +44,11 @@ _IMPROVISED = (
     "An improvised agent uses each of its tools that needs the client, and the program has to "
     "answer. If your agent never does that, give the audit a scenario that says what it does."
 )
+_OUT_OF_SIGHT = (
+    "An audit sees only the requests that go to ANTHROPIC_BASE_URL. A test with the emulator's "
+    "marker or fixture has a world of its own: add @pytest.mark.explore(deep=True) to that test, "
+    "and run pytest without the audit."
+)
 _WAITS_BY_DESIGN = (
     "If the program, or a tool of its own, takes that long on purpose, raise --stuck-after."
 )
@@ -132,6 +137,8 @@ def conclude(
         problems = (each.problem for each in trials.symptoms(last) if "\n" in each.problem)
         lines = [_NOT_EXPLORED[reason].format(last.outcome.noun)]
         lines += [line for problem in problems for line in telling.what_followed(problem)]
+        if options.is_audit and reason == "no_request":
+            lines.append(_OUT_OF_SIGHT)
         if options.is_audit and last.trace.hung:
             has_call = any(each.code == "unanswered_call" for each in last.outcome.conduct.warnings)
             lines += [_WAITS_BY_DESIGN, *([_IMPROVISED] if has_call else [])]

@@ -97,6 +97,7 @@ def test_a_finding_shows_the_first_line_of_an_exception_that_has_several():
     ("command", "cause"),
     [
         (["true"], "made no request"),
+        (["true"], "add @pytest.mark.explore(deep=True)"),
         (["sh", "-c", "echo no database; exit 3"], "no database"),
         (["no-such-program"], "cannot run no-such-program"),
     ],

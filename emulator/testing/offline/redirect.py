@@ -1,5 +1,6 @@
 """Which requests go to a test's world, and what they look like when they get there."""
 
+import os
 import re
 import threading
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
@@ -78,6 +79,7 @@ class Redirect:
         self._was_on = ContextVar[bool]("redirect_was_on")
         self._server, self._run_prefix = urlsplit(url), run_prefix
         self._origin = Origin.of(self._server)
+        self._outer_origin = _outer_origin()
         _redirects.append(self)
 
     def close(self) -> None:
@@ -120,7 +122,9 @@ class Redirect:
         if not _is_for_the_api(parts, headers):
             return False
         origin = Origin.of(parts)
-        if _EMULATOR_KEY.fullmatch(key):
+        # A client that was built at import has the variables of a `run` or `audit` around pytest.
+        is_inherited = key == "emulator" and origin == self._outer_origin
+        if _EMULATOR_KEY.fullmatch(key) and not is_inherited:
             if origin.host == "localhost":
                 return False  # On its way to a world, perhaps through a gateway under test.
             if parts.scheme == "http" and key.startswith("emu-") and self._run_prefix not in key:
@@ -149,6 +153,15 @@ class Redirect:
         path = found[0] if found else _API_PATH.sub(r"\1", parts.path)
         path = path if may_have_prefix else parts.path
         return self._server._replace(path=path, query=parts.query).geturl()
+
+
+def _outer_origin() -> Origin | None:
+    """Of the server of the `run` or `audit` that has started this process."""
+    url = os.environ.get("AGENTS_EMULATOR_URL")
+    try:
+        return Origin.of(urlsplit(url)) if url else None
+    except ValueError:  # Set by hand, for some other use.
+        return None
 
 
 def _is_for_the_api(url: SplitResult, headers: Mapping[str, str]) -> bool:

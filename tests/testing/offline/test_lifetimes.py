@@ -42,6 +42,22 @@ def run(pytester, monkeypatch):
     return run
 
 
+def test_under_run_or_audit_a_client_from_import_reaches_the_tests_world(run, decoy, monkeypatch):
+    monkeypatch.setenv("AGENTS_EMULATOR_URL", decoy.url)  # The decoy plays the command's server.
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", decoy.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "emulator")
+    tests = """
+        def test_with(emulator):
+            CLIENT.beta.agents.list()
+            assert names(emulator) == ["agents.list"]
+
+        def test_without():
+            CLIENT.beta.vaults.list()
+    """
+    run(tests, passed=2)
+    assert decoy.heard == ["/v1/vaults"]
+
+
 def test_a_client_of_any_age_reaches_the_current_world_and_other_tests_the_decoy(run, decoy):
     tests = """
         cached = functools.cache(build)
