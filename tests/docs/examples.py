@@ -14,6 +14,7 @@ KINDS = {
     "actions service": ("yaml", r"^runs-on:"),
     "compose": ("yaml", r"^services:"),
     "actions pytest": ("yaml", r"^  - run: pytest "),
+    "actions npm": ("yaml", r"^  - run: npm ci$"),
     "modeline": ("yaml", r"\A# yaml-language-server: .*\n\Z"),
     "scenario": ("yaml", r"^(agents|extends|environments|files|memory_stores|messages|vaults):"),
     "vitest": ("ts", r'from "managed-agents-emulator/vitest"'),

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.docs.examples import of_kind, the
 from tests.harness.api import ROOT
@@ -26,10 +27,24 @@ def project(shell):
     return shell
 
 
-def test_the_install_command_names_the_packages_folder():
-    folder = the("npm install").split()[-1].removeprefix("path/to/this/clone/")
-    package = json.loads((ROOT / folder / "package.json").read_text())
-    assert package["name"] == "managed-agents-emulator"
+def test_the_package_is_installed_as_the_projects_own_check_installs_it():
+    """A folder in place of the tarball would leave a lock file that `npm ci` refuses."""
+    package, server = the("npm install").splitlines()
+    arguments = package.removeprefix("npm install ").replace("path/to/this/clone/js", '"$root/js"')
+    assert arguments in (ROOT / ".ci/npm-package").read_text()
+    assert server == "pipx install path/to/this/clone"
+
+
+def test_the_job_uploads_the_reports_of_a_failed_audit_and_a_failed_test(project, server):
+    *_, test, audit, upload = YAML(typ="safe", pure=True).load(the("actions npm"))["steps"]
+    (project.folder / "lead.test.cjs").write_text(the("node test").replace('"lead")', '"other")'))
+    for name, script in {"npm": "node lead.test.cjs", "npx": "false"}.items():
+        (project.folder / "bin" / name).write_text(f"#!/bin/sh\n{script}")
+        (project.folder / "bin" / name).chmod(0o755)
+    project.run(f"! {audit['run']}")
+    project.run(f"! {test['run']}", AGENTS_EMULATOR_URL=server.url, **test["env"])
+    uploaded = (project.folder / upload["with"]["path"]).iterdir()
+    assert (upload["if"], [each.suffix for each in uploaded]) == ("failure()", [".html"] * 2)
 
 
 def test_the_vitest_examples_pass_against_the_container_that_testcontainers_starts(project):
