@@ -30,8 +30,8 @@ _ADVICE = {
     ),
     "repeated_write": Advice(
         "the reply to a {} is lost and it is sent again",
-        "A write that failed may have taken effect: send it with max_retries=0, and look whether "
-        "it has before you send it again.",
+        "A write that failed may have taken effect: send it with max_retries=0 (in TypeScript, "
+        "maxRetries: 0), and look whether it has before you send it again.",
     ),
     "no_reconnect": Advice(
         "a stream is cut and is not opened again",

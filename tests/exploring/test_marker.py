@@ -40,6 +40,7 @@ def test_a_failure_is_one_item_with_a_story_a_replay_and_a_place_in_the_cache(py
             "  It raised AssertionError: assert 2 == 1",
             "  Its last request came from *app.py:*: beta.sessions.events.send(*",
             "  Fix: A write that failed may have taken effect*",
+            "*maxRetries: 0*",
             f"  Replay it with: {PLAN}",
         ]
     )

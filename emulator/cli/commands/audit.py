@@ -74,9 +74,9 @@ def audit(
     )
     try:
         runner = Runner(read_setup(paths, settings | {"improvise": True}), command, cors, ())
-        times = "3 times" if replay else f"many times, about {runs}"
+        times = "3 times" if replay else f"about {runs} times"
         click.echo(
-            f"emulator: this runs {runner.program}, and so any tool of the program's, {times}. "
+            f"emulator: this runs {runner.program} {times}, side effects included. "
             "Only its requests to Anthropic's API are emulated.",
             err=True,
         )

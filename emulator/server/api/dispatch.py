@@ -99,7 +99,8 @@ def _warn_of_duplicate(world: World, entry: JournalEntry, request: Request, body
             "duplicate_message",
             f"the SDK retried a send that had taken effect ({entry.path}), so the agent gets the "
             "message twice, or the client an error for a message that arrived; "
-            "send with max_retries=0, and look in the history before sending again",
+            "send with max_retries=0 (in TypeScript, maxRetries: 0), and look in the history "
+            "before sending again",
         )
 
 
