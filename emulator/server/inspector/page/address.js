@@ -2,14 +2,17 @@
 
 import { changed, state } from "./state.js";
 
-// Safari refuses to change the address more than a few times a second.
-const WRITE_EVERY_MS = 150;
+// Safari refuses more than 100 changes of the address in ten seconds. Only a long burst, such as a
+// held key, is slowed for that, since a reload loses whatever the address does not have yet.
+const BURST = 25;
+const REGAIN_EVERY_MS = 150;
 
 const read = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 /** Its keys are finding, world, session, event, search, thread, type, routine, requests, raw and folded. */
 export let view = read();
-let cooldown = null;
+let writesLeft = BURST;
+let isAddressBehind = false;
 
 export const NO_FILTERS = { search: null, thread: null, type: null };
 
@@ -18,7 +21,7 @@ export function adjust(change) {
   const isOfSession = change.event || Object.keys(NO_FILTERS).some((key) => change[key]);
   const place = isOfSession ? placeOnScreen() : {};
   view = stated({ ...view, ...place, ...change });
-  if (!cooldown) write();
+  write();
   changed();
 }
 
@@ -47,12 +50,15 @@ function stated(keys) {
 }
 
 function write() {
-  const written = view;
+  isAddressBehind = writesLeft === 0;
+  if (isAddressBehind) return;
+  if (writesLeft-- === BURST) setTimeout(regainWrite, REGAIN_EVERY_MS);
   history.replaceState(null, "", address());
-  cooldown = setTimeout(() => {
-    cooldown = null;
-    if (view !== written) write();
-  }, WRITE_EVERY_MS);
+}
+
+function regainWrite() {
+  if (++writesLeft < BURST) setTimeout(regainWrite, REGAIN_EVERY_MS);
+  if (isAddressBehind) write();
 }
 
 addEventListener("popstate", () => {

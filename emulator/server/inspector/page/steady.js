@@ -1,5 +1,7 @@
 // A button takes no click until the user has had time to see it in its place, and no double press.
 
+import { report } from "./state.js";
+
 const SETTLE_MS = 500;
 
 /** By button, each `place` that it has just left, and `when`. One that is new has left no place. */
@@ -39,8 +41,9 @@ function noteMove(button, place, when) {
   moves.set(button, [...recentMoves(button, when), { place, when }]);
 }
 
-/** Whether the button has been under that point all along. */
+/** Whether the button has been under that point all along. In a report, none moves by itself. */
 const wasAimedAt = (button, { clientX: x, clientY: y }) =>
+  report ||
   recentMoves(button, performance.now()).every(
     ({ place }) =>
       place && place.left <= x && x <= place.right && place.top <= y && y <= place.bottom,

@@ -6,7 +6,7 @@ import { el } from "./dom.js";
 import { sessionDrafts } from "./drafts.js";
 import { name, placeOf, splitLabels } from "./names.js";
 import { state } from "./state.js";
-import { button, heading, line, link, status } from "./widgets.js";
+import { button, heading, line, link, quiet, status } from "./widgets.js";
 
 export function threadList() {
   const { threads } = state.session;
@@ -62,6 +62,9 @@ function threadItem(thread, splitLabel) {
     { key: id, class: "thread" },
     line(filter, status(thread.status), !thread.line && buttons),
     waits,
-    thread.line && line(placeOf(thread.line), buttons),
+    thread.line && line(stepOf(thread), buttons),
   );
 }
+
+const stepOf = (thread) =>
+  thread.line === "<improvised>" ? quiet("Improvises, with no script") : placeOf(thread.line);

@@ -93,3 +93,21 @@ def test_each_finding_opens_its_own_run_at_the_moment_of_the_choice(rig, inspect
     inspector.row("agent.messagePlain").wait_for()
     assert inspector.row("first choice").count() == 0
     assert inspector.find("#finding").inner_text() == ""
+
+
+def test_a_report_takes_clicks_as_soon_as_it_is_drawn_and_its_address_keeps_up(
+    rig, inspector, tmp_path
+):
+    worlds = [reports.capture(rig("agents: {lead: {script: [say: One, say: Two]}}").world)]
+    findings = [reports.Finding(word, word, f"Story {word}", worlds, None) for word in "AB"]
+    reports.write(path := tmp_path / "report.html", reports.render("Audit", worlds, findings))
+    inspector.open_file(path)
+    inspector.stop_time()
+    inspector.press("Hide the finding's text")
+    inspector.button("Show the finding's text").click()
+    inspector.shows("#finding", "Story A")
+
+    addresses = inspector.page.evaluate(
+        "[...document.querySelectorAll('.row')].map((row) => (row.click(), location.hash))"
+    )
+    assert len(set(addresses)) == len(inspector.rows()) > 2
