@@ -53,6 +53,7 @@ ANY_AGENT = "*"
 
 class TurnRule(Branch):
     repeat: Flag = False
+    optional: Flag = False
     _wording: str = PrivateAttr("")
 
     @classmethod

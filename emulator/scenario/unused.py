@@ -16,7 +16,7 @@ def unused_parts(
     """
     for key, entry in scenario.document.agents.items():
         for rule in entry.turns or ():
-            if id(rule) not in taken:
+            if not (id(rule) in taken or rule.optional):
                 message = f"no message took this turn of {quoted(key)}"
                 yield "unused_turn", Problem(rule.where, message)
         # A call that was never made lies in an unused turn or branch, or past an interrupt.

@@ -6,5 +6,7 @@ agents:
           name: bash
           input: {command: systemctl restart printer}
           if_denied:
-            - say: Please restart the printer by hand.
+            optional: true # Not every test denies the command.
+            script:
+              - say: Please restart the printer by hand.
       - say: The printer works again.

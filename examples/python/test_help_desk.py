@@ -44,13 +44,14 @@ def test_a_command_waits_for_a_decision(desk, result, answer):
     assert decided.json()["answer"] == answer
 
 
-def test_a_webhook_puts_the_ticket_in_the_inbox(desk, url, emulator):
+def test_only_a_signed_webhook_puts_the_ticket_in_the_inbox(desk, url, emulator):
+    assert desk.post("/webhook", json={"data": {"type": "session.status_idled"}}).status_code == 400
+
     emulator.webhook(f"{url}/webhook", secret=client.webhook_key)
     ticket = open_ticket(desk)
     [delivery] = emulator.webhooks("session.status_idled")
     assert delivery["state"] == "delivered"
     assert ticket["id"] in desk.get("/inbox").json()
 
-
-def test_a_forged_webhook_is_refused(desk):
-    assert desk.post("/webhook", json={"data": {"type": "session.status_idled"}}).status_code == 400
+    [call] = ticket["approvals"]  # An open call would leave the session waiting for ever.
+    desk.post(f"/tickets/{ticket['id']}/approvals/{call}", json={"result": "allow"})

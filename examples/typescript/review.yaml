@@ -11,5 +11,8 @@ agents:
         - type: agent_toolset_20260401
           default_config: {permission_policy: {type: always_ask}}
     script:
-      - tool: {name: bash, input: {command: git diff}, if_denied: [report: I could not look.]}
+      - tool:
+          name: bash
+          input: {command: git diff}
+          if_denied: {script: [report: I could not look.], optional: true}
       - report: Looks fine.

@@ -3,7 +3,7 @@ agents:
   lead:
     id: agent_lead
     turns:
-      - {when: Stop the workflow runs, script: [stop_workflow: review]}
+      - {when: Stop the workflow runs, script: [stop_workflow: review], optional: true}
       - script:
           - workflow:
               name: review

@@ -71,8 +71,9 @@ def test_a_careless_answer(rig, answers, code):
     assert codes(session) == [code]
 
 
-def test_unused_turn(rig):
-    session = rig("agents:\n a:\n  turns:\n  - script: []\n  - script: []")
+def test_an_unused_turn_is_a_warning_unless_it_is_optional(rig):
+    turns = "  - script: []\n  - script: []\n  - {script: [], optional: true}"
+    session = rig(f"agents:\n a:\n  turns:\n{turns}")
     expected = 'unused_turn: test.yaml:5: no message took this turn of "a"'
     assert list(map(str, checks.warnings(session.world))) == [expected]
 
