@@ -3,7 +3,7 @@
 Usage: python3 scripts/dev.py demo | test [PYTEST ARGUMENTS] | lint | clients | bench [MEASURE...]
 
 The first run installs the project into .venv. `clients` fetches other people's clients, without
-which the tests that run them are skipped.
+which the tests that run them are skipped. `test -m slow` runs the few tests that `test` leaves out.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ TASKS = {
     "demo": (".", [["agents-emulator", "demo"]]),
     "test": (
         ".[test]",
-        [["pytest", "-n", "auto", "--maxprocesses=4", "--dist=worksteal"]],
+        [["pytest", "-n", "auto", "--maxprocesses=4", "--dist=worksteal", "-m", "not slow"]],
     ),
     "clients": (".[test]", [["python", "scripts/fetch_clients.py", str(VENV / "clients")]]),
     "bench": (".[test]", [["python", "-m", "benchmarks"]]),

@@ -11,6 +11,7 @@ from tests.harness.projects import ALONE
 README = "README.md"
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_audit_prints_its_findings_and_saves_a_report(shell):
     (shell.folder / "examples").symlink_to(ROOT / "examples")

@@ -69,6 +69,7 @@ def assert_installed(action, source, *packages):
     assert set(packages) <= tested
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_every_step_does_what_the_page_says(shell, pytester, monkeypatch):
     monkeypatch.delitem(sys.modules, "help_desk", raising=False)  # That of examples/python.

@@ -69,6 +69,8 @@ def test_the_example_for_nodes_runner_passes(project, server):
     assert "pass 1" in project.run("node lead.test.cjs", AGENTS_EMULATOR_URL=server.url)
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(180)
 def test_a_browser_test_gets_its_own_scenario_from_a_shared_application(project):
     """A second browser costs seconds, so the package's own tests run such sessions in parallel."""
     (project.folder / "chat.spec.ts").write_text(the("playwright"))
