@@ -31,19 +31,6 @@ def open_ticket(desk):
     return desk.post("/tickets", json={"text": "The printer is stuck"}).json()
 
 
-@pytest.mark.parametrize(
-    ("result", "answer"),
-    [("allow", "The printer works again."), ("deny", "Please restart the printer by hand.")],
-)
-def test_a_command_waits_for_a_decision(desk, result, answer):
-    ticket = open_ticket(desk)
-    [(call, command)] = ticket["approvals"].items()
-    assert (command, ticket["answer"]) == ("systemctl restart printer", None)
-
-    decided = desk.post(f"/tickets/{ticket['id']}/approvals/{call}", json={"result": result})
-    assert decided.json()["answer"] == answer
-
-
 def test_only_a_signed_webhook_puts_the_ticket_in_the_inbox(desk, url, emulator):
     assert desk.post("/webhook", json={"data": {"type": "session.status_idled"}}).status_code == 400
 
@@ -55,3 +42,17 @@ def test_only_a_signed_webhook_puts_the_ticket_in_the_inbox(desk, url, emulator)
 
     [call] = ticket["approvals"]  # An open call would leave the session waiting for ever.
     desk.post(f"/tickets/{ticket['id']}/approvals/{call}", json={"result": "allow"})
+    assert {each["state"] for each in emulator.webhooks()} == {"delivered"}
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [("allow", "The printer works again."), ("deny", "Please restart the printer by hand.")],
+)
+def test_a_command_waits_for_a_decision(desk, result, answer):
+    ticket = open_ticket(desk)
+    [(call, command)] = ticket["approvals"].items()
+    assert (command, ticket["answer"]) == ("systemctl restart printer", None)
+
+    decided = desk.post(f"/tickets/{ticket['id']}/approvals/{call}", json={"result": result})
+    assert decided.json()["answer"] == answer

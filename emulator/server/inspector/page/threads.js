@@ -8,6 +8,9 @@ import { name, placeOf, splitLabels } from "./names.js";
 import { state } from "./state.js";
 import { button, heading, line, link, quiet, status } from "./widgets.js";
 
+// What the server gives as the line of a step that no script has.
+const IMPROVISED = "<improvised>";
+
 export function threadList() {
   const { threads } = state.session;
   const labels = splitLabels(threads);
@@ -55,7 +58,9 @@ function threadItem(thread, splitLabel) {
   ].filter(Boolean);
   const isPlayed = state.session.turns.some((turn) => turn.thread_id === id);
   const awaited = isPlayed ? ["your next step"] : thread.waits_for;
-  const waits = awaited.map((what) => el("p", {}, `Waits for ${what}`));
+  const waits = awaited.map((what) =>
+    el("p", {}, `Waits for ${what.replace(`, ${IMPROVISED})`, ")")}`),
+  );
   const buttons = controls.length > 0 && el("div", { class: "actions" }, controls);
   return el(
     "li",
@@ -67,4 +72,4 @@ function threadItem(thread, splitLabel) {
 }
 
 const stepOf = (thread) =>
-  thread.line === "<improvised>" ? quiet("Improvises, with no script") : placeOf(thread.line);
+  thread.line === IMPROVISED ? quiet("Improvises, with no script") : placeOf(thread.line);

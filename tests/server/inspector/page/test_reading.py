@@ -2,7 +2,7 @@
 
 import json
 
-from tests.harness.events import of_type
+from tests.harness.events import ASKING_TOOLSET, message, of_type
 
 ORDER = 1234567890123456789
 CONTENT = "\n".join(f"line {number}" for number in range(1, 41))
@@ -84,3 +84,10 @@ def test_search_results_and_documents_show_their_titles_and_text(api, inspector,
         "Be kind.",
         "[image] https://example.com/i.png",
     ]
+
+
+def test_a_thread_without_a_script_says_so_in_words(api, inspector):
+    api.load("timing: instant\nimprovise: true")
+    api.session(api.agent(tools=[ASKING_TOOLSET]).id, initial_events=[message()])
+    inspector.open(api)
+    assert "<" not in inspector.shows(".thread", "Improvises, with no script")
