@@ -18,7 +18,7 @@ def test_the_emulator_stands_in_for_the_read_timeout_of_a_stalled_stream(api):
 
 
 def test_a_client_gets_three_read_timeouts_before_its_wait_is_a_hang(api):
-    replay = Replay(api, "slow@model/first/1", stuck_after=0.6)
+    replay = Replay(api, "slow@model/first/1", stuck_after=2)
     replay.played()
     for _ in range(3):
         with replay.stream(api.sessions.list().data[0], timeout=30) as stream:  # noqa: SIM117

@@ -28,6 +28,8 @@ PHASES = r"""
         assert False
 """
 NAMES = r"""
+    import pytest
+
     NAMES = ["a/../../b", "a:b", "a?b", "A?b", "日本", "中国", "x" * 400, "sk-ant-api03-secret"]
 
     @pytest.mark.parametrize("name", NAMES)
@@ -68,7 +70,8 @@ def test_a_failure_in_any_phase_leaves_a_report_and_has_the_timeline_in_junit(py
 def test_under_xdist_each_awkward_name_gets_a_file_of_its_own_in_the_folder(pytester):
     options = ["-n1", "--emulator-reports=reports", "--junitxml=junit.xml"]
     others = [each for each in ALONE if "xdist" not in each]
-    project(pytester, NAMES).runpytest(*others, *options).assert_outcomes(failed=8)
+    pytester.makepyfile(test_app=NAMES)  # Without the SDK, which takes seconds to import.
+    pytester.runpytest(*others, *options).assert_outcomes(failed=8)
     names = {path.name.lower() for path in (pytester.path / "reports").iterdir()}
     assert len(names) == 8
     assert all(re.fullmatch(r"[a-z0-9_][\w-]{,140}\.html", name) for name in names)

@@ -115,7 +115,7 @@ def test_an_outage_lasts_until_its_hold_is_released(api):
 def test_a_stream_is_cut_at_its_point_and_the_history_stays_whole(api, cut, raised, after, count):
     faulty(api, {"stream": "primary", "cut": cut, **after})
     session = api.session(initial_events=[message()])
-    with api.sessions.events.stream(session.id, timeout=0.5 if cut == "stall" else 20) as stream:
+    with api.sessions.events.stream(session.id, timeout=1 if cut == "stall" else 20) as stream:
         assert [next(stream).type for _ in range(count)] == WHOLE[:count]
         with pytest.raises(raised):
             next(stream)
