@@ -2,7 +2,8 @@ import { testWith } from "managed-agents-emulator/vitest";
 import { expect } from "vitest";
 import { ReviewFailed, review } from "./review.js";
 
-const test = testWith({ scenarios: ["review.yaml"], failOn: ["left_running", "unanswered_call"] });
+const failOn = ["duplicate_answer", "left_running"];
+const test = testWith({ scenarios: ["review.yaml"], failOn: [...failOn, "unanswered_call"] });
 
 test("an approved call leads to a verdict", async () => {
   expect(await review("the login fix", () => true)).toBe("Looks fine.");
@@ -31,7 +32,7 @@ test.explore("a review survives", { runs: 30, mayRaise: ReviewFailed }, async ()
   expect(await review("the login fix", () => true)).toBe("Looks fine.");
 });
 
-const workflow = testWith({ scenarios: ["workflow.yaml"], failOn: ["left_running"] });
+const workflow = testWith({ scenarios: ["workflow.yaml"], failOn });
 
 for (const asyncTools of [false, true]) {
   const name = `a workflow survives${asyncTools ? ", with async tools" : ""}`;

@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { type Event, Progress, textOf } from "./progress.js";
 
-type Answer = Anthropic.Beta.Sessions.BetaManagedAgentsEventParams;
+type Outgoing = Anthropic.Beta.Sessions.BetaManagedAgentsEventParams;
 
 const OWNERS: Record<string, string> = { "login.py": "the accounts team" };
 const STOP = "Stop the workflow runs.";
@@ -35,8 +35,9 @@ export async function review(change: string, approve: () => boolean, { asyncTool
     }
     // A call is answered as it arrives: no idle may come for it, or several may.
     // If its thread or the session has ended meanwhile, the events will say why.
-    const events = answersTo(event, approve);
-    if (events.length > 0) await isAccepted(sessions.events.send(id, { events }));
+    for (const answer of answersTo(event, approve)) {
+      await isAccepted(sendOnce(id, answer, (sent) => callIdOf(sent) === event.id));
+    }
     if (progress.isOver && !progress.failure) break;
     if (progress.failure && !hasAskedToStop) {
       // Only the agent can stop a workflow run. While a call is open, the message may be refused.
@@ -46,10 +47,10 @@ export async function review(change: string, approve: () => boolean, { asyncTool
   return progress.verdict;
 }
 
-function answersTo(call: Event, approve: () => boolean): Answer[] {
+function answersTo(call: Event, approve: () => boolean): Outgoing[] {
   const isCustom = call.type === "agent.custom_tool_use";
   if (!isCustom && call.type !== "agent.tool_use" && call.type !== "agent.mcp_tool_use") return [];
-  const answers: Answer[] = [];
+  const answers: Outgoing[] = [];
   let permission = call.evaluated_permission;
   if (permission === "ask") {
     permission = approve() ? "allow" : "deny";
@@ -62,6 +63,11 @@ function answersTo(call: Event, approve: () => boolean): Answer[] {
   return answers;
 }
 
+function callIdOf(answer: Event) {
+  if (answer.type === "user.custom_tool_result") return answer.custom_tool_use_id;
+  return answer.type === "user.tool_confirmation" ? answer.tool_use_id : undefined;
+}
+
 async function isAccepted(request: Promise<unknown>) {
   try {
     await request;
@@ -72,21 +78,23 @@ async function isAccepted(request: Promise<unknown>) {
   }
 }
 
+function ask(id: string, text: string) {
+  const isIt = (sent: Event) => sent.type === "user.message" && textOf(sent) === text;
+  return sendOnce(id, { type: "user.message", content: [{ type: "text", text }] }, isIt);
+}
+
 /** The SDK would retry a send whose reply was lost. The history says whether it arrived. */
-async function ask(id: string, text: string) {
+async function sendOnce(id: string, event: Outgoing, isIt: (sent: Event) => boolean) {
   const { events } = client.beta.sessions;
   for (let failures = 0; ; failures++) {
     try {
-      const content = [{ type: "text" as const, text }];
-      await events.send(id, { events: [{ type: "user.message", content }] }, { maxRetries: 0 });
+      await events.send(id, { events: [event] }, { maxRetries: 0 });
       return;
     } catch (error) {
       if (!isTransient(error) || failures === 10) throw error;
     }
     await backOff(failures);
-    for await (const event of events.list(id, { types: ["user.message"] })) {
-      if (event.type === "user.message" && textOf(event) === text) return;
-    }
+    for await (const sent of events.list(id, { types: [event.type] })) if (isIt(sent)) return;
   }
 }
 
