@@ -103,9 +103,10 @@ def test_a_report_takes_clicks_as_soon_as_it_is_drawn_and_its_address_keeps_up(
     reports.write(path := tmp_path / "report.html", reports.render("Audit", worlds, findings))
     inspector.open_file(path)
     inspector.stop_time()
-    inspector.press("Hide the finding's text")
-    inspector.button("Show the finding's text").click()
-    inspector.shows("#finding", "Story A")
+    inspector.press("The run without a finding")
+    inspector.find("#findings button").first.press("Enter")
+    inspector.button("Hide the finding's text").click()
+    assert "Story A" not in inspector.find("#finding").inner_text()
 
     addresses = inspector.page.evaluate(
         "[...document.querySelectorAll('.row')].map((row) => (row.click(), location.hash))"
