@@ -23,7 +23,10 @@ def unused_parts(
         for call in (each for each in entry.calls() if id(each) in taken):
             for branch in call.if_result if is_shared else call.branches:
                 if not (id(branch) in taken or branch.optional):
-                    message = f"no result of {quoted(call.name)} took this branch"
+                    message = (
+                        f"no result of {quoted(call.name)} took this branch; "
+                        'if it is for another test, give it "optional: true"'
+                    )
                     yield "unused_branch", Problem(branch.where, message)
     for reply in scenario.document.messages:
         if id(reply) not in taken:

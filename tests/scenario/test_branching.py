@@ -133,20 +133,21 @@ BRANCHES = script("""tool:
           if_result:
             - {when: nothing, script: []}
             - {when: ok, script: []}""")
+NOT_TAKEN = (
+    'no result of "bash" took this branch; if it is for another test, give it "optional: true"'
+)
 
 
 def test_a_branch_that_no_result_of_its_call_took_is_a_warning(api, handle):
     api.load(f"timing: instant\n{BRANCHES}")
     api.answer(api.agent("a").id)
     assert handle.warnings == [
-        {"code": "unused_branch", "message": f'test:{line}: no result of "bash" took this branch'}
-        for line in (8, 11)
+        {"code": "unused_branch", "message": f"test:{line}: {NOT_TAKEN}"} for line in (8, 11)
     ]
 
 
 def test_a_servers_own_scenario_need_not_take_its_branches_for_failure(rig):
-    message = 'test.yaml:10: no result of "bash" took this branch'
-    assert warnings(rig(BRANCHES)) == [("unused_branch", message)]
+    assert warnings(rig(BRANCHES)) == [("unused_branch", f"test.yaml:10: {NOT_TAKEN}")]
 
 
 def test_an_input_that_breaks_its_tools_schema_is_sent_with_a_warning(rig):
