@@ -74,7 +74,7 @@ class Candidates:
         yield from self._late_routes()
         yield from self._dropped()
         for blanket in blankets:
-            if not any(choice.kind in ("429", "529", "lag") for choice in blanket):
+            if not any(choice.kind in ("429", "529", "lag", "long_turn") for choice in blanket):
                 yield blanket + _ALL_QUIRKS
         while True:
             yield self._single()
@@ -97,6 +97,8 @@ class Candidates:
         yield self._reconnect_late()
         yield from ([Choice("slow", f"model/{child}")] for child in children)
         yield [Choice("429", "request")]
+        # A long turn shows that the client has no timer, which spares the stall its own wait.
+        yield self._long_turn() if self._plain.has_patient_stream else []
         yield self._cut_early("stall")
         yield self._cut_twice("reset")
         yield [Choice("eof", f"connect/{thread}/1") for thread in self._streamed]
@@ -167,13 +169,14 @@ class Candidates:
         yield from (
             [Choice("run_fails", each.name)] for each in _first_of_each(self._at("workflow"))
         )
-        yield from (
-            [Choice("long_turn", e.name)] for e in self._offering("long_turn", _PRIMARY)[:1]
-        )
+        yield self._long_turn()
         reachable = (c for c in self._coverage.reached_by if c.kind == "child_ends")
         points = [self._coverage.points[choice.place] for choice in reachable]
         for each in _first_of_each(points) if "child_ends" in self._allowed else ():
             yield self._reaching(Choice("child_ends", each.name))
+
+    def _long_turn(self) -> Choices:
+        return [Choice("long_turn", e.name) for e in self._offering("long_turn", _PRIMARY)[:1]]
 
     def _fatal_on_a_bad_day(self, threads: list[str]) -> Iterator[Choices]:
         """The news of a failure is only in the history, or the cleanup after it must be retried."""

@@ -72,6 +72,8 @@ class Trace:
     endless_waits: set[str] = field(default_factory=set)
     was_hasty: bool = False
     """Whether a wait was taken for endless after the short wait."""
+    has_patient_stream: bool = False
+    """Whether a stall would cost a wait, since some stream has no read timeout of seconds."""
     slow_timeout: str | None = None
     """In words, a timeout of minutes that was all that ended a stall."""
     hung: bool = False
@@ -90,6 +92,7 @@ class Trace:
         self.asides += [each for each in other.asides if each not in self.asides]
         self.longest_silence = max(self.longest_silence, other.longest_silence)
         self.endless_waits |= other.endless_waits
+        self.has_patient_stream |= other.has_patient_stream
         self.was_hasty |= other.was_hasty
         self.slow_timeout = self.slow_timeout or other.slow_timeout
         self.hung |= other.hung

@@ -40,6 +40,8 @@ class Silences:
         """How often healthy streams were timed out, by the number of changes before."""
         self._silence = 0.0
         """At the last tick."""
+        self._has_prompted = False
+        """Whether a timeout of ours, and not the client itself, is what ends this silence."""
         self._requests_at_hang: int | None = None
 
     @property
@@ -75,7 +77,7 @@ class Silences:
             return False
         silence, is_long_turn = quiet.silence, self._threads.is_in_long_turn
         if silence < self._silence:
-            trace.longest_silence = max(trace.longest_silence, self._silence)
+            self._note_end_of_silence()
         self._silence, is_idle = silence, silence >= _IDLE_BEFORE_TIMEOUT
         if (quiet.is_quiet or is_idle) and self._streams.end_short_stalls():
             quiet.note_progress()
@@ -95,7 +97,12 @@ class Silences:
     def end(self) -> None:
         self._trace.hung, self._trace.events = self.hang is not None, self._quiet.changes
         if not self._trace.hung:
+            self._note_end_of_silence()
+
+    def _note_end_of_silence(self) -> None:
+        if not self._has_prompted:
             self._trace.longest_silence = max(self._trace.longest_silence, self._silence)
+        self._has_prompted = False
 
     def _end_wait(self) -> bool:
         limit = self._note_endless()
@@ -111,9 +118,9 @@ class Silences:
         way, is_early = self._way(), self._silence < _TIMEOUTS_AT[0] * self._stuck_after()
         if self._streams.time_out():
             self._timeouts[self._quiet.changes] += 1
+            self._has_prompted = True
             if not (is_early or self._run.survives_resets):
                 self._trace.endless_waits.add(way)  # The client may end here, short of a hang.
-                self._silence = 0
 
     def _note_endless(self) -> float:
         limit, self._silence = self.limit, 0

@@ -107,6 +107,7 @@ class StreamChoices:
             cut.reaction = "repeated"
         connection = _Connection(thread, point.cursor, point.read_timeout)
         self._connections[point.cursor] = connection
+        points.trace.has_patient_stream |= not connection.times_out_within(_MINUTES)
         parts = ["connect", points.label(thread)]
         if chosen := points.choose(points.meet(parts, self._kinds(thread), thread, "connect")):
             stream = f"the {nth(chosen)}stream of {points.title(thread)}"
