@@ -63,7 +63,7 @@ def _explore(client: str) -> _Search:
 
 
 def _audit(client: str, *, stop_early: bool = True) -> _Search:
-    options = ["--runs", str(_RUNS), *(["--max-findings", "1"] if stop_early else [])]
+    options = ["--max-findings", "1"] if stop_early else []
     program = [sys.executable, "-m", "benchmarks.buggy_clients.program", client]
     scenario = str(_FOLDER / "release.yaml")
     return _search(client, ["emulator", "audit", scenario, *options, "--", *program])

@@ -14,7 +14,7 @@ _NOT_AUDITED = 2
 @option(
     "--runs",
     type=click.IntRange(1),
-    default=100,
+    default=80,
     show_default=True,
     metavar="N",
     help="Try at most N plans. Finding the cause of a failure takes a few more runs.",
