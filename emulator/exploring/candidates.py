@@ -100,7 +100,7 @@ class Candidates:
         # A long turn shows that the client has no timer, which spares the stall its own wait.
         yield self._long_turn() if self._plain.has_patient_stream else []
         yield self._cut_early("stall")
-        yield self._cut_twice("reset")
+        yield self._cut_again_while_running()
         yield [Choice("eof", f"connect/{thread}/1") for thread in self._streamed]
         yield [Choice("lag", f"event/{each}") for each in self._streamed if each in self._children]
         yield [Choice("lag", f"event/{_PRIMARY}")] if _PRIMARY in self._streamed else []
@@ -128,6 +128,11 @@ class Candidates:
                 choices.append(Choice(kind, events[len(events) // 2].name))
                 choices.append(Choice(kind, f"connect/{thread}/2"))
         return choices
+
+    def _cut_again_while_running(self) -> Choices:
+        """A client notices a second cut only if the history has not told it the end by then."""
+        again = [Choice("reset", f"connect/{thread}/2") for thread in self._streamed]
+        return [*self._cut_early("reset"), *again, _SLOW_MODELS] if again else []
 
     def _late_routes(self) -> Iterator[Choices]:
         """The session moves on between the request before and this one."""
@@ -179,11 +184,14 @@ class Candidates:
         return [Choice("long_turn", e.name) for e in self._offering("long_turn", _PRIMARY)[:1]]
 
     def _fatal_on_a_bad_day(self, threads: list[str]) -> Iterator[Choices]:
-        """The news of a failure is only in the history, or the cleanup after it must be retried."""
+        """A failure shows only in the history, or its cleanup meets a 500 or a stale status."""
         for thread, kind in zip(threads, ("terminal", "exhausted"), strict=False):
             for each in self._offering(kind, thread)[:1]:
                 yield [Choice(kind, each.name), *self._cut_early("eof")]
                 yield [Choice("exhausted", each.name), Choice("500", "request")]
+            for each in [e for e in self._offering("exhausted", thread) if e.topic == "work"][-1:]:
+                stale = Choice("status_lag")
+                yield [Choice("exhausted", each.name), *self._slow_but_for(thread), stale]
 
     def _slow_but_for(self, thread: str) -> Choices:
         return [Choice("slow", f"model/{other}") for other in self._threads if other != thread]
