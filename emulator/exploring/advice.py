@@ -153,7 +153,6 @@ _ADVICE = {
 _FIXES = {
     ("retry", "changed_result"): _ONCE,
     ("reconnect", "changed_result"): _ONCE,
-    ("repeated_write", "changed_result"): _ONCE,
     ("reconnect", "duplicate_message"): "Send the message once, and not on each connection.",
     ("no_retry", "leaked_session"): "Retry the archive or the delete after a 429 or a 5xx.",
 }

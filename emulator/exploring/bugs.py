@@ -4,7 +4,15 @@ import hashlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from emulator.exploring.causes import FAILURES, NO_RECONNECT, RACE, TIMING, Cause, cause_of
+from emulator.exploring.causes import (
+    FAILURES,
+    NO_CLEANUP,
+    NO_RECONNECT,
+    RACE,
+    TIMING,
+    Cause,
+    cause_of,
+)
 from emulator.exploring.outcomes import Symptom
 from emulator.exploring.plans import LOSSES, QUIRKS, REFUSALS, SERIAL, SHUFFLE, Choice, Plan
 from emulator.exploring.runs import FiredChoice
@@ -40,7 +48,8 @@ class Bug:
     def key(self) -> tuple[str, ...]:
         """The same for two ways to provoke one bug, and whatever the search's order."""
         causes = tuple(word for cause in self.causes for word in cause)
-        if self.causes == [NO_RECONNECT]:  # Its symptom depends on the kind of cut.
+        # The symptom of these depends only on the kind of cut, or on when the agent fails.
+        if self.causes in ([NO_RECONNECT], [NO_CLEANUP]):
             return causes
         return (*causes, self.symptom.code, self.symptom.signature)
 
@@ -96,8 +105,8 @@ class Bugs:
     def explain(self, attempt: Attempt, symptom: Symptom) -> bool:
         """Whether an agent has failed in the run, and a known bug shows after any such failure."""
         causes = {cause_of(each, symptom.code) for each in attempt.trace.fired} & {*FAILURES}
-        known = (bug for bug in self if bug.symptom == symptom and symptom.code != "hang")
-        return any(set(bug.causes) <= causes for bug in known if bug.causes)
+        known = (bug for bug in self if bug.symptom == symptom or bug.causes == [NO_CLEANUP])
+        return symptom.code != "hang" and any({*b.causes} <= causes for b in known if b.causes)
 
 
 def _digest(words: list[str]) -> str:

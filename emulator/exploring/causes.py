@@ -22,7 +22,8 @@ TIMING = Cause("timing")
 RACE = Cause("race")
 """Of a failure that no plan repeats."""
 NO_RECONNECT = Cause("no_reconnect")
-FAILURES = tuple(map(Cause, ("failure", "failed_turn", "failed_child", "run_fails")))
+NO_CLEANUP = Cause("failure")
+FAILURES = (NO_CLEANUP, *map(Cause, ("failed_turn", "failed_child", "run_fails")))
 
 
 def cause_of(fired: FiredChoice, code: str) -> Cause:
@@ -31,7 +32,8 @@ def cause_of(fired: FiredChoice, code: str) -> Cause:
     if fired.comes_after_send and (was_repeated or kind == "late"):
         return Cause("at_once")
     if kind in (*REFUSALS, *LOSSES):
-        if was_repeated and kind in LOSSES and fired.subject:
+        # A tool that is inside a retry runs again whether or not the first attempt took effect.
+        if was_repeated and kind in LOSSES and fired.subject and code != "changed_result":
             return Cause("repeated_write", fired.subject)
         return Cause("retry" if was_repeated else "no_retry")
     if kind in CUTS:
@@ -39,7 +41,7 @@ def cause_of(fired: FiredChoice, code: str) -> Cause:
             return Cause("stall")
         return Cause("reconnect") if was_repeated else NO_RECONNECT
     if kind in (*MODEL_FAILURES, "child_ends", "run_fails") and code in _CLEANUP:
-        return Cause("failure")  # One `finally` is missing, whichever failure shows it.
+        return NO_CLEANUP  # One `finally` is missing, whichever failure shows it.
     if kind in (*MODEL_FAILURES, "child_ends"):
         return Cause("failed_turn" if fired.subject == "primary" else "failed_child")
     if kind in (*QUIRKS, *SHAPES, "at_once", "retried", "run_fails", "long_turn"):
