@@ -122,7 +122,7 @@ if "has_configured_ids" in BUGS:
 SESSION = "sessions/" + create("sessions", agent=AGENT, environment_id=ENVIRONMENT)
 has_ended_well = follow()
 if "never_reconnects" not in BUGS and (has_ended_well or "leaks_on_failure" not in BUGS):
-    while call("POST", f"{SESSION}/archive").status == 400 and has_ended_well:
+    while call("POST", f"{SESSION}/archive").status == 400:  # The status may lag.
         pass
 if not (has_ended_well or "ignores_failure" in BUGS):
     sys.exit("The turn failed.")
